@@ -1,0 +1,1 @@
+"""Posteriori beside its peers, on generated data: `python -m benchmarks --help`."""

@@ -1,0 +1,102 @@
+"""Arrays in memory.
+
+A contender is a function of the training rows and a method's name. It returns the call to time, which takes
+the rows to work on and their labels.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+
+import onnxruntime
+import skl2onnx
+from spectral import create_training_classes, settings
+from threadpoolctl import threadpool_limits
+
+from benchmarks.data import Population
+
+
+def estimator(make):
+    def prepare(X, y, method):
+        if method == "fit":
+            return lambda X, y: make().fit(X, y)
+        call = getattr(make().fit(X, y), method)
+        return lambda X, _: call(X)
+
+    return prepare
+
+
+def onnx(make):
+    def prepare(X, y, method):
+        graph = skl2onnx.to_onnx(make().fit(X, y), X[:1], options={"zipmap": False})
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # threadpoolctl cannot see these
+        options.log_severity_level = 3  # errors only
+        runtime = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+        output = {"predict": "label", "predict_proba": "probabilities"}[method]
+        return lambda X, _: runtime.run([output], {"X": X})[0]
+
+    return prepare
+
+
+def spectral(make):
+    def prepare(X, y, method):
+        settings.show_progress = False
+        logging.getLogger("spectral").setLevel(logging.WARNING)
+        # It takes images, so the rows become one column of pixels; and its class 0 means unlabelled.
+        classifier = make(create_training_classes(X[:, None], y[:, None] + 1, calc_stats=True))
+        return lambda X, _: classifier.classify_image(X[:, None])
+
+    return prepare
+
+
+def best_time(call, X, y, budget):
+    """The fastest of at least three runs, since noise only adds time and the first may compile."""
+    times = []
+    spent = 0
+    while len(times) < 3 or spent < budget:
+        start = perf_counter()
+        call(X, y)
+        times.append(perf_counter() - start)
+        spent += times[-1] if len(times) > 1 else 0
+    return min(times)
+
+
+@dataclass(frozen=True)
+class InMemory:
+    TITLE = (
+        "In memory: million float32 rows a second, or the time for one row. "
+        "One thread and 10 bands × 10 classes, unless the name says otherwise."
+    )
+    COLUMNS = ("Posteriori", "Peers", "Against the fastest", "Target")
+
+    name: str
+    product: Callable
+    peers: dict[str, Callable]
+    method: str = "predict"
+    bands: int = 10
+    classes: int = 10
+    rows: int = 400_000
+    target: float | None = None
+
+    def run(self, quick):
+        population = Population(self.bands, self.classes)
+        training = population.sample(self.classes * max(500, 5 * self.bands))
+        X, y = population.sample(max(self.rows // 50, 1) if quick else self.rows)
+
+        def seconds(contender):
+            with threadpool_limits(1):
+                return best_time(contender(*training, self.method), X, y, budget=0.02 if quick else 0.5)
+
+        def rate(time):
+            return f"{time * 1e6:.0f} µs" if len(X) == 1 else f"{len(X) / time / 1e6:.3g}"
+
+        product = seconds(self.product)
+        peers = {name: seconds(peer) for name, peer in self.peers.items()}
+        return (
+            rate(product),
+            ", ".join(f"{name} {rate(time)}" for name, time in peers.items()),
+            f"{min(peers.values()) / product:.1f}×",
+            f"{self.target}×" if self.target else "",
+        )
