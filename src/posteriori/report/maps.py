@@ -1,29 +1,12 @@
 """Pictures of scenes and maps. No pyplot, so they need no display and leave no global state."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Protocol
-
-    from matplotlib.axes import Axes
-
-    class Legend(Protocol):
-        """What drawing needs to know of a model's classes."""
-
-        @property
-        def ids(self) -> Iterable[int]: ...
-        @property
-        def names(self) -> Iterable[str]: ...
-        @property
-        def colors(self) -> Iterable[str]: ...
+from posteriori.model import Classes
 
 
 def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
@@ -36,7 +19,7 @@ def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
     return ax
 
 
-def draw_map(ax: Axes, labels: np.ndarray, classes: Legend) -> Axes:
+def draw_map(ax: Axes, labels: np.ndarray, classes: Classes) -> Axes:
     """Show class ids in their colours, with a legend. Pixels of no class stay clear."""
     image = np.zeros((*labels.shape, 4))
     patches = []
@@ -49,7 +32,7 @@ def draw_map(ax: Axes, labels: np.ndarray, classes: Legend) -> Axes:
     return ax
 
 
-def scene_beside_map(bands: np.ndarray, labels: np.ndarray, classes: Legend, *, caption: str) -> Figure:
+def scene_beside_map(bands: np.ndarray, labels: np.ndarray, classes: Classes, *, caption: str) -> Figure:
     """A figure with a false-colour scene on the left and its map on the right."""
     figure = Figure(figsize=(10, 5.1), dpi=150, layout="compressed")
     left, right = figure.subplots(1, 2)

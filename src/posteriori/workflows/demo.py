@@ -11,6 +11,7 @@ from posteriori.errors import InputError
 from posteriori.report.maps import scene_beside_map
 from posteriori.report.text import describe
 from posteriori.workflows.classify import classify
+from posteriori.workflows.inspect import inspect
 from posteriori.workflows.train import train
 
 ABOUT = (
@@ -20,7 +21,9 @@ ABOUT = (
 FALSE_COLOUR = (5, 3, 2)  # the bands for near infrared, red and green
 
 
-def demo(folder: str | Path, *, overwrite: bool = False, echo: Callable[[str], object] = print) -> None:
+def demo(
+    folder: str | Path = "posteriori-demo", *, overwrite: bool = False, echo: Callable[[str], object] = print
+) -> None:
     """Train and classify in `folder`, leaving there the inputs, the model, the map and a picture.
 
     `echo` receives the commands that do the same from a shell, and the training summary.
@@ -47,7 +50,7 @@ def demo(folder: str | Path, *, overwrite: bool = False, echo: Callable[[str], o
     echo(ABOUT)
     show("train", scene, "--labels", fields, "--class-field", "class", "-o", model_file)
     model = train([scene], labels=fields, class_field="class", output=model_file, overwrite=overwrite)
-    echo(describe(model))
+    echo(describe(inspect(model)))
 
     show("classify", model_file, scene, "-o", map_file)
     classify(model, [scene], output=map_file, overwrite=overwrite)

@@ -1,0 +1,47 @@
+"""Options that several commands share, and how results are printed."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+def text(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from `posteriori train`.")]
+Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="A raster, or one for each band.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Priors = Annotated[str | None, text("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")]
+
+Bands = Annotated[str | None, text("LIST", "The bands to use, by name or place: B02,B03 or 1-4,7.")]
+Mask = Annotated[
+    str | None,
+    text(
+        "PATH|BAND",
+        "Leave out pixels where this raster or band is not 0, or in these polygons. SCL=3,8 lists values.",
+    ),
+]
+Nodata = Annotated[float | None, text("VALUE", "The nodata value of bands that declare none.")]
+
+Labels = Annotated[Path | None, text("PATH", "Polygons, points or a label raster.")]
+ClassField = Annotated[str | None, text("NAME", "The field that holds the class.")]
+Layer = Annotated[str | None, text("NAME", "The layer, where the labels have several.")]
+Group = Annotated[str | None, text("NAME", "The field of the independent unit. [default: each shape]")]
+Classes = Annotated[str | None, text("PAIRS", "Names for class ids: 1=water,2=forest.")]
+Unlabelled = Annotated[
+    str | None, text("VALUE", "The label value that marks no class, or 'none'. [default: 0]")
+]
+
+
+def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:
+    print(json.dumps(result, indent=2) if as_json else as_text(result))
+
+
+def arguments(parameters: dict[str, Any]) -> dict[str, Any]:
+    """A command's parameters are its workflow's, but for how to print."""
+    return {name: value for name, value in parameters.items() if name != "as_json"}

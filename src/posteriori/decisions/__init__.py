@@ -1,0 +1,1 @@
+"""What to do about the scores: priors, rules and thresholds."""

@@ -1,0 +1,62 @@
+"""Scores that are linear in the features."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities.scorer import ROUNDING, Scorer
+from posteriori.errors import unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Scorer):
+    """weights · ((x − center) × scale) + intercepts. A gap counts as the centre."""
+
+    center: np.ndarray
+    scale: np.ndarray
+    weights: np.ndarray
+    intercepts: np.ndarray
+    gives: str = "posterior"
+    tag = "linear"
+
+    def __post_init__(self) -> None:
+        classes, d = self._settle("weights", None, None).shape
+        for name, length in {"center": d, "scale": d, "intercepts": classes}.items():
+            self._settle(name, length)
+        if self.gives not in ("posterior", "discriminant"):
+            raise unknown("kind of linear score", self.gives, ["posterior", "discriminant"])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.weights.shape
+
+    @property
+    def kind(self) -> str:
+        return self.gives
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.center, self.scale
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray]:
+        weights = self.weights * self.scale
+        return weights, self.intercepts - weights @ self.center
+
+    @cached_property
+    def tolerance(self) -> np.ndarray:
+        # |w|·|x| ≤ ‖w‖ (t + ‖x‖²/t) / 2 for any t, and is tightest near the usual length of x.
+        d = self.shape[1]
+        length, usual = np.linalg.norm(self.weights, axis=1).max(), np.sqrt(d)
+        constant = np.abs(self.intercepts).max() + length * usual / 2
+        return (d + 4) * ROUNDING * np.array([constant, 0, length / usual / 2])
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        weights, intercepts = (each.astype(x.dtype, copy=False) for each in (self.weights, self.intercepts))
+        kernels.linear(x, weights, intercepts, scores)
+
+    def marginal(self, columns: np.ndarray) -> "Linear":
+        center, scale = self.center[columns], self.scale[columns]
+        return replace(self, center=center, scale=scale, weights=self.weights[:, columns])

@@ -1,0 +1,139 @@
+"""Weighted means and scatter for each class: centred, in float64, and mergeable."""
+
+import operator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self
+
+import numpy as np
+
+from posteriori.densities.rows import Rows, Sample
+
+CHUNK_VALUES = 2**20
+EM_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Scatter is a matrix for each class or, when columns are taken as independent, just its diagonal.
+
+    A diagonal counts each column by itself, which leaves gaps out exactly. Matrices count whole rows, and
+    set rows with gaps aside for `completed`.
+    """
+
+    weight: np.ndarray  # classes × columns, or classes × 1 for matrices
+    count: np.ndarray
+    mean: np.ndarray
+    scatter: np.ndarray
+    gaps: Sample | None = None
+
+    @classmethod
+    def of(cls, rows: Rows, diagonal: bool = False) -> "Moments":
+        size = max(CHUNK_VALUES // rows.X.shape[1], 4096)
+        chunks = (rows[start : start + size] for start in range(0, max(len(rows), 1), size))
+        return reduce(operator.add, (cls._of_chunk(chunk, diagonal) for chunk in chunks))
+
+    @classmethod
+    def _of_chunk(cls, rows: Rows, diagonal: bool) -> Self:
+        classes, d = rows.n_classes, rows.X.shape[1]
+        gaps, missing = None, np.isnan(rows.X)
+        if (ragged := missing.any()) and not diagonal:
+            incomplete = missing.any(axis=1)
+            gaps = Sample.of(rows[incomplete & ~missing.all(axis=1)], max(4_000_000 // (classes * d), 1000))
+            rows = rows[~incomplete]
+        weight, count = np.zeros((2, classes, d if diagonal else 1))
+        mean, scatter = np.zeros((classes, d)), np.zeros((classes, d) if diagonal else (classes, d, d))
+        order = np.argsort(rows.y.astype(np.uint16), kind="stable")
+        for k, members in enumerate(np.split(order, np.bincount(rows.y, minlength=classes).cumsum()[:-1])):
+            if not len(members):
+                continue
+            x, w = rows.X.take(members, axis=0).T.astype(np.float64, order="C"), rows.weights[members]
+            known = ~np.isnan(x) if ragged and diagonal else np.ones((1, len(w)), bool)
+            # Measuring from a member keeps a constant column exactly constant.
+            origin = np.nan_to_num(x[np.arange(d), known.argmax(axis=1)])
+            x -= origin[:, None]
+            if ragged:
+                x = np.nan_to_num(x)
+            weight[k], count[k] = known @ w, known.sum(axis=1)
+            shift = ratio(x @ w, weight[k])
+            x -= shift[:, None]
+            x *= known * np.sqrt(w)
+            mean[k], scatter[k] = origin + shift, np.einsum("ij,ij->i", x, x) if diagonal else x @ x.T
+        return cls(weight, count, mean, scatter, gaps)
+
+    def __add__(self, other: Self) -> "Moments":
+        weight = self.weight + other.weight
+        share, step = ratio(other.weight, weight), other.mean - self.mean
+        pull = self.weight * share * step
+        between = pull * step if self.scatter.ndim == 2 else pull[:, :, None] * step[:, None, :]
+        gaps = self.gaps + other.gaps if self.gaps and other.gaps else self.gaps or other.gaps
+        scatter = self.scatter + other.scatter + between
+        return Moments(weight, self.count + other.count, self.mean + share * step, scatter, gaps)
+
+    def freedom(self, ddof: int) -> np.ndarray:
+        """What divides the scatter. Weights that average under one are read as shares, not frequencies."""
+        return np.maximum(self.weight - ddof * np.minimum(ratio(self.weight, self.count), 1), 0)
+
+    @cached_property
+    def diagonal(self) -> "Moments":
+        scatter = self.scatter if self.scatter.ndim == 2 else np.einsum("kii->ki", self.scatter)
+        weight, count = (np.broadcast_to(each, self.mean.shape) for each in (self.weight, self.count))
+        return Moments(weight, count, self.mean, scatter)
+
+    @cached_property
+    def overall(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each column's mean, its variance within classes, and the variance of the class means."""
+        weight, scatter = self.diagonal.weight, self.diagonal.scatter
+        total = weight.sum(axis=0)
+        origin = self.mean[weight.argmax(axis=0), np.arange(len(total))]
+        mean = origin + ratio((weight * (self.mean - origin)).sum(axis=0), total)
+        between = ratio((weight * (self.mean - mean) ** 2).sum(axis=0), total)
+        return mean, ratio(scatter.sum(axis=0), total), between
+
+    @cached_property
+    def completed(self) -> "Moments":
+        """The moments with the gaps marginalised out, by expectation-maximisation."""
+        if self.gaps is None or not self.gaps.counts.any():
+            return self
+        rows, whole = self.gaps.rows, replace(self, gaps=None)
+        start = whole.diagonal + Moments.of(rows, diagonal=True)
+        center, within, between = start.overall
+        varies = within + between > 0
+        unit = np.sqrt(np.where(within > 0, within, np.where(varies, between, 1)))
+        mean, identity = np.where(start.weight > 0, start.mean, center), np.eye(len(unit))
+        covariance = ((start.scatter / unit**2 + 1) / (start.weight + 1))[:, :, None] * identity
+        for _ in range(EM_STEPS):
+            filled, doubt = _fill_gaps((rows.X - mean[rows.y]) / unit, rows, np.linalg.inv(covariance))
+            X = np.where(np.isnan(rows.X), mean[rows.y] + filled * unit * (within > 0), rows.X)
+            moments = whole + Moments.of(replace(rows, X=X))
+            spread = unit * (within > 0)
+            moments = replace(moments, scatter=moments.scatter + doubt * np.outer(spread, spread))
+            # One imagined row keeps the covariance of a small class invertible.
+            mean, weight = moments.mean, moments.weight[:, :, None]
+            imagined = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
+            covariance = (moments.scatter / np.outer(unit, unit) + imagined * identity) / (weight + imagined)
+        return moments
+
+
+def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each gap's expected deviation given the rest of its row, and each class's summed doubt about them."""
+    missing = np.isnan(deviations)
+    filled, doubt = np.nan_to_num(deviations), np.zeros_like(precision)
+    pull = np.empty_like(filled)
+    for k in np.unique(rows.y):
+        pull[rows.y == k] = filled[rows.y == k] @ precision[k]
+    sizes = missing.sum(axis=1)
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        for members in np.array_split(alike, -(-len(alike) * size**2 // CHUNK_VALUES)):
+            columns = np.nonzero(missing[members])[1].reshape(len(members), size)
+            block = rows.y[members, None, None], columns[:, :, None], columns[:, None, :]
+            conditional, at = np.linalg.inv(precision[block]), (members[:, None], columns)
+            filled[at] = -np.einsum("nij,nj->ni", conditional, pull[at])
+            np.add.at(doubt, block, conditional * rows.weights[members, None, None])
+    return filled, doubt
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """A quotient that is zero where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.inf)

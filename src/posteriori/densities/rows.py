@@ -1,0 +1,99 @@
+"""Labelled rows, and a bounded sample of them that merges."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Training data. `y` counts classes from zero; weights are frequencies; NaN in `X` is a gap."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    n_classes: int
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, index: Any) -> Self:
+        groups = None if self.groups is None else self.groups[index]
+        return replace(self, X=self.X[index], y=self.y[index], weights=self.weights[index], groups=groups)
+
+    def __add__(self, other: Self) -> "Rows":
+        grouped = self.groups is not None and other.groups is not None
+        return Rows(
+            np.concatenate([self.X, other.X]),
+            np.concatenate([self.y, other.y]),
+            np.concatenate([self.weights, other.weights]),
+            self.n_classes,
+            np.concatenate([self.groups, other.groups]) if grouped else None,  # type: ignore[list-item]
+        )
+
+    def columns(self, columns: Any) -> Self:
+        return replace(self, X=self.X[:, columns])
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The weight of each class."""
+        return np.bincount(self.y, self.weights, self.n_classes)
+
+    def distinct(self) -> "Rows":
+        """Each different row once, with the weight of its copies, in an order that ignores the given one."""
+        keys = [*self.X.T[::-1], self.y] if self.groups is None else [*self.X.T[::-1], self.groups, self.y]
+        rows = self[np.lexsort(keys)]
+        before, after = rows.X[:-1], rows.X[1:]
+        new = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=1) | (np.diff(rows.y) != 0)
+        if rows.groups is not None:
+            new |= np.diff(rows.groups) != 0
+        starts = np.flatnonzero(np.r_[True, new][: len(rows)])
+        return replace(rows[starts], weights=np.add.reduceat(rows.weights, starts))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A seeded, uniform sample of at most `capacity` rows of each class. Samples merge."""
+
+    kept: Rows
+    counts: np.ndarray  # how many rows of each class were seen
+    totals: np.ndarray  # and their weight
+    capacity: int
+
+    @classmethod
+    def of(cls, rows: Rows, capacity: int) -> Self:
+        counts = np.bincount(rows.y, minlength=rows.n_classes)
+        kept = _thin(rows, np.minimum(counts, capacity), np.random.default_rng(counts))
+        return cls(kept, counts, rows.totals, capacity)
+
+    def __add__(self, other: Self) -> "Sample":
+        counts = self.counts + other.counts
+        rng, size = np.random.default_rng(counts), np.minimum(counts, self.capacity)
+        drawn = rng.binomial(size, self.counts / np.maximum(counts, 1))
+        own = np.clip(drawn, size - other.counts, self.counts)
+        kept = _thin(self.kept, own, rng) + _thin(other.kept, size - own, rng)
+        return Sample(kept, counts, self.totals + other.totals, self.capacity)
+
+    @property
+    def whole(self) -> bool:
+        return bool(self.counts.sum() == len(self.kept))
+
+    @property
+    def rows(self) -> Rows:
+        """The kept rows in float64, weighted to stand for all that were seen."""
+        kept = self.kept
+        weights = kept.weights if self.whole else kept.weights * (self.totals[kept.y] / kept.totals[kept.y])
+        return replace(kept, X=kept.X.astype(np.float64, copy=False), weights=weights)
+
+
+def _thin(rows: Rows, quotas: np.ndarray, rng: np.random.Generator) -> Rows:
+    """So many rows of each class, drawn at random and left in their order."""
+    over = np.flatnonzero(np.bincount(rows.y, minlength=rows.n_classes) > quotas)
+    if not len(over):
+        return rows
+    keep = ~np.isin(rows.y, over)
+    for k in over:
+        keep[rng.choice(np.flatnonzero(rows.y == k), quotas[k], replace=False)] = True
+    return rows[np.flatnonzero(keep)]

@@ -1,0 +1,213 @@
+"""What every fitted scorer and density offers, and how rows reach the kernels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.errors import InputError, unknown
+
+ROUNDING = 2.0**-24  # float32's relative error
+FAR = 1e40  # values further out than this many deviations are drawn in, so that scores stay finite
+TILE_VALUES = 400_000  # enough work for a call to hide Python's share, little enough to stay in cache
+
+
+class InfiniteValue(InputError):
+    """Rows hold an infinity. Whoever knows their names says where."""
+
+
+class Repair(NamedTuple):
+    """Something a fit had to mend. `{}` in the text stands for the classes or columns concerned."""
+
+    text: str
+    classes: tuple[int, ...] = ()
+    columns: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer(ABC):
+    """Gives each row a score for each class. Its fields are its parameters, and are what gets saved."""
+
+    repairs: tuple[Repair, ...] = field(default=(), kw_only=True, repr=False)
+    tag: ClassVar[str]  # its name in the model file
+    types: ClassVar[dict[str, type["Scorer"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "tag" in vars(cls):
+            Scorer.types[cls.tag] = cls
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The numbers of classes and of features."""
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """What the scores are: a log "density", a log "posterior" under equal priors, or a "discriminant"."""
+
+    @abstractmethod
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        """Score a float64 tile that was loaded in this scorer's frame."""
+
+    @abstractmethod
+    def marginal(self, columns: np.ndarray) -> "Scorer":
+        """The scorer for rows of which only these columns, in rising order, are known."""
+
+    def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
+        """Score up to a term that all classes share. Given a `tolerance`, the tile may be float32."""
+        self.score(x, scores)
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centre that is taken from each column, and the scale that then multiplies it."""
+        return np.zeros(self.shape[1]), np.ones(self.shape[1])
+
+    @cached_property
+    def tolerance(self) -> np.ndarray | None:
+        """A bound on `rank`'s error in float32: a constant, and shares of the score and of |x|²."""
+        return None
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Weights and intercepts in the columns' own units, where `rank` is linear."""
+        return None
+
+    @property
+    def cost(self) -> float:
+        """About how many multiply-adds it takes to rank one row."""
+        return self.shape[0] * self.shape[1]
+
+    def chunks(self, n: int) -> Iterator[slice]:
+        size = max(TILE_VALUES // sum(self.shape) // 128, 1) * 128 + kernels.STRIDE
+        return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+    def load(self, X: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Tiles for some rows: their features, their squared lengths, and room for their scores."""
+        classes, d = self.shape
+        if X.shape[1] != d:
+            raise InputError(f"The rows have {X.shape[1]} columns, but the model has {d} features.")
+        space = kernels.tile(d + 1 + classes, len(X), dtype)
+        kernels.load(X, *self.frame, space[:d], space[d])
+        return space[:d], space[d], space[d + 1 :]
+
+    def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+        """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score."""
+        x, norms, scores = self.load(X, np.float64)
+        (self.rank if relative else self.score)(x, scores)
+        if not norms.max() < FAR**2:
+            odd = ~(norms[: len(X)] < FAR**2)
+            rows = np.flatnonzero(odd if valid is None else odd & valid)
+            scores[:, rows] = self._score_awkward(X[rows].astype(np.float64), relative)
+        return scores
+
+    def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
+        """Scores of any number of rows, with a row for each class."""
+        scores = np.empty((self.shape[0], len(X)))
+        for chunk in self.chunks(len(X)):
+            scores[:, chunk] = self.exact(X[chunk], relative=relative)[:, : chunk.stop - chunk.start]
+        return scores
+
+    def _score_awkward(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        if np.isinf(X).any():
+            raise InfiniteValue("The data hold an infinite value. Replace it, or make it NaN for missing.")
+        center, scale = self.frame
+        reach = FAR / np.where(scale > 0, scale, 1)
+        return self.score_gaps(np.clip(X, center - reach, center + reach), relative)
+
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        """Score each pattern of gaps by its marginal. With nothing known, all classes score alike."""
+        scores = np.zeros((self.shape[0], len(X)))
+        known = ~np.isnan(X)
+        for rows in _alike(known):
+            columns = np.flatnonzero(known[rows[0]])
+            if len(columns):
+                marginal = self._remembered_marginal(columns)
+                x, _, part = marginal.load(X[np.ix_(rows, columns)], np.float64)
+                (marginal.rank if relative else marginal.score)(x, part)
+                scores[:, rows] = part[:, : len(rows)]
+        return scores
+
+    def _remembered_marginal(self, columns: np.ndarray) -> "Scorer":
+        if len(columns) == self.shape[1]:
+            return self
+        memory = vars(self).setdefault("_marginals", {})
+        marginal = memory.get(columns.tobytes()) or self.marginal(columns)
+        if len(memory) * self.cost < 1e6:
+            memory[columns.tobytes()] = marginal
+        return marginal
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def to_json(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [plain(each) for each in value]
+            if isinstance(value, Scorer):
+                return value.to_json()
+            return value.tolist() if isinstance(value, np.ndarray) else value
+
+        parameters = {name: plain(value) for name, value in self.__getstate__().items() if name != "repairs"}
+        return {"type": self.tag, **parameters}
+
+    @classmethod
+    def from_json(cls, record: Any) -> Self:
+        """Rebuild a scorer. One that is already built passes through, if it is of this class."""
+        if isinstance(record, dict):
+            parameters = dict(record)
+            if (tag := parameters.pop("type")) not in cls.types:
+                raise unknown("kind of scorer", tag, cls.types)
+            record = cls.types[tag](**parameters, repairs=())
+        if not isinstance(record, cls):
+            raise InputError(f"Expected a {cls.__name__.lower()}, not {type(record).__name__}.")
+        return record
+
+    def _settle(self, name: str, *shape: int | None, dtype: type = np.float64) -> np.ndarray:
+        """Make a parameter a finite, read-only array of a shape. The kernels rely on this check."""
+        array = checked(getattr(self, name), name, *shape, dtype=dtype)
+        object.__setattr__(self, name, array)
+        return array
+
+
+class Density(Scorer):
+    """The class-conditional densities p(x | class), for all classes at once."""
+
+    kind = "density"
+
+    def log_density(self, X: Any) -> np.ndarray:
+        """log p(x | class), with a column for each class."""
+        return self.scores(np.asarray(X, np.float64)).T
+
+    @abstractmethod
+    def marginal(self, columns: np.ndarray) -> "Density":
+        """The density of these columns, in rising order, with the others integrated out."""
+
+    @abstractmethod
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw one row from each of the given classes."""
+
+
+def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64) -> np.ndarray:
+    """A finite, read-only copy of an array. None in the shape stands for any length but zero."""
+    array = np.array(value, dtype, order="C")
+    fits = array.ndim == len(shape) and all(n in (m, None) for m, n in zip(array.shape, shape, strict=True))
+    if not fits or not array.size:
+        wanted = " × ".join("n" if n is None else str(n) for n in shape) or "a single number"
+        raise InputError(f"The {name} have the shape {array.shape}, but must be {wanted}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"The {name} must be finite numbers.")
+    array.flags.writeable = False
+    return array
+
+
+def _alike(flags: np.ndarray) -> list[np.ndarray]:
+    """The numbers of the rows, split into sets with the same flags."""
+    packed = np.packbits(flags, axis=1)
+    order = np.lexsort(packed.T)
+    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
+    return np.split(order, changes + 1) if len(order) else []

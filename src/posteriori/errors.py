@@ -1,0 +1,50 @@
+"""What the product raises and warns with, and the wording that its messages share."""
+
+import difflib
+import re
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message gives the cause and the remedy."""
+
+
+class PosterioriWarning(UserWarning):
+    """Something that the user should know, though the work goes on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PosterioriWarning, stacklevel=3)
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quote some names for a sentence."""
+    quoted = [f"'{name}'" for name in names]
+    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith(("s", "ch")) else "s")
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun if number == 1 else plural(noun)}"
+
+
+def unknown(what: str, name: object, known: Iterable[object], where: str = "") -> InputError:
+    """The error for a name that is not among the known ones, with the nearest match."""
+    names = {str(each).casefold(): str(each) for each in known}
+    near = difflib.get_close_matches(str(name).casefold(), names, n=1)
+    guess = f" Did you mean '{names[near[0]]}'?" if near else ""
+    choice = f" Choose from {listing(names.values())}." if names else ""
+    return InputError(f"There is no {what} '{name}'{where and ' in ' + where}.{guess}{choice}")
+
+
+def parse_pairs(text: str, example: str) -> dict[str, str]:
+    """Read "a=1,b=2". A name may itself hold commas and equals signs, as long as the values do not."""
+    matches = list(re.finditer(r"(.+?)=([^=,]+)(?:,|$)", text))
+    pairs = {match[1].strip(): match[2].strip() for match in matches}
+    if len(pairs) < len(matches) or not matches or matches[-1].end() < len(text.rstrip()):
+        raise InputError(f"Cannot read '{text}': it must name each class once. {example}")
+    return pairs

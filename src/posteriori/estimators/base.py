@@ -1,0 +1,134 @@
+"""What the estimators share: turning scikit-learn's arguments into rows, and predicting from a model."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from posteriori.densities import Rows
+from posteriori.densities.scorer import InfiniteValue
+from posteriori.errors import InputError, listing
+from posteriori.model import Classes, Feature, Features, Model
+from posteriori.model.model import as_numbers
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Attributes:
+    model_: The fitted `Model`, as the command line uses it.
+    classes_: The labels, in the order of every result with a column for each class.
+    """
+
+    model_: Model
+    classes_: np.ndarray
+    n_jobs: int | None
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted estimator around a model that was loaded or built from given parameters."""
+        estimator = cls()
+        estimator.model_, estimator.classes_ = model, model.classes.labels
+        estimator.n_features_in_ = len(model.features)
+        return estimator
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the largest posterior."""
+        labels = self._labels
+        if labels.dtype.kind in "iu" and labels.dtype.isnative:
+            return self._apply(X, lambda rows: self.model_.decide(rows, labels, threads=self.n_jobs).labels)
+        places = np.arange(len(labels))
+        return labels[
+            self._apply(X, lambda rows: self.model_.decide(rows, places, threads=self.n_jobs).labels)
+        ]
+
+    @property
+    def _labels(self) -> np.ndarray:
+        if not hasattr(self, "model_"):
+            check_is_fitted(self, "model_")
+        return self.classes_
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weights of a linear rule: a row for each class or, with two, one for the second against the first."""
+        return self._linear()[0]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The constants that go with `coef_`, priors included."""
+        return self._linear()[1]
+
+    def _linear(self) -> tuple[np.ndarray, np.ndarray]:
+        if (linear := self.model_.linear) is None:
+            raise AttributeError("Only a linear rule has coef_ and intercept_.")
+        weights, intercepts = linear
+        return (np.diff(weights, axis=0), np.diff(intercepts)) if len(weights) == 2 else linear
+
+    def _apply(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        d = len(self._labels) and self.n_features_in_
+        # scikit-learn's checks take several times as long as classifying a row, so plain arrays skip them.
+        plain = (
+            type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1] == d and len(X)
+        )
+        rows = as_numbers(X) if plain else self._checked(X, reset=False)
+        try:
+            return function(rows)
+        except InfiniteValue:
+            _refuse_infinite(rows, self.model_.features)
+            raise
+
+    def _checked(self, X: Any, *, reset: bool) -> np.ndarray:
+        X = as_numbers(X) if isinstance(X, np.ma.MaskedArray) else X
+        return as_numbers(validate_data(self, X, reset=reset, ensure_all_finite=False))
+
+    def _training_rows(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, *, reset: bool = True
+    ) -> tuple[Features, Classes, Rows]:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        X, y = self._checked(X, reset=reset), column_or_1d(y, warn=True)
+        names = getattr(self, "feature_names_in_", None)
+        features = Features.unnamed(X.shape[1]) if names is None else Features(map(Feature, names))
+        _refuse_infinite(X, features)
+        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        weights = np.full(len(y), weights) if weights.ndim == 0 else weights
+        check_consistent_length(X, y, weights, groups)
+        if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+            raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
+        found = np.unique(y)
+        check_classification_targets(found[:20] if y.dtype.kind in "iuUb" else y)
+        if reset:
+            self.classes_ = found if classes is None else np.unique(classes)
+        if len(strangers := np.setdiff1d(found, self.classes_)):
+            raise InputError(f"The labels {listing(strangers)} are not among the classes given at first.")
+        units = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
+        rows = Rows(X, np.searchsorted(self.classes_, y), weights, len(self.classes_), units)
+        return features, Classes.of(self.classes_.tolist()), rows if weights.all() else rows[weights > 0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class ProbabilisticClassifier(Classifier):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """P(class | x)."""
+        return self._apply(X, lambda rows: self.model_.predict_proba(rows, threads=self.n_jobs))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """log P(class | x), exact also where the posterior rounds to zero or one."""
+        return self._apply(X, lambda rows: self.model_.predict_log_proba(rows))
+
+    def one_vs_rest(self, X: Any) -> np.ndarray:
+        """The log odds of each class against the sum of the others."""
+        return self._apply(X, lambda rows: self.model_.one_vs_rest(rows))
+
+
+def _refuse_infinite(X: np.ndarray, features: Features) -> None:
+    if X.dtype.kind == "f" and (infinite := np.isinf(X)).any():
+        row, column = np.argwhere(infinite)[0]
+        raise InputError(
+            f"Row {row}, column '{features[column].name}' holds infinity. Replace it, or make it NaN for missing."
+        )

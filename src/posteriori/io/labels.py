@@ -1,0 +1,152 @@
+"""Labels on a scene's grid, from shapes or from a raster: the class and the unit of each pixel."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from posteriori.errors import InputError, counted, listing
+from posteriori.io.rasters import Grid
+from posteriori.io.vectors import Shapes, is_vector
+from posteriori.model.classes import Classes, fold
+
+SIDE = 512  # of the windows in which labels are read; fixed, so that no result depends on a file's layout
+UNLABELLED = -1
+USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
+
+
+class Labels(Protocol):
+    classes: Classes
+    unit: str  # "polygon", "point" and so on
+    drawn: bool  # as areas, rather than sampled as points
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
+        """The position of each pixel's class and the number of its unit, or None if none has a label."""
+
+    def notes(self, used: np.ndarray) -> list[str]:
+        """What was left out or repaired, given the numbers of the units that had usable pixels."""
+
+
+def open_labels(
+    path: Any,
+    grid: Grid,
+    *,
+    class_field: str | None = None,
+    group: str | None = None,
+    layer: str | None = None,
+    names: Mapping[Any, str] | None = None,
+    unlabelled: float | str | None = None,
+) -> Labels:
+    if not os.path.exists(path):  # noqa: PTH110
+        raise InputError(f"There is no label file '{path}'. Check the path.")
+    if is_vector(path):
+        return ShapeLabels(Shapes(path, grid, layer), grid, class_field, group, names)
+    if class_field or group or layer:
+        raise InputError(
+            f"'{path}' is not a vector file, so it has no fields or layers. Leave those options out."
+        )
+    from posteriori.io.label_rasters import RasterLabels
+
+    return RasterLabels(path, grid, names, unlabelled)
+
+
+def classes_from(
+    values: Iterable[Any], names: Mapping[Any, str] | None = None
+) -> tuple[Classes, dict[Any, int], list[str]]:
+    """Classes for labels as people type them, the position of each label's class, and notes.
+
+    Labels that differ only in case or spaces are one class, under its commonest spelling.
+    """
+    counts = Counter(values)
+    spellings: dict[Any, list[Any]] = {}
+    for value, _ in counts.most_common():
+        if value is not None and value == value and str(value).strip():
+            spellings.setdefault(fold(value) if isinstance(value, str) else value, []).append(value)
+    labels = {key: each[0].strip() if isinstance(key, str) else key for key, each in spellings.items()}
+    if all(
+        isinstance(key, str) and key.isascii() and key.isdecimal() and key == str(int(key)) for key in labels
+    ):
+        labels = {key: int(key) for key in labels}
+    order = sorted(labels, key=labels.__getitem__)
+    notes = [
+        f"{listing(each)} are taken as one class, '{labels[key]}'."
+        for key, each in spellings.items()
+        if len(each) > 1
+    ]
+    positions = {value: k for k, key in enumerate(order) for value in spellings[key]}
+    return Classes.of([labels[key] for key in order]).renamed(names or {}), positions, notes
+
+
+class ShapeLabels:
+    """Polygons, lines or points. Each is a unit, unless a field groups them."""
+
+    def __init__(
+        self,
+        shapes: Shapes,
+        grid: Grid,
+        class_field: str | None,
+        group: str | None,
+        names: Mapping[Any, str] | None,
+    ) -> None:
+        self._shapes, self._contested = shapes, dict[Window, int]()
+        if not len(shapes.geometries):
+            raise InputError(f"'{shapes.path}' holds no shapes. Save the drawn labels, and try again.")
+        values = shapes.field(class_field or _class_field(shapes)).tolist()
+        self.classes, positions, self._notes = classes_from(values, names)
+        self._y = np.array([*(positions.get(value, UNLABELLED) for value in values), UNLABELLED])
+        self._shape = ["point", "line", "polygon"][max(shapely.get_dimensions(shapes.geometries).max(), 0)]
+        self._inside = shapely.intersects(shapes.geometries, shapely.box(0, 0, grid.width, grid.height))
+        if not self._inside.any():
+            raise InputError(
+                f"None of the {self._shape}s in '{shapes.path}' lies on the scene. "
+                "Check that they are of the same place, and that both files have the right CRS."
+            )
+        self.unit, self.drawn = "group" if group else self._shape, self._shape != "point"
+        self._units = np.arange(len(values)) if group is None else _groups(shapes, group)
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
+        numbers = self._shapes.within(window)
+        numbers = numbers[self._y[numbers] != UNLABELLED]
+        if not len(numbers):
+            return None
+        # Burnt in rising and in falling order of class, a pixel differs only where classes overlap.
+        numbers = numbers[np.argsort(self._y[numbers], kind="stable")]
+        top, bottom = (self._shapes.burn(window, order) for order in (numbers, numbers[::-1]))
+        contested = self._y[top] != self._y[bottom]
+        self._contested[window] = int(contested.sum())
+        return np.where(contested, UNLABELLED, self._y[top]), self._units[top]
+
+    def notes(self, used: np.ndarray) -> list[str]:
+        labelled = self._y[:-1] != UNLABELLED
+        counts = {
+            "left out for having no class": ~labelled,
+            "left out for lying outside the scene": labelled & ~self._inside,
+            "left out for covering no usable pixel": labelled & self._inside & ~np.isin(self._units, used),
+            "invalid, and repaired": self._shapes.mended,
+        }
+        notes = [f"{counted(each.sum(), self._shape)} {why}." for why, each in counts.items() if each.any()]
+        if contested := sum(self._contested.values()):
+            notes.append(f"{counted(contested, 'pixel')} left out where different classes overlap.")
+        return self._shapes.notes + self._notes + notes
+
+
+def _class_field(shapes: Shapes) -> str:
+    likely = [name for name in shapes.fields if name.casefold() in USUAL_FIELDS] or list(shapes.fields)
+    if len(likely) != 1:
+        fields = f"Its fields are {listing(shapes.fields)}" if likely else "It has no fields; add one"
+        raise InputError(
+            f"Say with --class-field which field of '{Path(shapes.path)}' holds the class. {fields}."
+        )
+    return likely[0]
+
+
+def _groups(shapes: Shapes, field: str) -> np.ndarray:
+    values = shapes.field(field).tolist()
+    if blank := sum(value is None or value != value or value == "" for value in values):
+        raise InputError(f"The field '{field}' is empty for {counted(blank, 'shape')}. Give each its group.")
+    return np.unique([fold(str(value)) for value in values], return_inverse=True)[1]

@@ -1,0 +1,136 @@
+"""One raster file, read on a scene's grid from any thread."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
+from rasterio.errors import RasterioError
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from posteriori.errors import InputError
+from posteriori.io.rasters import Grid, open_raster, unreadable
+
+PLANE = CRS.from_wkt('LOCAL_CS["plane",UNIT["metre",1]]')  # the warper needs some CRS
+
+
+class Layer:
+    """Attributes:
+    indexes: The numbers of its bands of data.
+    alpha: The number of its band of transparency, if it has one.
+    target: The grid to resample to, if its own differs.
+    """
+
+    def __init__(self, path: Any) -> None:
+        self.path, self._local = path, threading.local()
+        self.target: Grid | None = None
+        with open_raster(path) as dataset:
+            self.grid, self.dtypes, self.nodata = Grid.of(dataset), dataset.dtypes, list(dataset.nodatavals)
+            self.descriptions, self.block = dataset.descriptions, dataset.block_shapes[0]
+            self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
+            self.interleaved = dataset.interleaving == Interleaving.pixel and dataset.count > 1
+            self.masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            self.alpha = dataset.count if _has_transparency(dataset) else None
+            self.indexes = [index for index in dataset.indexes if index != self.alpha]
+        if any("complex" in dtype for dtype in self.dtypes):
+            raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
+
+    def align(self, grid: Grid) -> bool:
+        """Read on this grid from now on. Tells whether that takes resampling."""
+        if grid.matches(self.grid):
+            return False
+        if not (grid.placed and self.grid.placed):
+            raise InputError(
+                f"'{self.path}' is {self.grid.width} × {self.grid.height} pixels and the scene is "
+                f"{grid.width} × {grid.height}. Without georeferencing, both must have the same size."
+            )
+        if not grid.overlaps(self.grid):
+            raise InputError(f"'{self.path}' does not overlap the scene. Check that it is of the same place.")
+        self.target = grid
+        return True
+
+    def read(self, indexes: list[int], window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """Raw values as bands × rows × columns, and where the file covers the window, if not everywhere."""
+        try:
+            dataset = self._dataset()
+            dtype = np.result_type(*(self.dtypes[index - 1] for index in indexes))
+            if self.interleaved and self.target is None:  # GDAL then copies whole runs of pixels
+                values = np.empty((window.height, window.width, len(indexes)), dtype).transpose(2, 0, 1)
+            else:
+                values = np.empty((len(indexes), window.height, window.width), dtype)
+            if len(set(dataset.dtypes)) == 1:
+                dataset.read(indexes, window=window, out=values)
+            else:
+                for band, index in zip(values, indexes, strict=True):
+                    band[:] = dataset.read(index, window=window)
+            if self.alpha or self.target is not None:
+                return values, dataset.read(dataset.count, window=window) > 0
+            return values, dataset.read_masks(1, window=window) > 0 if self.masked else None
+        except RasterioError as error:
+            raise unreadable(self.path, error) from None
+
+    def gaps(self, values: np.ndarray, indexes: list[int]) -> list[np.ndarray | None]:
+        """Where each band's raw values are nodata or not finite, if anywhere."""
+        marks = [(self.nodata[index - 1], self.dtypes[index - 1]) for index in indexes]
+        if len(set(map(repr, marks))) > 1:
+            return [_gaps(band, *mark) for band, mark in zip(values, marks, strict=True)]
+        gaps = _gaps(values, *marks[0])  # at once, which is quicker where bands are interleaved
+        return [None] * len(values) if gaps is None else list(gaps)
+
+    def _dataset(self) -> Any:
+        # GDAL's handles give wrong pixels when threads share them.
+        if not hasattr(self._local, "dataset"):
+            dataset = self._local.source = open_raster(self.path)
+            if (grid := self.target) is not None:
+                if self.alpha is None and ColorInterp.alpha in dataset.colorinterp:
+                    # The warper would fade the other bands by one that is only tagged as alpha.
+                    dataset = self._local.source = open_raster(
+                        f"vrt://{self.path}?colorinterp={'undefined,' * dataset.count}"[:-1]
+                    )
+                dataset = WarpedVRT(
+                    dataset,
+                    src_crs=self.grid.crs or grid.crs or PLANE,
+                    crs=grid.crs or self.grid.crs or PLANE,
+                    transform=grid.transform,
+                    width=grid.width,
+                    height=grid.height,
+                    add_alpha=self.alpha is None,
+                    tolerance=1e-9,  # or the result would depend on the window
+                )
+            self._local.dataset = dataset
+        return self._local.dataset
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_local": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _local=threading.local())
+
+
+def _gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:
+    gaps = ~np.isfinite(values) if values.dtype.kind == "f" else None
+    if nodata is not None and math.isfinite(nodata):
+        if np.dtype(dtype).kind != "f":
+            marked = values == (nodata if nodata % 1 else int(nodata))
+        elif abs(nodata) < 1e15:
+            marked = values == np.array(nodata, dtype)
+        else:  # a huge nodata value is often written with fewer digits than the pixels have
+            marked = np.abs(values / np.float64(nodata) - 1) < 1e-2
+        gaps = marked if gaps is None else gaps | marked
+    return gaps if gaps is not None and gaps.any() else None
+
+
+def _has_transparency(dataset: Any) -> bool:
+    """GDAL tags the fourth 8-bit band as alpha unasked, and it is often near infrared. Its values tell."""
+    if dataset.count == 1 or dataset.colorinterp[-1] != ColorInterp.alpha:
+        return False
+    if dataset.driver != "GTiff":
+        return True
+    grid, opaque = Grid.of(dataset), 255 if dataset.dtypes[-1] == "uint8" else 65535
+    windows = list(grid.windows(256, 256))
+    seen = (dataset.read(dataset.count, window=window) for window in windows[:: len(windows) // 16 + 1])
+    values = np.concatenate([each.ravel() for each in seen])
+    return bool(np.mean(values[values > 0] == opaque) > 0.8) if values.any() else False

@@ -1,0 +1,108 @@
+"""Writing maps and probabilities as GeoTIFF, and reading a map's legend back."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+from rasterio.windows import Window
+
+from posteriori.io.rasters import TILE, Grid, open_raster
+from posteriori.model.classes import Classes
+
+LEGEND_TAG = "POSTERIORI_LEGEND"
+SPECIAL_COLORS = {"rejected": "#bbbbbb", "novel": "#000000"}
+
+
+class Legend(NamedTuple):
+    names: dict[int, str]
+    colors: dict[int, str]
+    special: dict[str, int]  # the values of rejected and novel pixels
+
+
+class RasterWriter:
+    """A tiled, compressed GeoTIFF, written from one thread in the order of the windows."""
+
+    def __init__(self, path: Path, grid: Grid, dtype: Any, nodata: float, bands: Sequence[str]) -> None:
+        self.path, self._strips = path, list[np.ndarray]()
+        floats = np.dtype(dtype).kind == "f"
+        self._dataset = rasterio.open(
+            path,
+            "w",
+            driver="GTiff",
+            width=grid.width,
+            height=grid.height,
+            count=len(bands),
+            dtype=dtype,
+            nodata=nodata,
+            **({"crs": grid.crs, "transform": grid.transform} if grid.placed else {}),
+            tiled=True,
+            blockxsize=TILE,
+            blockysize=TILE,
+            interleave="band",
+            compress="deflate",
+            zlevel=1,
+            predictor=3 if floats else 1,
+            bigtiff="if_safer",
+        )
+        self._dataset.descriptions = tuple(bands)
+
+    def write(self, values: np.ndarray, window: Window) -> None:
+        values = values.reshape(-1, window.height, window.width)
+        if window.width == self._dataset.width:
+            # A tile that is written in parts may be compressed more than once, so strips wait for the rest.
+            self._strips.append(values)
+            bottom = window.row_off + window.height
+            if bottom % TILE and bottom < self._dataset.height:
+                return
+            values, self._strips = np.concatenate(self._strips, axis=1), []
+            window = Window(0, bottom - values.shape[1], window.width, values.shape[1])
+        self._dataset.write(values, window=window)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._dataset.close()
+
+
+class MapWriter(RasterWriter):
+    """A map with its class ids, names and colours."""
+
+    def __init__(self, path: Path, grid: Grid, classes: Classes) -> None:
+        codes = classes.codes
+        super().__init__(path, grid, codes.classes.dtype, codes.nodata, ["class"])
+        legend = Legend(
+            dict(zip(classes.ids, classes.names, strict=True)),
+            dict(zip(classes.ids, classes.colors, strict=True)),
+            {"rejected": codes.rejected, "novel": codes.novel},
+        )
+        self._dataset.update_tags(**{LEGEND_TAG: json.dumps(legend._asdict())})
+        if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
+            colors = legend.colors | {value: SPECIAL_COLORS[name] for name, value in legend.special.items()}
+            table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}
+            self._dataset.write_colormap(1, table | {codes.nodata: (0, 0, 0, 0)})
+            _write_category_names(path, legend.names)
+
+
+def _write_category_names(path: Path, names: dict[int, str]) -> None:
+    """GDAL, and so QGIS, reads class names from this file beside the map."""
+    root = ElementTree.Element("PAMDataset")
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    categories = ElementTree.SubElement(band, "CategoryNames")
+    for value in range(max(names) + 1):
+        ElementTree.SubElement(categories, "Category").text = names.get(value, "")
+    ElementTree.ElementTree(root).write(f"{path}.aux.xml", encoding="utf-8", xml_declaration=False)
+
+
+def read_legend(path: Any) -> Legend:
+    """The legend of a map written here, or else an empty one."""
+    with open_raster(path) as dataset:
+        record = json.loads(dataset.tags().get(LEGEND_TAG, "{}"))
+    names, colors = (
+        {int(id_): each for id_, each in record.get(part, {}).items()} for part in ("names", "colors")
+    )
+    return Legend(names, colors, record.get("special", {}))

@@ -1,0 +1,56 @@
+"""Masks that leave pixels out: a raster, polygons, or one of the scene's own bands."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.errors import InputError, listing
+from posteriori.io.bands import Band, find_band
+from posteriori.io.layers import Layer
+from posteriori.io.rasters import Grid
+
+VECTOR_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
+
+
+class Mask:
+    """Leaves out the pixels that are not zero or, after `=`, those with the listed values: "SCL=3,8,9"."""
+
+    def __init__(self, mask: Any, bands: Sequence[Band]) -> None:
+        text = os.fspath(mask) if isinstance(mask, os.PathLike) else str(mask)
+        listed = re.fullmatch(r"(.+)=(\d+(?:,\d+)*)", text)
+        source, self.values = (listed[1], list(map(int, listed[2].split(",")))) if listed else (text, None)
+        self.path = Path(source) if Path(source).is_file() else None
+        self.band: Band | None = None
+        self._shapes: Any = None
+        if self.path is None:
+            try:
+                self.band = find_band(bands, source)
+            except InputError:
+                names = listing(band.name for band in bands)
+                raise InputError(f"The mask '{source}' is neither a file nor a band ({names}).") from None
+        elif self.path.suffix.lower() not in VECTOR_SUFFIXES:
+            own = [b for b in bands if Path(b.layer.path).is_file() and self.path.samefile(b.layer.path)]
+            self.band = own[0] if own else Band("mask", Layer(source), 1)
+            if len(self.band.layer.indexes) > 1:
+                raise InputError(
+                    f"The mask '{source}' has several bands. Give a file with one, or a band's name."
+                )
+
+    def align(self, grid: Grid) -> None:
+        if self.band is None:
+            from posteriori.io.vectors import Shapes
+
+            self._shapes = Shapes(self.path, grid)
+        else:
+            self.band.layer.align(grid)
+
+    def hides(self, window: Window) -> np.ndarray:
+        if self.band is None:
+            return self._shapes.burn(window, self._shapes.within(window)) >= 0
+        (values,), _ = self.band.layer.read([self.band.number], window)
+        return np.nan_to_num(values) != 0 if self.values is None else np.isin(values, self.values)

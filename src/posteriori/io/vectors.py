@@ -1,0 +1,101 @@
+"""Vector files, placed on a scene's grid."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio
+import pyogrio.raw
+import shapely
+from affine import Affine
+from pyogrio.errors import DataLayerError, DataSourceError
+from rasterio import features, warp
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
+from rasterio.windows import Window
+
+from posteriori.errors import InputError, listing, unknown
+from posteriori.io.rasters import Grid
+
+
+def is_vector(path: Any) -> bool:
+    try:
+        return len(pyogrio.list_layers(path)) > 0
+    except DataSourceError:
+        return False
+
+
+class Shapes:
+    """The geometries of a file in a grid's pixel coordinates, mended, with their fields.
+
+    Attributes:
+        mended: Which geometries were invalid.
+        notes: What was done about the coordinates.
+    """
+
+    def __init__(self, path: Any, grid: Grid, layer: str | None = None) -> None:
+        self.path, self.notes = path, list[str]()
+        try:
+            meta, _, wkb, columns = pyogrio.raw.read(path, layer=_layer(path, layer), force_2d=True)
+        except (DataSourceError, DataLayerError) as error:
+            raise InputError(
+                f"Cannot read the shapes in '{path}' ({error}). Check that the file is whole."
+            ) from None
+        self.fields = dict(zip(meta["fields"].tolist(), columns, strict=True))
+        geometries = self._place(shapely.from_wkb(wkb, on_invalid="ignore"), meta["crs"], grid)
+        self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
+        geometries[self.mended] = shapely.make_valid(
+            geometries[self.mended], method="structure", keep_collapsed=False
+        )
+        self.geometries, self._tree = geometries, shapely.STRtree(geometries)
+
+    def _place(self, geometries: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
+        xy = shapely.get_coordinates(geometries)
+        if crs and grid.crs and (own := CRS.from_user_input(crs)) != grid.crs and len(xy):
+            try:
+                xy = np.transpose(warp.transform(own, grid.crs, *xy.T))
+            except CPLE_BaseError:
+                raise InputError(
+                    f"The shapes in '{self.path}' cannot be put in the scene's CRS. "
+                    "Check that their own CRS is the one that their coordinates are in."
+                ) from None
+            self.notes.append(f"'{Path(self.path).name}' was reprojected to the scene's CRS.")
+        elif bool(crs) != bool(grid.crs):
+            self.notes.append(
+                f"{'The scene' if crs else repr(Path(self.path).name)} has no CRS, so the shapes' coordinates "
+                "are taken to be the scene's."
+            )
+        pixels = np.transpose(~grid.transform * tuple(np.clip(xy, -1e30, 1e30).T))
+        return shapely.set_coordinates(geometries, np.clip(pixels, -1e9, 1e9))
+
+    def field(self, name: str) -> np.ndarray:
+        for key in name, *(key for key in self.fields if key.casefold() == name.casefold()):
+            if key in self.fields:
+                return self.fields[key]
+        raise unknown("field", name, self.fields, f"'{self.path}'")
+
+    def within(self, window: Window) -> np.ndarray:
+        """The numbers of the shapes that may reach into a window."""
+        (top, bottom), (left, right) = window.toranges()
+        return np.sort(self._tree.query(shapely.box(left, top, right, bottom)))
+
+    def burn(self, window: Window, numbers: np.ndarray) -> np.ndarray:
+        """For each pixel, the last of these shapes that covers its centre, or −1."""
+        burnt = np.full((window.height, window.width), -1, np.int32)
+        if len(numbers):
+            shapes = zip(self.geometries[numbers], numbers.tolist(), strict=True)
+            features.rasterize(
+                shapes, out=burnt, transform=Affine.translation(window.col_off, window.row_off)
+            )
+        return burnt
+
+
+def _layer(path: Any, wanted: str | None) -> str:
+    names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+    if wanted is not None and wanted not in names:
+        raise unknown("layer", wanted, names, f"'{path}'")
+    if not names:
+        raise InputError(f"'{path}' holds no shapes. Give polygons, points or a raster.")
+    if wanted is None and len(names) > 1:
+        raise InputError(f"'{path}' has several layers ({listing(names)}). Choose one with --layer.")
+    return wanted or names[0]

@@ -1,0 +1,30 @@
+"""The compiled loops. Each is written in the module named here, and compiled when it is first called.
+
+Scoring kernels work on *tiles*: arrays with a row for each feature or class and a column for each pixel,
+made by `tile`. Kernels check no bounds; their callers vouch for the shapes.
+"""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from posteriori.kernels.native import Kernel
+
+load = Kernel("loading", "load")
+quadratic = Kernel("scoring", "quadratic")
+diagonal = Kernel("scoring", "diagonal")
+linear = Kernel("scoring", "linear")
+pick = Kernel("deciding", "pick")
+softmax = Kernel("deciding", "softmax")
+
+STRIDE = 64  # a multiple of the lanes on every processor
+
+
+def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
+    """Room for at least so many pixels, laid out for the cache.
+
+    Rows start on a cache line, and an odd number of strides apart, so that they do not evict each other.
+    """
+    columns = (-(-pixels // STRIDE) | 1) * STRIDE
+    memory = np.empty(rows * columns + STRIDE, dtype)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + rows * columns].reshape(rows, columns)

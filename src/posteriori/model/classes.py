@@ -1,0 +1,135 @@
+"""The classes of a model: their ids, names and colours."""
+
+import colorsys
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from posteriori.errors import InputError, listing, unknown
+
+MOST_CLASSES = 1000
+
+# Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
+PALETTE = (
+    *("#e69f00", "#009e73", "#0072b2", "#f0e442", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#332288", "#117733", "#999933", "#882255", "#ddcc77", "#44aa99", "#aa4499", "#cc6677"),
+)
+# Readers expect blue water and green forest.
+CUSTOMARY = {"water|lake|river|sea": "#0072b2", "forest|woods?|trees?": "#117733", "tumou?r": "#d55e00"}
+
+
+class Codes(NamedTuple):
+    """The values of a map."""
+
+    classes: np.ndarray
+    nodata: int
+    rejected: int
+    novel: int
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`text` says that the classes came as names, so that tables should show names rather than ids."""
+
+    ids: tuple[int, ...]
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+    text: bool
+
+    def __post_init__(self) -> None:
+        self.check_count(len(self.ids))
+        sound = (
+            len(set(self.ids)) == len(self.ids) == len(self.names) == len(self.colors)
+            and all(type(each) is int and abs(each) < 2**63 for each in self.ids)
+            and all(isinstance(name, str) for name in self.names)
+            and all(re.fullmatch("#[0-9a-f]{6}", color) for color in self.colors)
+        )
+        if not sound:
+            raise InputError("Each class needs an id of its own, a name and a colour such as '#0072b2'.")
+
+    @staticmethod
+    def check_count(count: int) -> None:
+        if not count:
+            raise InputError("The labels hold no class at all. Check the file, and the field or column.")
+        if count > MOST_CLASSES:
+            raise InputError(
+                f"There are {count:,} classes or more, and the limit is {MOST_CLASSES:,}. "
+                "Check that the labels are classes, not measurements or ids."
+            )
+
+    @classmethod
+    def of(
+        cls,
+        labels: Iterable[Any],
+        names: Mapping[int, str] | None = None,
+        colors: Mapping[Any, str] | None = None,
+    ) -> Self:
+        """Classes for distinct labels. Whole numbers are kept as ids; anything else is numbered from 1."""
+        labels, names, colors = list(labels), names or {}, colors or {}
+        whole = not any(isinstance(label, str | bool | np.bool_) or label % 1 for label in labels)
+        ids = [int(label) for label in labels] if whole else list(range(1, len(labels) + 1))
+        shown = [names.get(each, str(each)) for each in ids] if whole else [str(label) for label in labels]
+        chosen = _colors(shown, [colors.get(label) for label in labels])
+        return cls(tuple(ids), tuple(shown), chosen, text=not whole)
+
+    def renamed(self, names: Mapping[Any, str]) -> Self:
+        """The same classes, with other names for some."""
+        if not names:
+            return self
+        new = {self.find(label): name for label, name in names.items()}
+        shown = [new.get(k, name) for k, name in enumerate(self.names)]
+        if len(set(shown)) < len(shown):
+            raise InputError(f"Two classes cannot have the same name, as in {listing(shown)}.")
+        return replace(self, names=tuple(shown), colors=_colors(shown, [None] * len(shown)))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, label: Any) -> int:
+        """The position of the class with this name or id. Case and spaces around a name do not matter."""
+        wanted = str(label)
+        for keys, key in (
+            (self.names, wanted),
+            ([fold(name) for name in self.names], fold(wanted)),
+            ([str(each) for each in self.ids], wanted.strip().removesuffix(".0")),
+        ):
+            if key in keys:
+                return keys.index(key)
+        raise unknown("class", label, self.names)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What a table shows for each class."""
+        return np.array(self.names if self.text else self.ids)
+
+    @cached_property
+    def codes(self) -> Codes:
+        """The ids in the smallest dtype that also has three values to spare."""
+        for dtype in np.uint8, np.uint16, np.int16, np.int32, np.int64:
+            limits = np.iinfo(dtype)
+            highest = range(limits.max, max(limits.max - len(self) - 3, limits.min - 1), -1)
+            spare = sorted(set(highest) - set(self.ids), reverse=True)
+            if limits.min <= min(self.ids) and max(self.ids) <= limits.max and len(spare) >= 3:
+                break
+        return Codes(np.array(self.ids, dtype), *spare[:3])
+
+
+def fold(name: str) -> str:
+    """What is left of a name when case and stray spaces are set aside."""
+    return " ".join(name.split()).casefold()
+
+
+def _colors(names: list[str], given: list[str | None]) -> tuple[str, ...]:
+    for pattern, color in CUSTOMARY.items():
+        fitting = [k for k, name in enumerate(names) if re.fullmatch(pattern, fold(name)) and not given[k]]
+        if fitting and color not in given:
+            given[fitting[0]] = color
+    # Past the palette, hues a golden angle apart stay as distinct as many colours can.
+    hues = (colorsys.hsv_to_rgb(k * 0.381966 % 1, 0.6, 0.9 - 0.2 * (k % 3)) for k in range(len(names)))
+    more = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
+    free = iter([color for color in PALETTE if color not in given] + more)
+    return tuple(color or next(free) for color in given)

@@ -1,0 +1,47 @@
+"""The features of a model: their names, and what is needed to recognise them in new data."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from posteriori.errors import InputError
+
+MOST_FEATURES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column or a band.
+
+    Attributes:
+        name: Its name, or its place ("band 3", "x2") where the data gave none.
+        levels: For a column of text, its categories. A row holds the position of its category.
+        magnitudes: For a band, the size of its values in the darkest class and in the brightest pixels.
+    """
+
+    name: str
+    levels: tuple[str, ...] | None = None
+    magnitudes: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        for field, kind in {"levels": str, "magnitudes": float}.items():
+            if (values := getattr(self, field)) is not None:
+                object.__setattr__(self, field, tuple(map(kind, values)))
+        if not isinstance(self.name, str) or (self.magnitudes is not None and len(self.magnitudes) != 2):
+            raise InputError("A feature needs a name, and two magnitudes or none.")
+
+
+class Features(tuple[Feature, ...]):
+    @classmethod
+    def unnamed(cls, count: int) -> Self:
+        if count > MOST_FEATURES:
+            raise InputError(f"There are {count:,} features, and the limit is {MOST_FEATURES:,}.")
+        return cls(Feature(f"x{j}") for j in range(count))
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self]
+
+    @property
+    def levels(self) -> list[int]:
+        """How many categories each feature has: zero for numbers."""
+        return [len(feature.levels or ()) for feature in self]

@@ -1,0 +1,113 @@
+"""The model file: versioned JSON, at full precision."""
+
+import json
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posteriori.atomic import Outputs
+from posteriori.densities import Scorer
+from posteriori.errors import InputError
+from posteriori.model.classes import Classes
+from posteriori.model.features import Feature, Features
+from posteriori.model.model import Model
+from posteriori.model.summary import check_summary
+
+FORMAT = "posteriori-model"
+VERSION = 1
+MOST_BYTES = 2**30
+
+
+def to_json(model: Model) -> dict[str, Any]:
+    classes = model.classes
+    each_class = zip(classes.ids, classes.names, classes.colors, model.priors, model.totals, strict=True)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "classes": [
+            dict(zip(("id", "name", "color", "prior", "total"), row, strict=True)) for row in each_class
+        ],
+        "text_classes": classes.text,
+        "features": [
+            {key: value for key, value in asdict(feature).items() if value is not None}
+            for feature in model.features
+        ],
+        "temperature": model.temperature,
+        "summary": model.summary,
+        "scorer": model.scorer.to_json(),
+    }
+
+
+def from_json(record: dict[str, Any]) -> Model:
+    ids, names, colors, priors, totals = (
+        tuple(each[key] for each in record["classes"]) for key in ("id", "name", "color", "prior", "total")
+    )
+    return Model(
+        Features(Feature(**each) for each in record["features"]),
+        Classes(ids, names, colors, bool(record["text_classes"])),
+        Scorer.from_json(record["scorer"]),
+        np.array(priors),
+        np.array(totals),
+        float(record["temperature"]),
+        check_summary(record["summary"]),
+    )
+
+
+def save(model: Model, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    content = (_layout(to_json(model)) + "\n").encode()
+    _check_size(len(content), path)
+    with Outputs([path], overwrite=overwrite) as outputs:
+        outputs[path].write_bytes(content)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that `Model.save` or `posteriori train` wrote."""
+    if not Path(path).is_file():
+        raise InputError(
+            f"There is no model file '{path}'. Check the path, or make one with `posteriori train`."
+        )
+    with Path(path).open("rb") as file:
+        looks_right = b"{" in file.read(16)
+    _check_size(Path(path).stat().st_size * looks_right, path)
+    try:
+        record = json.loads(Path(path).read_bytes()) if looks_right else {}
+        if record.get("format") == FORMAT and record["version"] <= VERSION:
+            with np.errstate(all="ignore"):
+                return from_json(record)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(
+            f"The model file '{path}' is damaged ({cause}). Restore it, or train again."
+        ) from None
+    if record.get("format") != FORMAT:
+        raise InputError(
+            f"'{path}' is not a Posteriori model. Give the file that `posteriori train` wrote first."
+        )
+    raise InputError(
+        f"'{path}' has model format {record['version']}, which is newer than this release reads ({VERSION}). "
+        "Upgrade Posteriori."
+    )
+
+
+def _check_size(size: int, path: str | PathLike[str]) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"The model '{path}' is over the limit of 1 GB. Use fewer features, or --method naive."
+        )
+
+
+def _layout(value: Any, indent: str = "") -> str:
+    """JSON that people can read: what holds no further structure stays on one line."""
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not any(isinstance(member, dict | list) for member in members):
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    inner = indent + "  "
+    keys = [f"{json.dumps(key)}: " for key in value] if isinstance(value, dict) else [""] * len(value)
+    lines = ",\n".join(
+        inner + key + _layout(member, inner) for key, member in zip(keys, members, strict=True)
+    )
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{lines}\n{indent}{closing}"

@@ -1,0 +1,250 @@
+"""The model: what the data say about each class, and how that becomes a decision."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.decisions.priors import Priors, resolve_priors
+from posteriori.densities import Density, Scorer
+from posteriori.densities.scorer import ROUNDING, checked
+from posteriori.errors import InputError
+from posteriori.model.classes import Classes
+from posteriori.model.features import Feature, Features
+from posteriori.model.summary import Summary
+from posteriori.model.threads import on_threads, thread_count
+
+FEW_ROWS = 256  # below this, float32 saves less than its second look costs
+THREAD_WORK = 2e7  # multiply-adds that make it worth starting a thread
+
+
+class Decision(NamedTuple):
+    """A label for each row and, on request, the posteriors with a row for each class."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained classifier. It is immutable; the `with_` methods give changed copies.
+
+    Attributes:
+        scorer: The class densities, or a scorer of another kind.
+        priors: P(class), in the order of `classes`.
+        totals: The training weight of each class.
+        temperature: Divides the log densities before Bayes' rule, to calibrate the posteriors.
+        summary: The record of training that `inspect` shows.
+    """
+
+    features: Features
+    classes: Classes
+    scorer: Scorer
+    priors: np.ndarray
+    totals: np.ndarray
+    temperature: float = 1.0
+    summary: Summary = field(default_factory=lambda: Summary(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.scorer.shape != (len(self.classes), len(self.features)):
+            raise InputError(
+                f"The parameters are for {self.scorer.shape[0]} classes and {self.scorer.shape[1]} features, "
+                f"but {len(self.classes)} and {len(self.features)} are named."
+            )
+        for name in "priors", "totals":
+            object.__setattr__(self, name, checked(getattr(self, name), name, len(self.classes)))
+        if self.priors.min() < 0 or self.totals.min() < 0 or abs(self.priors.sum() - 1) > 1e-6:
+            raise InputError("The priors must sum to one, and no prior or total can be negative.")
+        if not 1e-6 <= self.temperature <= 1e6:
+            raise InputError(f"The temperature must be from 1e-6 to 1e6, not {self.temperature}.")
+
+    @classmethod
+    def given(
+        cls,
+        density: Density,
+        priors: Priors = "equal",
+        classes: Iterable[Any] | None = None,
+        features: Iterable[str] | None = None,
+    ) -> Self:
+        """A model from known parameters, with no data. Classes default to 0, 1, and so on."""
+        count, d = density.shape
+        named = Classes.of(range(count) if classes is None else classes)
+        columns = Features.unnamed(d) if features is None else Features(map(Feature, features))
+        totals = np.ones(len(named))
+        return cls(columns, named, density, resolve_priors(priors, named, totals), totals)
+
+    def with_priors(self, priors: Priors) -> Self:
+        return replace(self, priors=resolve_priors(priors, self.classes, self.totals))
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model as JSON."""
+        from posteriori.model.file import save
+
+        save(self, path, overwrite=overwrite)
+
+    @cached_property
+    def log_priors(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.priors)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """What the priors add to the scores, when only their order matters."""
+        return (self.log_priors - self.log_priors.max()) * self.temperature
+
+    @cached_property
+    def _narrow(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The offsets and the error bound for float32, which cover adding the one to the scores."""
+        if self.scorer.tolerance is None:
+            return None
+        constant, share, length = self.scorer.tolerance + np.array([0, 4 * ROUNDING, 0])
+        reach = -self._offsets[self.priors > 0].min()
+        tolerance = 1.1 * np.array([constant + share * reach + 1e-30, share, length])
+        return self._offsets.astype(np.float32), tolerance.astype(np.float32)
+
+    def decide(
+        self,
+        X: np.ndarray,
+        codes: np.ndarray,
+        *,
+        valid: np.ndarray | None = None,
+        probabilities: type | None = None,
+        threads: int | None = 1,
+    ) -> Decision:
+        """Classify rows. Arrays, tables and the windows of rasters all come through here.
+
+        Args:
+            X: Rows of integers or floats, in any layout. NaN is a gap, and is marginalised out.
+            codes: The integer to give for each class.
+            valid: Rows that matter. What the others get is undefined.
+            probabilities: The dtype of the posteriors, if they are wanted.
+        """
+        n, codes = len(X), np.ascontiguousarray(codes).reshape(len(self.classes))
+        X = as_numbers(X)
+        labels = np.empty(n, codes.dtype)
+        posteriors: Any = None if probabilities is None else np.empty((len(codes), n), probabilities)
+
+        def decide_part(part: slice) -> None:
+            mask = None if valid is None else valid[part]
+            if posteriors is None and n >= FEW_ROWS and self._narrow is not None:
+                self._decide_quickly(X[part], mask, codes, labels[part])
+            else:
+                shares = None if posteriors is None else posteriors[:, part]
+                self._decide_exactly(X[part], mask, codes, labels[part], shares)
+
+        worthwhile = int(n * (self.scorer.cost + 200) / THREAD_WORK)
+        if worthwhile < 2 or threads == 1:
+            decide_part(slice(n))
+        else:
+            size = -(-n // min(worthwhile, 4 * thread_count(threads)))
+            list(on_threads(decide_part, (slice(i, i + size) for i in range(0, n, size)), threads))
+        return Decision(labels, posteriors)
+
+    def _decide_quickly(
+        self, X: np.ndarray, valid: np.ndarray | None, codes: np.ndarray, labels: np.ndarray
+    ) -> None:
+        """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
+        assert self._narrow is not None
+        (offsets, tolerance), sure = self._narrow, np.empty(len(X), bool)
+        for chunk in self.scorer.chunks(len(X)):
+            x, norms, scores = self.scorer.load(X[chunk], np.float32)
+            self.scorer.rank(x, scores)
+            kernels.pick(scores, offsets, norms, tolerance, codes, labels[chunk], sure[chunk])
+        doubtful = np.flatnonzero(~sure if valid is None else valid & ~sure)
+        for chunk in self.scorer.chunks(len(doubtful)):
+            rows = doubtful[chunk]
+            settled = np.empty(len(rows), codes.dtype)
+            self._decide_exactly(X[rows], None, codes, settled, None)
+            labels[rows] = settled
+
+    def _decide_exactly(
+        self,
+        X: np.ndarray,
+        valid: np.ndarray | None,
+        codes: np.ndarray,
+        labels: np.ndarray,
+        posteriors: np.ndarray | None,
+    ) -> None:
+        for chunk in self.scorer.chunks(len(X)):
+            scores = self.scorer.exact(X[chunk], relative=True, valid=None if valid is None else valid[chunk])
+            sure = np.empty(scores.shape[1], bool)
+            kernels.pick(scores, self._offsets, scores[0], np.zeros(3), codes, labels[chunk], sure)
+            if posteriors is not None:
+                kernels.softmax(scores, 1 / self.temperature, self.log_priors, posteriors[:, chunk])
+
+    def predict(self, X: Any, *, threads: int | None = None) -> np.ndarray:
+        """The class of each row of an array."""
+        if self.classes.text:
+            positions = np.arange(len(self.classes))
+            return self.classes.labels[self.decide(as_numbers(X), positions, threads=threads).labels]
+        return self.decide(as_numbers(X), self.classes.labels, threads=threads).labels
+
+    def predict_proba(self, X: Any, *, threads: int | None = None) -> np.ndarray:
+        """P(class | x), with a column for each class."""
+        decision = self.decide(
+            as_numbers(X), self.classes.codes.classes, probabilities=float, threads=threads
+        )
+        assert decision.probabilities is not None
+        return decision.probabilities.T
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """log P(class | x), exact also where the posterior itself rounds to zero or one."""
+        scores = self.scorer.scores(as_numbers(X), relative=True).T / self.temperature
+        joint = scores - scores[:, self.priors > 0].max(axis=1, keepdims=True) + self.log_priors
+        return joint - log_sum_exp(joint)[:, None]
+
+    def one_vs_rest(self, X: Any) -> np.ndarray:
+        """The log odds of each class against the sum of the others."""
+        logs = self.predict_log_proba(X)
+        with np.errstate(divide="ignore"):
+            rest = np.log1p(-np.exp(logs))
+        # Only the likeliest class can be so near one that the subtraction loses the rest.
+        top, others = (np.arange(len(logs)), logs.argmax(axis=1)), logs.copy()
+        others[top] = -np.inf
+        rest[top] = np.logaddexp.reduce(others, axis=1)
+        return logs - rest
+
+    @property
+    def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each class's weights and intercept, priors included, where the rule is linear."""
+        if self.scorer.linear is None:
+            return None
+        weights, intercepts = self.scorer.linear
+        return weights / self.temperature, intercepts / self.temperature + self.log_priors
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """log p(x): the class densities, weighted by the priors."""
+        return log_sum_exp(self.density("p(x)").scores(as_numbers(X)).T + self.log_priors)
+
+    def sample(self, n: int, seed: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Draw rows from p(x), with the position of the class that each came from."""
+        rng = np.random.default_rng(seed)
+        y = rng.choice(len(self.classes), n, p=self.priors / self.priors.sum())
+        return self.density("Sampling").sample(y, rng), y
+
+    def density(self, purpose: str) -> Density:
+        if not isinstance(self.scorer, Density):
+            raise InputError(
+                f"{purpose} needs class densities, which this model does not have. "
+                "Train a generative one, such as the default."
+            )
+        return self.scorer
+
+
+def as_numbers(X: Any) -> np.ndarray:
+    """Rows in a dtype that the kernels read, copied only if they must be."""
+    X = np.ma.filled(X.astype(float), np.nan) if hasattr(X, "recordmask") else np.asarray(X)
+    if X.ndim != 2:
+        raise InputError(f"The data must have a row for each case, in two dimensions, not {X.ndim}.")
+    if X.dtype.kind == "b":
+        return X.view(np.uint8)
+    return X if X.dtype.char in "bBhHiIlLqQfd" and X.dtype.isnative and X.flags.aligned else X.astype(float)
+
+
+def log_sum_exp(logs: np.ndarray) -> np.ndarray:
+    top = logs.max(axis=1)
+    return top + np.log(np.exp(logs - top[:, None]).sum(axis=1))

@@ -1,0 +1,60 @@
+"""The record of training that a model carries. It is plain JSON, and has no part in any decision."""
+
+import typing
+from typing import Any, TypedDict, cast
+
+from posteriori.errors import InputError
+
+
+class Trial(TypedDict):
+    """The best settings of one family, as cross-validation saw them."""
+
+    method: str
+    accuracy: float
+    brier: float
+    chosen: bool
+
+
+class HeldOut(TypedDict):
+    """Results on units that took no part in the fit that judged them."""
+
+    accuracy: float
+    baseline: float  # always naming the commonest class
+    interval: list[float]  # 95%, from resampling the units
+    units: int
+    recalls: list[float | None]  # None for a class that could not be held out
+
+
+class Summary(TypedDict, total=False):
+    method: str  # as asked for
+    chosen: str
+    priors: str  # why the priors are what they are
+    row: str  # "pixel" or "row"
+    unit: str  # what was held out whole: "polygon", "image" and so on
+    rows: list[int]  # for each class
+    units: list[int]
+    source_bands: int  # how many bands the training scene had, used or not
+    trials: list[Trial]
+    held_out: HeldOut
+    notes: list[str]  # what was left out or repaired
+    warnings: list[str]
+
+
+def check_summary(record: Any) -> Summary:
+    if not _conforms(record, Summary):
+        raise InputError("Its training summary is malformed.")
+    return cast(Summary, record)
+
+
+def _conforms(value: Any, kind: Any) -> bool:
+    if typing.is_typeddict(kind):
+        fields = typing.get_type_hints(kind)
+        known = isinstance(value, dict) and kind.__required_keys__ <= value.keys() <= fields.keys()
+        return known and all(_conforms(member, fields[key]) for key, member in value.items())
+    if typing.get_origin(kind) is list:
+        return isinstance(value, list) and all(_conforms(each, *typing.get_args(kind)) for each in value)
+    if options := typing.get_args(kind):
+        return any(_conforms(value, option) for option in options)
+    if kind in (int, float):
+        return isinstance(value, kind | int) and abs(value) < 1e300
+    return isinstance(value, kind)

@@ -1,0 +1,50 @@
+"""Spreading work over threads. The kernels release the interpreter lock, so threads run side by side."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from posteriori.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """None and −1 stand for every core that this process may use, −2 for all but one, and so on."""
+    if threads == 0:
+        raise InputError("The number of threads cannot be 0. Leave it out to use every core.")
+    if threads is not None and threads > 0:
+        return threads
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(cores + 1 + (threads or -1), 1)
+
+
+def in_order(
+    executor: Executor, work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
+) -> Iterator[Result]:
+    """Results in the order of the tasks, with at most `ahead` of them running or waiting to be taken."""
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(work, task))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def on_threads(
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None
+) -> Generator[Result, None, None]:
+    count = thread_count(threads)
+    if count == 1:
+        yield from map(work, tasks)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        yield from in_order(pool, work, tasks, ahead=2 * count + 1)

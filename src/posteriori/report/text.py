@@ -1,0 +1,96 @@
+"""Results as plain text. Names come from users' files, so nothing in them may steer a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from posteriori.errors import counted, plural
+
+
+def printable(text: object) -> str:
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+
+
+def table(columns: dict[str, Sequence[Any]], left: int = 1) -> str:
+    """Columns under their headings, the first few aligned left and the others right."""
+    cells = [[printable(cell) for cell in (heading, *values)] for heading, values in columns.items()]
+    padded = [
+        [(cell.ljust if i < left else cell.rjust)(max(map(len, column))) for cell in column]
+        for i, column in enumerate(cells)
+    ]
+    return "\n".join(("  " + "   ".join(row)).rstrip() for row in zip(*padded, strict=True))
+
+
+def paragraph(text: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    return textwrap.fill(printable(text), 100, initial_indent=bullet, subsequent_indent=indent)
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def describe(record: dict[str, Any]) -> str:
+    """The training summary, from what `inspect` returns."""
+    row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
+    features = record["features"]
+    shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
+    headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
+    formats: dict[str, Any] = {"prior": "{:.3f}".format, "recall": percent}
+    columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]} | {
+        heading: [formats.get(key, "{:,}".format)(each[key]) for each in classes]
+        for key, heading in headings.items()
+        if key in classes[0]
+    }
+    parts = [
+        paragraph(f"{counted(len(features), 'band' if row == 'pixel' else 'feature')}: {shown}"),
+        table(columns, left=2),
+        paragraph(f"Priors: {record.get('priors', 'as given')}."),
+        *_method(record),
+    ]
+    if held_out := record.get("held_out"):
+        low, high = held_out["interval"]
+        gain = held_out["accuracy"] - held_out["baseline"]
+        parts.append(
+            paragraph(
+                f"Accuracy on held-out {plural(unit)}: {percent(held_out['accuracy'])} (95% interval {low:.0%} "
+                f"to {high:.0%}, from {counted(held_out['units'], unit)}). Baseline from priors only, always "
+                f"naming the commonest class: {percent(held_out['baseline'])}."
+                + (" The model gains little or nothing over it." if gain < 0.02 else "")
+            )
+        )
+    for heading, key in ("Notes", "notes"), ("Warnings", "warnings"):
+        if record.get(key):
+            parts.append("\n".join([f"{heading}:", *(paragraph(note, "  - ") for note in record[key])]))
+    return "\n\n".join(parts)
+
+
+def _method(record: dict[str, Any]) -> list[str]:
+    if "chosen" not in record:
+        return ["Built from given parameters."]
+    trials, temperature = record.get("trials", []), record["temperature"]
+    softened = f" Posteriors are calibrated with a temperature of {temperature:.3g}." * (temperature != 1)
+    verb = " chose" if len(trials) > 1 else ":"
+    parts = [paragraph(f"Method {record.get('method', '')}{verb} {record['chosen']}.{softened}")]
+    if len(trials) > 1:
+        columns = {
+            "cross-validated": [("* " if trial["chosen"] else "  ") + trial["method"] for trial in trials],
+            "accuracy": [percent(trial["accuracy"]) for trial in trials],
+            "Brier score": [f"{trial['brier']:.4f}" for trial in trials],
+        }
+        parts.append(table(columns))
+    return parts
+
+
+def describe_result(result: dict[str, Any]) -> str:
+    """What `classify` did."""
+    classes = result["classes"]
+    total = sum(each["count"] for each in classes) or 1
+    columns = {
+        "id": [each["id"] for each in classes],
+        "class": [each["name"] for each in classes],
+        "pixels": [f"{each['count']:,}" for each in classes],
+        "share": [percent(each["count"] / total) for each in classes],
+    }
+    nodata = f" {counted(result['nodata'], 'pixel')} had no data." * bool(result["nodata"])
+    return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"

@@ -1,0 +1,107 @@
+"""Splitting labelled rows for cross-validation, with each independent unit kept whole."""
+
+import operator
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from posteriori.densities import Family, Rows, Sample, Scorer
+
+ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
+JUDGED_ROWS, JUDGED_PIXELS = 5_000, 20_000
+NEVER = -1  # the fold of rows that always stay in training
+
+
+class Folds:
+    """Attributes:
+    judged: The held-out rows on which fits are judged. Their `groups` count the units from zero.
+    fold: The fold of each of those rows.
+    """
+
+    def __init__(self, rows: Rows) -> None:
+        grouped = rows.groups is not None
+        self.rows, units, fold = _by_group(rows) if grouped else _by_row(rows)
+        self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
+        self._numbers = np.unique(fold)
+        # A row can be judged only if its class is still known once its fold is gone.
+        counts = np.zeros((fold.max() + 2, rows.n_classes), int)
+        np.add.at(counts, (fold, self.rows.y), 1)
+        self._left = counts.sum(axis=0) - counts
+        fair = np.flatnonzero((fold != NEVER) & (self._left[fold, self.rows.y] > 0))
+        most = (JUDGED_PIXELS if grouped else JUDGED_ROWS) // np.count_nonzero(rows.totals) + 1
+        drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
+        self.judged = replace(drawn, groups=np.unique(units[drawn.groups], return_inverse=True)[1])
+        self.fold = fold[drawn.groups]
+
+    @cached_property
+    def held_out(self) -> dict[int, np.ndarray]:
+        """The positions among the judged rows of each fold's rows."""
+        return {int(fold): np.flatnonzero(self.fold == fold) for fold in np.unique(self.fold)}
+
+    @cached_property
+    def starved(self) -> np.ndarray:
+        """The classes that some fold leaves with fewer rows than features, and under half of their own.
+
+        A covariance fitted there is far worse than the final one, so the fold misjudges it.
+        """
+        left, counts = (
+            self._left[list(self.held_out)],
+            np.bincount(self.rows.y, minlength=self.rows.n_classes),
+        )
+        return ((left > 0) & (left <= self.rows.X.shape[1]) & (left < counts / 2)).any(axis=0)
+
+    @property
+    def misleading(self) -> bool:
+        """Whether so many classes are starved that the folds should not choose the model."""
+        return bool(self.starved.sum() > np.count_nonzero(self.rows.totals) / 4)
+
+    def fit(self, family: Family, fold: int) -> Scorer:
+        """A family fitted without one fold. Each fold is summarised once; the rest is addition."""
+        if family.statistics not in self._summaries:
+            parts = {number: family.summarize(self.rows[self._fold == number]) for number in self._numbers}
+            self._summaries[family.statistics] = {
+                out: reduce(operator.add, (part for number, part in parts.items() if number != out))
+                for out in self.held_out
+            }
+        return family.estimate(self._summaries[family.statistics][fold])
+
+    def scores(self, family: Family, fold: int) -> tuple[np.ndarray, float]:
+        """Scores of a fold's judged rows, with a row for each class, and the scorer's cost."""
+        scorer = self.fit(family, fold)
+        scores = scorer.scores(self.judged.X[self.held_out[fold]], relative=True)
+        scores[self._left[fold] == 0] = -1e300
+        return scores, scorer.cost
+
+
+def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """Deal the groups out class by class, large ones first, so that every fold gets its share of each."""
+    assert rows.groups is not None
+    units = np.unique(rows.groups, return_inverse=True)[1]
+    pairs, sizes = np.unique(units * rows.n_classes + rows.y, return_counts=True)
+    unit, y = np.divmod(pairs, rows.n_classes)
+    spread = np.bincount(y)[y]  # over how many groups the class lies
+    rarest = np.lexsort((spread, unit))[np.flatnonzero(np.diff(unit, prepend=-1))]
+    order = np.lexsort((-sizes[rarest], y[rarest]))
+    # A class's only polygon stays in: without it, the other classes would have one rival fewer.
+    order = order[~((spread[rarest] == 1) & (np.bincount(unit) == 1))[order]]
+    fold = np.full(len(rarest), NEVER)
+    fold[order] = np.arange(len(order)) % GROUP_FOLDS
+    return rows, units, fold[units]
+
+
+def _by_row(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """Copies of a row stay together, or a fit would be judged on rows that it has seen.
+
+    Where the features have few possible values, copies arise by chance, and are dealt out like other rows.
+    """
+    rows = rows.distinct()
+    possible = sum(np.log(len(np.unique(column))) for column in rows.X.T)
+    by_chance = possible < np.log(10 * rows.weights.sum())
+    copies = np.clip(rows.weights.astype(int), 1, ROW_FOLDS if by_chance else 1)
+    order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))
+    rows = replace(rows, weights=rows.weights / copies)[np.repeat(order, copies[order])]
+    units = np.arange(len(rows))
+    return rows, units, np.where(np.bincount(rows.y)[rows.y] > 1, units % ROW_FOLDS, NEVER)

@@ -1,0 +1,24 @@
+"""What a model holds."""
+
+from typing import Any
+
+from posteriori.atomic import PathName
+from posteriori.model import Model, load
+
+
+def inspect(model: Model | PathName) -> dict[str, Any]:
+    """A model's classes, features and training summary, as `posteriori inspect --json` prints them."""
+    model = model if isinstance(model, Model) else load(model)
+    summary, classes = dict(model.summary), model.classes
+    columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
+    columns["prior"] = model.priors.tolist()
+    columns |= {key: summary.pop(key) for key in ("rows", "units") if key in summary}
+    if held_out := model.summary.get("held_out"):
+        columns["recall"] = held_out["recalls"]
+        summary["held_out"] = {key: value for key, value in held_out.items() if key != "recalls"}
+    return {
+        "classes": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "features": model.features.names,
+        "temperature": model.temperature,
+        **summary,
+    }

@@ -1,0 +1,16 @@
+"""A progress bar on standard error, shown on a terminal only."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+Step = TypeVar("Step")
+
+
+def tracked(steps: Iterable[Step], total: int | None, doing: str) -> Iterable[Step]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return steps
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(steps, doing, total=total, console=Console(stderr=True), transient=True)

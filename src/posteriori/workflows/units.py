@@ -1,0 +1,46 @@
+"""Noticing a scene that is in other units than the training data, before it is mapped as one class."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from posteriori.densities import Rows
+from posteriori.errors import InputError
+from posteriori.io.scenes import Scene
+from posteriori.model import Features
+
+FACTOR = 6  # no change of season or sun moves most bands this far past every class
+LOOKS = 24  # windows, at most
+
+
+def with_magnitudes(features: Features, rows: Rows) -> Features:
+    sizes = np.abs(np.nan_to_num(rows.X))
+    darkest = np.min([np.quantile(sizes[rows.y == k], 0.75, axis=0) for k in np.unique(rows.y)], axis=0)
+    pairs = zip(darkest, np.quantile(sizes, 0.999, axis=0), strict=True)
+    return Features(replace(each, magnitudes=pair) for each, pair in zip(features, pairs, strict=True))
+
+
+def check_units(features: Features, scene: Scene) -> None:
+    """Refuse a scene unless some part of it has values of about the size that training saw."""
+    if any(feature.magnitudes is None for feature in features):
+        return
+    low, high = np.transpose([feature.magnitudes for feature in features])  # type: ignore[arg-type]
+    windows, sizes, looks = scene.windows(), None, 0
+    for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)[: 20 * LOOKS]:
+        block = scene.read(windows[place])
+        pixels = np.arange(0, len(block.rows), len(block.rows) // 1009 | 1)
+        rows = block.rows[pixels if block.valid is None else pixels[block.valid.ravel()[pixels]]]
+        rows = np.abs(rows[rows.any(axis=1)].astype(float))  # zero fill says nothing about units
+        if len(rows):
+            least, sizes, most = np.sort(rows, axis=0)[np.array([0.05, 0.5, 0.99]).dot(len(rows)).astype(int)]
+            if max(np.mean(most * FACTOR < low), np.mean(least > high * FACTOR)) < 0.75:
+                return
+            if (looks := looks + 1) == LOOKS:
+                break
+    if sizes is not None:
+        raise InputError(
+            f"The scene seems to be in other units than the training data: its values are around "
+            f"{np.median(sizes):.3g}, and training saw {np.median(low):.3g} to {np.median(high):.3g}. "
+            "Reflectance comes both as 0-1 and as 0-10,000. Rescale the scene or train on one in its units; "
+            "if the values are right, add --no-check-units."
+        )
