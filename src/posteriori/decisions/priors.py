@@ -21,7 +21,7 @@ def resolve_priors(priors: Priors, classes: Any, totals: np.ndarray) -> np.ndarr
         totals: The training weight of each class.
     """
     if isinstance(priors, str):
-        named = {"equal": np.ones(len(totals)), "sample": totals}
+        named: dict[str, Any] = {"equal": np.ones(len(totals)), "sample": totals}
         if "=" not in priors and priors.lower() not in named:
             raise InputError(f"Cannot read the priors '{priors}'. {EXAMPLE}")
         priors = named[priors.lower()] if "=" not in priors else parse_pairs(priors, EXAMPLE)

@@ -160,4 +160,6 @@ def _singular(covariance: np.ndarray) -> bool:
 
 def _note(repairs: list[Repair], text: str, **flags: np.ndarray) -> None:
     if any(each.any() for each in flags.values()):
-        repairs.append(Repair(text, **{name: tuple(np.flatnonzero(each)) for name, each in flags.items()}))
+        repairs.append(
+            Repair(text, **{name: tuple(np.flatnonzero(each).tolist()) for name, each in flags.items()})
+        )

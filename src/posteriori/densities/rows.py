@@ -30,7 +30,7 @@ class Rows:
             np.concatenate([self.y, other.y]),
             np.concatenate([self.weights, other.weights]),
             self.n_classes,
-            np.concatenate([self.groups, other.groups]) if grouped else None,  # type: ignore[list-item]
+            np.concatenate([self.groups, other.groups]) if grouped else None,
         )
 
     def columns(self, columns: Any) -> Self:

@@ -194,7 +194,7 @@ class Density(Scorer):
 
 def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64) -> np.ndarray:
     """A finite, read-only copy of an array. None in the shape stands for any length but zero."""
-    array = np.array(value, dtype, order="C")
+    array: np.ndarray = np.array(value, dtype, order="C")
     fits = array.ndim == len(shape) and all(n in (m, None) for m, n in zip(array.shape, shape, strict=True))
     if not fits or not array.size:
         wanted = " × ".join("n" if n is None else str(n) for n in shape) or "a single number"

@@ -14,7 +14,7 @@ Array = Any  # an array, or lanes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels neither allocate nor raise, so their code needs nothing from Numba when it runs.
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
 
 # The start of NumPy's public PyArrayObject: the object's header, its data, ndim, shape and strides.
 _BYTE, _SIZE = ir.IntType(8), ir.IntType(8 * np.dtype(np.intp).itemsize)
@@ -25,7 +25,7 @@ _NDARRAY = ir.LiteralStructType(
 
 def inline(function: Function) -> Function:
     """Let kernels call a function. It stays a plain function to Python."""
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(Function, register_jitable(**OPTIONS)(function))
 
 
 def _view(context: Any, builder: Any, ndarray: Any, kind: Any) -> Any:
@@ -55,9 +55,7 @@ def to_llvm(function: Callable[..., None], signature: tuple[tuple[np.dtype, int,
         else numba.from_dtype(dtype)
         for dtype, ndim, contiguous in signature
     ]
-    dispatcher = numba.njit(
-        tuple(kinds), forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS
-    )
+    dispatcher = numba.njit(tuple(kinds), **OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
     (compiled,) = dispatcher(function).overloads.values()
 
     @intrinsic
@@ -71,9 +69,9 @@ def to_llvm(function: Callable[..., None], signature: tuple[tuple[np.dtype, int,
 
         return types.none(pointers), lower
 
-    @numba.cfunc(types.void(types.CPointer(types.voidptr)), **OPTIONS)
+    @numba.cfunc(types.void(types.CPointer(types.voidptr)))
     def entry(pointers: Any) -> None:
-        call(pointers)
+        call(pointers)  # type: ignore[call-arg]
 
     code = entry.inspect_llvm()
     if outside := re.findall(r'^declare [^@]*@(?!"?llvm\.)([^(]+)', code, re.MULTILINE):

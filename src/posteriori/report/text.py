@@ -1,7 +1,7 @@
 """Results as plain text. Names come from users' files, so nothing in them may steer a terminal."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from posteriori.errors import counted, plural
@@ -11,7 +11,7 @@ def printable(text: object) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
 
 
-def table(columns: dict[str, Sequence[Any]], left: int = 1) -> str:
+def table(columns: Mapping[str, Sequence[Any]], left: int = 1) -> str:
     """Columns under their headings, the first few aligned left and the others right."""
     cells = [[printable(cell) for cell in (heading, *values)] for heading, values in columns.items()]
     padded = [

@@ -39,7 +39,9 @@ class Labelled:
     def sample(self) -> Sample:
         """As many rows as choosing a method needs, in bounded memory."""
         capacity = int(np.clip(8e6 / len(self.classes) / len(self.features), 1000, 20_000))
-        nothing = Rows(np.empty((0, len(self.features)), np.uint8), *np.empty((2, 0), int), len(self.classes))
+        nothing = Rows(
+            np.empty((0, len(self.features)), np.uint8), np.empty(0, int), np.empty(0), len(self.classes)
+        )
         samples = (Sample.of(block, capacity) for block in self.blocks())
         return reduce(operator.add, samples, next(samples, Sample.of(nothing, capacity)))
 

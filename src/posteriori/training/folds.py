@@ -31,7 +31,7 @@ class Folds:
         np.add.at(counts, (fold, self.rows.y), 1)
         self._left = counts.sum(axis=0) - counts
         fair = np.flatnonzero((fold != NEVER) & (self._left[fold, self.rows.y] > 0))
-        most = (JUDGED_PIXELS if grouped else JUDGED_ROWS) // np.count_nonzero(rows.totals) + 1
+        most = (JUDGED_PIXELS if grouped else JUDGED_ROWS) // int(np.count_nonzero(rows.totals)) + 1
         drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
         self.judged = replace(drawn, groups=np.unique(units[drawn.groups], return_inverse=True)[1])
         self.fold = fold[drawn.groups]

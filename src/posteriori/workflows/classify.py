@@ -57,8 +57,8 @@ def classify(
             units.check_units(model.features, scene)
         writers = {"map": stack.enter_context(MapWriter(outputs[output], scene.grid, model.classes))}
         for name, layers in {"probabilities": model.classes.names, "confidence": ["confidence"]}.items():
-            if path := paths[name]:
-                writer: Any = RasterWriter(outputs[path], scene.grid, np.float32, np.nan, layers)
+            if extra := paths[name]:
+                writer: Any = RasterWriter(outputs[extra], scene.grid, np.float32, np.nan, layers)
                 writers[name] = stack.enter_context(writer)
 
         windows, counts = scene.windows(window_size), np.zeros(len(model.classes) + 1, np.int64)

@@ -29,7 +29,7 @@ def labelled_pixels(scene: Scene, labels: Labels) -> Labelled:
             block, labelled = scene.read(window), y != UNLABELLED
             valid = np.ones_like(labelled) if block.valid is None else block.valid.ravel()
             usable = np.flatnonzero(labelled & valid)
-            lost += np.count_nonzero(labelled) - len(usable)
+            lost += int(labelled.sum()) - len(usable)
             wall_to_wall &= len(usable) == np.count_nonzero(valid)
             members.append(np.unique(units[usable] * classes + y[usable]))
             yield Rows(block.rows[usable], y[usable], np.ones(len(usable)), classes, units[usable])

@@ -24,7 +24,7 @@ def check_units(features: Features, scene: Scene) -> None:
     """Refuse a scene unless some part of it has values of about the size that training saw."""
     if any(feature.magnitudes is None for feature in features):
         return
-    low, high = np.transpose([feature.magnitudes for feature in features])  # type: ignore[arg-type]
+    low, high = np.transpose([feature.magnitudes for feature in features])
     windows, sizes, looks = scene.windows(), None, 0
     for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)[: 20 * LOOKS]:
         block = scene.read(windows[place])
