@@ -22,21 +22,30 @@ class Band(NamedTuple):
 def name_bands(layers: Sequence[Layer]) -> list[Band]:
     """A band goes by its description, else by what sets its file's name apart, else by its place."""
     stems = [PurePath(os.fspath(layer.path).partition("?")[0]).stem for layer in layers]
-    bands = []
+    sources, by_description, by_file = [], [], []
     for layer, stem, telling in zip(layers, stems, _telling_parts(stems), strict=True):
-        from_file = ""
-        if len(layer.indexes) == 1 and len(layers) > 1:
-            sensor = list(SENSOR_NAME.finditer(stem))
-            from_file = "B" + sensor[-1].group().upper().lstrip("BAND _") if sensor else telling
+        one_of_several = len(layer.indexes) == 1 and len(layers) > 1
+        file_name = (_sensor_name(stem) or telling) if one_of_several else ""
         for index in layer.indexes:
-            description = (layer.descriptions[index - 1] or "").strip()
-            generic = re.fullmatch(r"(band|layer)[ _]?\d+", description, re.IGNORECASE)
-            bands.append([("" if generic else description), from_file, layer, index])
-    for names in [band[0] or band[1] for band in bands], [band[1] for band in bands], [""] * len(bands):
-        names = [name or f"band {place}" for place, name in enumerate(names, 1)]
+            sources.append((layer, index))
+            by_description.append(_description(layer, index) or file_name)
+            by_file.append(file_name)
+    for choice in by_description, by_file, [""] * len(sources):
+        names = [name or f"band {place}" for place, name in enumerate(choice, 1)]
         if len(set(map(key, names))) == len(names):
             break
-    return [Band(name, *band[2:]) for name, band in zip(names, bands, strict=True)]
+    return [Band(name, *source) for name, source in zip(names, sources, strict=True)]
+
+
+def _description(layer: Layer, index: int) -> str:
+    """A band's description, unless it only numbers the band."""
+    text = (layer.descriptions[index - 1] or "").strip()
+    return "" if re.fullmatch(r"(band|layer)[ _]?\d+", text, re.IGNORECASE) else text
+
+
+def _sensor_name(stem: str) -> str:
+    found = list(SENSOR_NAME.finditer(stem))
+    return "B" + found[-1].group().upper().lstrip("BAND _") if found else ""
 
 
 def _telling_parts(stems: list[str]) -> list[str]:
@@ -67,7 +76,8 @@ def pick_bands(bands: Sequence[Band], wanted: str | Sequence[Any]) -> list[Band]
     names: list[Any] = []
     for part in wanted.split(",") if isinstance(wanted, str) else wanted:
         span = re.fullmatch(r"\s*(\d{1,6})-(\d{1,6})\s*", str(part))
-        names += range(int(span[1]), int(span[2]) + 1) if span else [part]
+        places = range(int(span[1]), int(span[2]) + 1) if span else None
+        names += places or [part]  # a backward span is refused below, as an unknown name
     picked = [find_band(bands, name) for name in names]
     if not picked or len({band.name for band in picked}) < len(picked):
         raise InputError(f"Cannot use the bands '{wanted}': name at least one, and each only once.")

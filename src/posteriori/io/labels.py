@@ -123,10 +123,12 @@ class ShapeLabels:
 
     def notes(self, used: np.ndarray) -> list[str]:
         labelled = self._y[:-1] != UNLABELLED
+        geometries = self._shapes.geometries
+        outside = ~self._inside & ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
         counts = {
             "left out for having no class": ~labelled,
-            "left out for lying outside the scene": labelled & ~self._inside,
-            "left out for covering no usable pixel": labelled & self._inside & ~np.isin(self._units, used),
+            "left out for lying outside the scene": labelled & outside,
+            "left out for covering no usable pixel": labelled & ~outside & ~np.isin(self._units, used),
             "invalid, and repaired": self._shapes.mended,
         }
         notes = [f"{counted(each.sum(), self._shape)} {why}." for why, each in counts.items() if each.any()]

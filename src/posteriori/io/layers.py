@@ -5,9 +5,11 @@ import threading
 from typing import Any
 
 import numpy as np
+import rasterio.shutil
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import RasterioError
+from rasterio.io import MemoryFile
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
@@ -83,31 +85,40 @@ class Layer:
     def _dataset(self) -> Any:
         # GDAL's handles give wrong pixels when threads share them.
         if not hasattr(self._local, "dataset"):
-            dataset = self._local.source = open_raster(self.path)
-            if (grid := self.target) is not None:
-                if self.alpha is None and ColorInterp.alpha in dataset.colorinterp:
-                    # The warper would fade the other bands by one that is only tagged as alpha.
-                    dataset = self._local.source = open_raster(
-                        f"vrt://{self.path}?colorinterp={'undefined,' * dataset.count}"[:-1]
-                    )
-                dataset = WarpedVRT(
-                    dataset,
-                    src_crs=self.grid.crs or grid.crs or PLANE,
-                    crs=grid.crs or self.grid.crs or PLANE,
-                    transform=grid.transform,
-                    width=grid.width,
-                    height=grid.height,
-                    add_alpha=self.alpha is None,
-                    tolerance=1e-9,  # or the result would depend on the window
-                )
-            self._local.dataset = dataset
+            self._local.dataset = open_raster(self.path) if self.target is None else self._warped(self.target)
         return self._local.dataset
+
+    def _warped(self, grid: Grid) -> WarpedVRT:
+        """The file on another grid, with a last band that says where it has pixels."""
+        source = open_raster(self.path)
+        if self.alpha is None and ColorInterp.alpha in source.colorinterp:
+            source = _without_alpha_tag(source)  # or the warper would fade the other bands by it
+        return WarpedVRT(
+            source,
+            src_crs=self.grid.crs or grid.crs or PLANE,
+            crs=grid.crs or self.grid.crs or PLANE,
+            transform=grid.transform,
+            width=grid.width,
+            height=grid.height,
+            # Nodata passes through as a value, so that it means the same with and without resampling.
+            src_nodata=None,
+            nodata=None,
+            add_alpha=self.alpha is None,
+            tolerance=1e-9,  # or the result would depend on the window
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_local": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _local=threading.local())
+
+
+def _without_alpha_tag(dataset: Any) -> Any:
+    """A view of the same pixels, in which no band counts as transparency."""
+    with dataset, MemoryFile(ext=".vrt") as file:
+        rasterio.shutil.copy(dataset, file.name, driver="VRT")
+        return open_raster(file.read().decode().replace("<ColorInterp>Alpha</ColorInterp>", ""))
 
 
 def _gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:

@@ -22,8 +22,9 @@ class Mask:
 
     def __init__(self, mask: Any, bands: Sequence[Band]) -> None:
         text = os.fspath(mask) if isinstance(mask, os.PathLike) else str(mask)
-        listed = re.fullmatch(r"(.+)=(\d+(?:,\d+)*)", text)
-        source, self.values = (listed[1], list(map(int, listed[2].split(",")))) if listed else (text, None)
+        listed = re.fullmatch(r"(.+?) *=( *-?\d+ *(?:, *-?\d+ *)*)", text)
+        source = listed[1] if listed else text
+        self.values = [int(value) for value in listed[2].split(",")] if listed else None
         self.path = Path(source) if Path(source).is_file() else None
         self.band: Band | None = None
         self._shapes: Any = None
@@ -40,6 +41,10 @@ class Mask:
                 raise InputError(
                     f"The mask '{source}' has several bands. Give a file with one, or a band's name."
                 )
+        elif listed:
+            raise InputError(
+                f"The mask '{source}' holds shapes, which have no values. Leave out '={listed[2]}'."
+            )
 
     def align(self, grid: Grid) -> None:
         if self.band is None:
@@ -52,5 +57,6 @@ class Mask:
     def hides(self, window: Window) -> np.ndarray:
         if self.band is None:
             return self._shapes.burn(window, self._shapes.within(window)) >= 0
-        (values,), _ = self.band.layer.read([self.band.number], window)
-        return np.nan_to_num(values) != 0 if self.values is None else np.isin(values, self.values)
+        (values,), covered = self.band.layer.read([self.band.number], window)
+        hidden = np.nan_to_num(values) != 0 if self.values is None else np.isin(values, self.values)
+        return hidden if covered is None else hidden & covered

@@ -51,6 +51,8 @@ class Shapes:
 
     def _place(self, geometries: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
         xy = shapely.get_coordinates(geometries)
+        if crs == "EPSG:4326" and (np.abs(xy) > 360).any(axis=1).all():
+            crs = None  # GDAL says longitude and latitude for any GeoJSON that names no CRS
         if crs and grid.crs and (own := CRS.from_user_input(crs)) != grid.crs and len(xy):
             try:
                 xy = np.transpose(warp.transform(own, grid.crs, *xy.T))

@@ -30,7 +30,7 @@ def check_units(features: Features, scene: Scene) -> None:
         block = scene.read(windows[place])
         pixels = np.arange(0, len(block.rows), len(block.rows) // 1009 | 1)
         rows = block.rows[pixels if block.valid is None else pixels[block.valid.ravel()[pixels]]]
-        rows = np.abs(rows[rows.any(axis=1)].astype(float))  # zero fill says nothing about units
+        rows = np.abs(rows[~_fill(rows)].astype(float))
         if len(rows):
             least, sizes, most = np.sort(rows, axis=0)[np.array([0.05, 0.5, 0.99]).dot(len(rows)).astype(int)]
             if max(np.mean(most * FACTOR < low), np.mean(least > high * FACTOR)) < 0.75:
@@ -44,3 +44,9 @@ def check_units(features: Features, scene: Scene) -> None:
             "Reflectance comes both as 0-1 and as 0-10,000. Rescale the scene or train on one in its units; "
             "if the values are right, add --no-check-units."
         )
+
+
+def _fill(rows: np.ndarray) -> np.ndarray:
+    """Pixels that look like undeclared nodata, such as 0 or −9999 in every band. They say nothing of units."""
+    uniform = (rows == rows[:, :1]).all(axis=1)
+    return uniform if rows.shape[1] > 2 else uniform & (rows[:, 0] <= 0)
