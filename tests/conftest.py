@@ -1,8 +1,14 @@
 import os
+import sys
+import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from posteriori import PosterioriWarning
+from posteriori.cli import main
 
 settings.register_profile(
     "quick",
@@ -21,3 +27,29 @@ def data():
     if "POSTERIORI_DATA" not in os.environ:
         pytest.skip("POSTERIORI_DATA is not set")
     return Path(os.environ["POSTERIORI_DATA"])
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the `posteriori` command in this process. What would be a traceback fails the test."""
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # or `main` would set it for every later test
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["posteriori", *map(str, words)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+            for hidden in DeprecationWarning, PendingDeprecationWarning:  # as they are outside pytest
+                warnings.simplefilter("ignore", hidden)
+            warnings.simplefilter("always", PosterioriWarning)
+            main()
+        out, err = capsys.readouterr()
+        code = stop.value.code or 0
+        # The interpreter would print a message that is given to `sys.exit`.
+        return Outcome(1, out, f"{err}{code}\n") if isinstance(code, str) else Outcome(code, out, err)
+
+    return run

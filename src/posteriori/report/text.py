@@ -56,7 +56,7 @@ def describe(record: dict[str, Any]) -> str:
                 f"Accuracy on held-out {plural(unit)}: {percent(held_out['accuracy'])} (95% interval {low:.0%} "
                 f"to {high:.0%}, from {counted(held_out['units'], unit)}). Baseline from priors only, always "
                 f"naming the commonest class: {percent(held_out['baseline'])}."
-                + (" The model gains little or nothing over it." if gain < 0.02 else "")
+                + (" Validation shows little or no gain over it." if gain < 0.02 else "")
             )
         )
     for heading, key in ("Notes", "notes"), ("Warnings", "warnings"):
