@@ -77,7 +77,7 @@ class Gaussian(Family):
         _note(repairs, "{}: constant within each class, so it is given a little spread.", columns=separating)
 
         # Everything below is in units of the deviation within classes, so the data's own units drop out.
-        unit = np.sqrt(np.where(within > 0, within, np.where(separating, 1e-4 * between, 1)))
+        unit = moments.units
         means = np.where(moments.weight > 0, moments.mean, center)
         if self.covariance == "diagonal":
             covariances = self._variances(moments, unit, repairs) * (unit * ~constant) ** 2

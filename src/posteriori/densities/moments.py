@@ -10,7 +10,7 @@ import numpy as np
 from posteriori.densities.rows import Rows, Sample
 
 CHUNK_VALUES = 2**20
-EM_STEPS = 12
+EM_STEPS, EM_SETTLED = 30, 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,27 +92,47 @@ class Moments:
 
     @cached_property
     def completed(self) -> "Moments":
-        """The moments with the gaps marginalised out, by expectation-maximisation."""
+        """The moments with the gaps marginalised out."""
         if self.gaps is None or not self.gaps.counts.any():
             return self
-        rows, whole = self.gaps.rows, replace(self, gaps=None)
-        start = whole.diagonal + Moments.of(rows, diagonal=True)
-        center, within, between = start.overall
-        varies = within + between > 0
-        unit = np.sqrt(np.where(within > 0, within, np.where(varies, between, 1)))
-        mean, identity = np.where(start.weight > 0, start.mean, center), np.eye(len(unit))
-        covariance = ((start.scatter / unit**2 + 1) / (start.weight + 1))[:, :, None] * identity
-        for _ in range(EM_STEPS):
-            filled, doubt = _fill_gaps((rows.X - mean[rows.y]) / unit, rows, np.linalg.inv(covariance))
-            X = np.where(np.isnan(rows.X), mean[rows.y] + filled * unit * (within > 0), rows.X)
-            moments = whole + Moments.of(replace(rows, X=X))
-            spread = unit * (within > 0)
-            moments = replace(moments, scatter=moments.scatter + doubt * np.outer(spread, spread))
-            # One imagined row keeps the covariance of a small class invertible.
-            mean, weight = moments.mean, moments.weight[:, :, None]
-            imagined = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
-            covariance = (moments.scatter / np.outer(unit, unit) + imagined * identity) / (weight + imagined)
-        return moments
+        return _expectation_maximisation(replace(self, gaps=None), self.gaps.rows)[0]
+
+    @property
+    def units(self) -> np.ndarray:
+        """Each column's deviation within classes, or a small stand-in where it has none."""
+        _, within, between = self.overall
+        return np.sqrt(np.where(within > 0, within, np.where(between > 0, 1e-4 * between, 1)))
+
+
+def without_gaps(rows: Rows) -> Rows:
+    """Rows with each gap replaced by what a Gaussian of its class expects there."""
+    ragged = np.isnan(rows.X).any(axis=1)
+    if not ragged.any():
+        return rows
+    X = rows.X.copy()
+    X[ragged] = _expectation_maximisation(Moments.of(rows[~ragged]), rows[ragged])[1]
+    return replace(rows, X=X)
+
+
+def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.ndarray]:
+    """The moments of the whole rows together with rows that have gaps, and those rows filled in."""
+    start = whole.diagonal + Moments.of(rows, diagonal=True)
+    (center, within, _), unit = start.overall, start.units
+    spread, identity = unit * (within > 0), np.eye(len(unit))  # a constant column stays exactly constant
+    mean = np.where(start.weight > 0, start.mean, center)
+    covariance = ((start.scatter / unit**2 + 1) / (start.weight + 1))[:, :, None] * identity
+    for _ in range(EM_STEPS):
+        filled, doubt = _fill_gaps((rows.X - mean[rows.y]) / unit, rows, np.linalg.inv(covariance))
+        X = np.where(np.isnan(rows.X), mean[rows.y] + filled * spread, rows.X)
+        moments = whole + Moments.of(replace(rows, X=X))
+        moments = replace(moments, scatter=moments.scatter + doubt * np.outer(spread, spread))
+        # One imagined row keeps the covariance of a small class invertible.
+        mean, weight, before = moments.mean, moments.weight[:, :, None], covariance
+        imagined = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
+        covariance = (moments.scatter / np.outer(unit, unit) + imagined * identity) / (weight + imagined)
+        if np.abs(covariance - before).max() < EM_SETTLED:
+            break
+    return moments, X
 
 
 def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -55,8 +55,9 @@ def to_llvm(function: Callable[..., None], signature: tuple[tuple[np.dtype, int,
         else numba.from_dtype(dtype)
         for dtype, ndim, contiguous in signature
     ]
-    dispatcher = numba.njit(tuple(kinds), **OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True})
-    (compiled,) = dispatcher(function).overloads.values()
+    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(tuple(kinds), **OPTIONS, **unwrapped)(function)
+    (compiled,) = dispatcher.overloads.values()
 
     @intrinsic
     def call(typing_context: Any, pointers: Any) -> Any:

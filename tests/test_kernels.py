@@ -1,0 +1,112 @@
+"""The compiled path gives what float64 NumPy gives, and so does the kernels' source when Python runs it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from cases import EXACT, blobs
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special
+
+import posteriori as po
+from posteriori.kernels.native import Kernel
+
+LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[::-1, ::2][::-1]]
+
+
+def log_densities(X, means, covariances):
+    roots = np.linalg.cholesky(covariances)
+    z = np.linalg.solve(roots, (X[None] - means[:, None]).swapaxes(1, 2))
+    return (-0.5 * (z**2).sum(axis=1) - np.log(roots.diagonal(0, 1, 2)).sum(axis=1)[:, None]).T
+
+
+@given(
+    st.integers(0, 10**6), st.integers(1, 14), st.integers(2, 6), st.integers(0, 5), st.sampled_from(EXACT)
+)
+def test_labels_equal_float64_on_near_ties(seed, d, classes, conditioning, family):
+    rng = np.random.default_rng(seed)
+    rotations = np.linalg.qr(rng.normal(size=(classes, d, d)))[0]
+    full = rotations * 10 ** rng.uniform(-conditioning, 0, (classes, 1, d)) @ rotations.swapaxes(1, 2)
+    means = rng.normal(size=(classes, d)) * 10 ** rng.uniform(-1, 2) + 3000
+    forms = {"full": (full, full), "pooled": (full[0], full[[0] * classes])}
+    stored, matrices = forms.get(family.covariance, (full.diagonal(0, 1, 2), full * np.eye(d)))
+    priors = rng.dirichlet(np.ones(classes))
+    model = po.Model.given(po.Gaussian.given(means, stored, family.covariance), priors)
+
+    def joint(X):
+        return log_densities(X, means, matrices) + np.log(priors)
+
+    # Bisection between random points ends on a boundary, far closer than float32 can tell.
+    a, b = means[rng.integers(classes, size=(2, 300))] + rng.normal(size=(2, 300, d))
+    for _ in range(22):
+        middle = (a + b) / 2
+        same = (joint(middle).argmax(axis=1) == joint(a).argmax(axis=1))[:, None]
+        a, b = np.where(same, middle, a), np.where(same, b, middle)
+    X = np.vstack([a, b])
+    second, best = np.sort(joint(X), axis=1)[:, -2:].T
+    clear = best - second > 1e-10 * (1 + np.abs(best))
+    np.testing.assert_array_equal(model.predict(X)[clear], joint(X).argmax(axis=1)[clear])
+    np.testing.assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i8", "f2", "f4", ">f8"])
+def test_any_dtype_and_layout(dtype):
+    X, y = blobs(n=333, d=6)
+    X = (X * 10 + 120).round()
+    fitted = po.BayesClassifier(EXACT[0]).fit(X, y)
+    for layout in LAYOUTS:
+        np.testing.assert_array_equal(fitted.predict(layout(X.astype(dtype))), fitted.predict(X))
+
+
+def test_threads_change_nothing():
+    X, y = blobs(n=400_000, d=5)
+    one, many = (po.BayesClassifier(EXACT[0], n_jobs=jobs).fit(X, y) for jobs in (1, 3))
+    np.testing.assert_array_equal(one.predict(X), many.predict(X))
+    np.testing.assert_array_equal(one.predict_proba(X), many.predict_proba(X))
+
+
+def test_first_class_wins_an_exact_tie():
+    model = po.Model.given(po.Gaussian.given([1, -1, 1], 1))
+    assert not model.predict(np.zeros((1000, 1))).any()
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """Run the kernels' Python source, in which NumPy checks every index."""
+    monkeypatch.setattr(Kernel, "__call__", lambda kernel, *arguments: kernel.source(*arguments))
+    with np.errstate(all="ignore"):
+        yield
+
+
+@pytest.mark.parametrize("d", [1, 4, 5, 6, 7])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_source_means_what_it_computes(interpreted, d, layout):
+    X, y = blobs(n=261, d=d)
+    for family in EXACT:
+        fitted = po.BayesClassifier(family).fit(X, y)
+        scorer = fitted.model_.scorer
+        diagonal = family.covariance == "diagonal"
+        matrices = (
+            scorer.covariances[:, None] * np.eye(d) if diagonal else scorer.covariances + np.zeros((3, 1, 1))
+        )
+        expected = special.softmax(log_densities(X, scorer.means, matrices), axis=1)
+        np.testing.assert_allclose(fitted.predict_proba(layout(X)), expected, atol=1e-9)
+        np.testing.assert_array_equal(fitted.predict(layout(X)), expected.argmax(axis=1))
+
+
+def test_code_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
+    monkeypatch.setenv("POSTERIORI_CACHE", str(tmp_path))
+    script = "import posteriori as po; print(po.Gaussian.given([0], [1]).log_density([[0]])[0, 0])"
+
+    def compiles():
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+        assert float(done.stdout) == pytest.approx(-0.5 * np.log(2 * np.pi))
+        return "Compiling" in done.stderr
+
+    assert compiles()
+    assert not compiles()
+    damaged = min(tmp_path.rglob("*.o"))
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    assert compiles()
