@@ -26,7 +26,6 @@ IDS, NAMES = [10, 20, 255], ["crop", "forest", "water"]
 TRUTH = np.tile(np.repeat(IDS, 20), (48, 1))
 GAP = np.zeros(TRUTH.shape, bool)
 GAP[-3:, :5] = True
-UNCHECKED = pytest.mark.xfail(reason="Loading does not check the lengths of the summary's lists", strict=True)
 
 
 def write(path, values, **more):
@@ -227,9 +226,9 @@ def test_a_scene_in_other_units_is_refused(succeed, refuse):
         ('"means": [', '"means": [[1, 2, 3],', "damaged"),
         ('"temperature": 1.0', '"temperature": NaN', "damaged"),
         ('"prior": 0', '"prior": -0', "damaged"),
-        pytest.param('"rows": [', '"rows": [1, ', "damaged", marks=UNCHECKED),
-        pytest.param('"recalls": [', '"recalls": [1, ', "damaged", marks=UNCHECKED),
-        pytest.param('"interval": [', '"interval": [1, ', "damaged", marks=UNCHECKED),
+        ('"rows": [', '"rows": [1, ', "damaged"),
+        ('"recalls": [', '"recalls": [1, ', "damaged"),
+        ('"interval": [', '"interval": [1, ', "damaged"),
     ],
 )
 def test_a_spoilt_model_is_refused(refuse, command, old, new, words):

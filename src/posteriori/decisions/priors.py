@@ -1,7 +1,7 @@
 """Prior probabilities, from the ways users state them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def resolve_priors(priors: Priors, classes: Any, totals: np.ndarray) -> np.ndarr
         named: dict[str, Any] = {"equal": np.ones(len(totals)), "sample": totals}
         if "=" not in priors and priors.lower() not in named:
             raise InputError(f"Cannot read the priors '{priors}'. {EXAMPLE}")
-        priors = named[priors.lower()] if "=" not in priors else parse_pairs(priors, EXAMPLE)
+        priors = cast(Any, parse_pairs(priors, EXAMPLE) if "=" in priors else named[priors.lower()])
     if hasattr(priors, "items"):
         priors = _in_order(dict(priors.items()), classes, totals)
     try:

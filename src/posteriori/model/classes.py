@@ -15,11 +15,18 @@ MOST_CLASSES = 1000
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
 PALETTE = (
-    *("#e69f00", "#009e73", "#0072b2", "#f0e442", "#cc79a7", "#56b4e9", "#d55e00"),
+    *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00"),
     *("#332288", "#117733", "#999933", "#882255", "#ddcc77", "#44aa99", "#aa4499", "#cc6677"),
 )
 # Readers expect blue water and green forest.
-CUSTOMARY = {"water|lake|river|sea": "#0072b2", "forest|woods?|trees?": "#117733", "tumou?r": "#d55e00"}
+CUSTOMARY = {
+    "water|lake|river|sea": "#0072b2",
+    "forest|woods?|trees?": "#117733",
+    "grass(land)?|pasture|meadow": "#99bb55",
+    "(row )?crop(s|land)?|agriculture": "#f5e6a8",
+    "urban|built[ -]?up|developed": "#882255",
+    "tumou?r": "#d55e00",
+}
 
 
 class Codes(NamedTuple):

@@ -52,7 +52,7 @@ def from_json(record: dict[str, Any]) -> Model:
         np.array(priors),
         np.array(totals),
         float(record["temperature"]),
-        check_summary(record["summary"]),
+        check_summary(record["summary"], len(ids)),
     )
 
 

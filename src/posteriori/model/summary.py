@@ -40,10 +40,17 @@ class Summary(TypedDict, total=False):
     warnings: list[str]
 
 
-def check_summary(record: Any) -> Summary:
-    if not _conforms(record, Summary):
+def check_summary(record: Any, classes: int) -> Summary:
+    if not (_conforms(record, Summary) and _fits(record, classes)):
         raise InputError("Its training summary is malformed.")
     return cast(Summary, record)
+
+
+def _fits(summary: Any, classes: int) -> bool:
+    lengths = {"rows": classes, "units": classes}
+    held_out = summary.get("held_out")
+    sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
+    return sound and all(len(summary[key]) == length for key, length in lengths.items() if key in summary)
 
 
 def _conforms(value: Any, kind: Any) -> bool:

@@ -136,9 +136,9 @@ def _doubts(data: Labelled, folds: Folds) -> list[str]:
         doubts.append(f"{listing(names[alone])}: only one {unit}, which cannot be held out. Add another.")
     if folds.starved.any():
         doubts.append(
-            f"Validation is weak: without its largest {unit}, {listing(names[folds.starved])} has fewer "
-            f"{row}s than there are features, so the held-out accuracy is probably too low"
-            f"{' and did not choose the model' * folds.misleading}. Add {plural(unit)}, or use fewer features."
+            f"Validation is weak: holding out one {unit} leaves fewer {row}s than features for "
+            f"{listing(names[folds.starved])}. So the held-out accuracy is probably too low"
+            f"{', and did not choose the model' * folds.misleading}. Add {plural(unit)}, or use fewer features."
         )
     elif units < FEW_UNITS * judged.sum() or units < 10:
         doubts.append(f"Validation is weak: it rests on {counted(units, unit)}. Add more for each class.")
