@@ -4,36 +4,40 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from posteriori.densities import Gaussian as Gaussian
+    from posteriori.densities import *  # noqa: F403
     from posteriori.errors import InputError as InputError
     from posteriori.errors import PosterioriWarning as PosterioriWarning
-    from posteriori.estimators import BayesClassifier as BayesClassifier
+    from posteriori.estimators import *  # noqa: F403
     from posteriori.model import Model as Model
     from posteriori.model import load as load
     from posteriori.workflows.classify import classify as classify
     from posteriori.workflows.demo import demo as demo
     from posteriori.workflows.inspect import inspect as inspect
+    from posteriori.workflows.sample import sample as sample
     from posteriori.workflows.train import train as train
 
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that no command pays for libraries that it does not need.
 _MODULES = {
-    "densities": ["Gaussian"],
     "errors": ["InputError", "PosterioriWarning"],
-    "estimators": ["BayesClassifier"],
+    "estimators": ["BayesClassifier", "DiscriminantClassifier", "PosteriorClassifier"],
     "model": ["Model", "load"],
-    **{f"workflows.{name}": [name] for name in ("classify", "demo", "inspect", "train")},
+    **{f"workflows.{name}": [name] for name in ("classify", "demo", "inspect", "sample", "train")},
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    # Any other class is a density, so that a new one needs no entry here.
+    home = _HOMES.get(name, "densities" if name[0].isupper() else None)
+    if home is None or not hasattr(module := importlib.import_module(f"posteriori.{home}"), name):
         raise AttributeError(f"module 'posteriori' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"posteriori.{_HOMES[name]}"), name)
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [
+        *_HOMES,
+        *(name for name in dir(importlib.import_module("posteriori.densities")) if name[0].isupper()),
+    ]

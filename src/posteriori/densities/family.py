@@ -3,11 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Scorer
 from posteriori.errors import InputError, unknown
+
+
+class Column(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def levels(self) -> tuple[str, ...] | None: ...
 
 
 @dataclass
@@ -34,25 +41,41 @@ class Family(ABC):
         """A copy with a value for each setting of the grid."""
         return replace(self, **settings)
 
-    def suited_to(self, rows: Rows, levels: Sequence[int]) -> "Family":
-        """A copy with whatever follows from the data filled in. `levels` is zero for a column of numbers."""
-        return self
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> "Family":
+        """A copy with whatever follows from the data filled in.
+
+        A family for numbers leaves the columns that hold several categories to `Categorical`.
+        """
+        from posteriori.densities.independent import Independent
+
+        numbers = tuple(j for j, column in enumerate(columns) if len(column.levels or ()) <= 2)
+        return self if len(numbers) == len(columns) else Independent({numbers: self}).suited_to(rows, columns)
 
     @property
     def statistics(self) -> Hashable:
         """Equal for families that can share their summaries."""
         return repr(self)
 
-    # scikit-learn reaches nested settings through these two.
+    @property
+    def nested(self) -> dict[str, "Family"]:
+        """The families inside this one, by the name that leads to their settings."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
+
+    # scikit-learn reaches the settings through these two.
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        nested = self.nested.items() if deep else ()
+        inner = {f"{name}__{key}": value for name, each in nested for key, value in each.get_params().items()}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | inner
 
     def set_params(self, **settings: Any) -> Self:
-        for name, value in settings.items():
+        for name, value in sorted(settings.items()):
             if name not in self.get_params():
                 raise unknown("setting", name, self.get_params(), type(self).__name__)
-            setattr(self, name, value)
+            if outer := next((key for key in self.nested if name.startswith(f"{key}__")), None):
+                self.nested[outer].set_params(**{name.removeprefix(f"{outer}__"): value})
+            else:
+                setattr(self, name, value)
         return self
 
     def _within(self, name: str, low: float, high: float) -> Any:

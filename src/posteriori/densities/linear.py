@@ -22,7 +22,7 @@ class Linear(Scorer):
     tag = "linear"
 
     def __post_init__(self) -> None:
-        classes, d = self._settle("weights", None, None).shape
+        classes, d = self._settle("weights", None, len(self.center)).shape
         for name, length in {"center": d, "scale": d, "intercepts": classes}.items():
             self._settle(name, length)
         if self.gives not in ("posterior", "discriminant"):
@@ -56,6 +56,9 @@ class Linear(Scorer):
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         weights, intercepts = (each.astype(x.dtype, copy=False) for each in (self.weights, self.intercepts))
         kernels.linear(x, weights, intercepts, scores)
+
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        return self.score_plainly(np.where(np.isnan(X), self.center, X), relative)
 
     def marginal(self, columns: np.ndarray) -> "Linear":
         center, scale = self.center[columns], self.scale[columns]

@@ -10,7 +10,7 @@ import numpy as np
 from posteriori.densities.rows import Rows, Sample
 
 CHUNK_VALUES = 2**20
-EM_STEPS, EM_SETTLED = 30, 0.002
+EM_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.n
         mean, weight, before = moments.mean, moments.weight[:, :, None], covariance
         imagined = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
         covariance = (moments.scatter / np.outer(unit, unit) + imagined * identity) / (weight + imagined)
-        if np.abs(covariance - before).max() < EM_SETTLED:
+        if (np.abs(covariance - before) * np.sqrt(weight)).max() < 0.3:  # far below the sampling error
             break
     return moments, X
 

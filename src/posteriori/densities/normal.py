@@ -26,6 +26,7 @@ class Normal(Density):
     covariances: np.ndarray
     covariance: str = "full"
     tag = "normal"
+    rare_pattern = 100
 
     def __post_init__(self) -> None:
         classes, d = self._settle("means", None, None).shape
@@ -128,6 +129,16 @@ class Normal(Density):
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)
+
+    def score_each(self, X: np.ndarray) -> np.ndarray:
+        (center, scale), (factors, shifts, peaks) = self.frame, self.whitening
+        x, gaps, d = np.ascontiguousarray((X - center) * scale), np.isnan(X), len(scale)
+        scores = peaks[:, None] - gaps @ np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
+        if self.covariance == "diagonal":
+            squares = [np.nansum((w * x + b) ** 2, axis=1) for w, b in zip(factors, shifts, strict=True)]
+            return scores - np.log(factors) @ gaps.T - 0.5 * np.array(squares)
+        kernels.gapped(x, factors.swapaxes(1, 2).copy(), self._centred, np.empty((d, d)), np.empty(d), scores)
+        return scores
 
     def marginal(self, columns: np.ndarray) -> "Normal":
         kept = self.covariances[..., columns]

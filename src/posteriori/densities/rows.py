@@ -5,6 +5,40 @@ from typing import Any, Self
 
 import numpy as np
 
+from posteriori.errors import InputError
+
+
+class SparseRows:
+    """A SciPy sparse matrix, with what rows need: a length, slices, and its stored entries."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix, self.shape, self.values, self.columns = (
+            matrix,
+            matrix.shape,
+            matrix.data,
+            matrix.indices,
+        )
+
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """A copy of a CSR matrix in which each stored entry stands alone and is not zero."""
+        matrix = matrix.astype(float)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        if np.isinf(matrix.data).any():
+            raise InputError("The sparse matrix holds infinity. Replace it, or make it NaN for missing.")
+        return cls(matrix)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> "SparseRows":
+        return SparseRows(self._matrix[index])
+
+    def where(self, values: np.ndarray) -> Any:
+        """A matrix with other values for the stored entries."""
+        return type(self._matrix)((values.astype(float), self.columns, self._matrix.indptr), self.shape)
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:

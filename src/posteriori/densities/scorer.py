@@ -34,6 +34,7 @@ class Scorer(ABC):
 
     repairs: tuple[Repair, ...] = field(default=(), kw_only=True, repr=False)
     tag: ClassVar[str]  # its name in the model file
+    rare_pattern: ClassVar[int] = 0  # fewer rows than this with the same gaps go to `score_each`
     types: ClassVar[dict[str, type["Scorer"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -82,9 +83,15 @@ class Scorer(ABC):
         """About how many multiply-adds it takes to rank one row."""
         return self.shape[0] * self.shape[1]
 
-    def chunks(self, n: int) -> Iterator[slice]:
-        size = max(TILE_VALUES // sum(self.shape) // 128, 1) * 128 + kernels.STRIDE
-        return (slice(start, min(start + size, n)) for start in range(0, n, size))
+    @property
+    def tile_rows(self) -> int:
+        """How many numbers it takes to score one row."""
+        return sum(self.shape)
+
+    def chunks(self, X: Any) -> Iterator[slice]:
+        """Runs of rows that fit the cache, and that leave an interrupt no long wait."""
+        size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
+        return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
 
     def load(self, X: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Tiles for some rows: their features, their squared lengths, and room for their scores."""
@@ -108,7 +115,7 @@ class Scorer(ABC):
     def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
         """Scores of any number of rows, with a row for each class."""
         scores = np.empty((self.shape[0], len(X)))
-        for chunk in self.chunks(len(X)):
+        for chunk in self.chunks(X):
             scores[:, chunk] = self.exact(X[chunk], relative=relative)[:, : chunk.stop - chunk.start]
         return scores
 
@@ -120,17 +127,29 @@ class Scorer(ABC):
         return self.score_gaps(np.clip(X, center - reach, center + reach), relative)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
-        """Score each pattern of gaps by its marginal. With nothing known, all classes score alike."""
-        scores = np.zeros((self.shape[0], len(X)))
-        known = ~np.isnan(X)
-        for rows in _alike(known):
-            columns = np.flatnonzero(known[rows[0]])
-            if len(columns):
+        """Score rows with gaps. With nothing known, all classes score alike."""
+        scores, known = np.zeros((self.shape[0], len(X))), ~np.isnan(X)
+        order, starts = _alike(known)
+        sizes = np.diff(starts, append=len(X))
+        rare = (sizes < self.rare_pattern) & known[order[starts]].any(axis=1)
+        if rare.any():
+            rows = order[np.repeat(rare, sizes)]
+            scores[:, rows] = self.score_each(X[rows])
+        for start, size in zip(starts[~rare], sizes[~rare], strict=True):
+            rows = order[start : start + size]
+            if len(columns := np.flatnonzero(known[rows[0]])):
                 marginal = self._remembered_marginal(columns)
-                x, _, part = marginal.load(X[np.ix_(rows, columns)], np.float64)
-                (marginal.rank if relative else marginal.score)(x, part)
-                scores[:, rows] = part[:, : len(rows)]
+                scores[:, rows] = marginal.score_plainly(X[np.ix_(rows, columns)], relative)
         return scores
+
+    def score_each(self, X: np.ndarray) -> np.ndarray:
+        """Score rows whose patterns of gaps are too rare to be worth a marginal each."""
+        return np.hstack([self.score_gaps(row[None], False) for row in X])
+
+    def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        x, _, scores = self.load(X, np.float64)
+        (self.rank if relative else self.score)(x, scores)
+        return scores[:, : len(X)]
 
     def _remembered_marginal(self, columns: np.ndarray) -> "Scorer":
         if len(columns) == self.shape[1]:
@@ -196,7 +215,7 @@ def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64)
     """A finite, read-only copy of an array. None in the shape stands for any length but zero."""
     array: np.ndarray = np.array(value, dtype, order="C")
     fits = array.ndim == len(shape) and all(n in (m, None) for m, n in zip(array.shape, shape, strict=True))
-    if not fits or not array.size:
+    if not fits or not (array.size or 0 in shape):
         wanted = " × ".join("n" if n is None else str(n) for n in shape) or "a single number"
         raise InputError(f"The {name} have the shape {array.shape}, but must be {wanted}.")
     if not np.isfinite(array).all():
@@ -205,9 +224,9 @@ def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64)
     return array
 
 
-def _alike(flags: np.ndarray) -> list[np.ndarray]:
-    """The numbers of the rows, split into sets with the same flags."""
+def _alike(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the rows that brings those with the same flags together, and where each run starts."""
     packed = np.packbits(flags, axis=1)
     order = np.lexsort(packed.T)
-    changes = np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(axis=1))
-    return np.split(order, changes + 1) if len(order) else []
+    changes = (packed[order[1:]] != packed[order[:-1]]).any(axis=1)
+    return order, np.flatnonzero(np.r_[True, changes][: len(order)])

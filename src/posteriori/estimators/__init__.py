@@ -1,5 +1,5 @@
 """scikit-learn estimators: thin shells around `Model`."""
 
-from posteriori.estimators.bayes import BayesClassifier
-
-__all__ = ["BayesClassifier"]
+from posteriori.estimators.bayes import BayesClassifier as BayesClassifier
+from posteriori.estimators.linear import DiscriminantClassifier as DiscriminantClassifier
+from posteriori.estimators.linear import PosteriorClassifier as PosteriorClassifier

@@ -6,12 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from posteriori.densities import Rows
+from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import InfiniteValue
 from posteriori.errors import InputError, listing
-from posteriori.model import Classes, Feature, Features, Model
+from posteriori.estimators import frames
+from posteriori.model import Classes, Features, Model
 from posteriori.model.model import as_numbers
 
 
@@ -30,7 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """A fitted estimator around a model that was loaded or built from given parameters."""
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels
-        estimator.n_features_in_ = len(model.features)
+        estimator._remember(model.features)
         return estimator
 
     def predict(self, X: Any) -> np.ndarray:
@@ -71,29 +73,57 @@ class Classifier(ClassifierMixin, BaseEstimator):
         plain = (
             type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1] == d and len(X)
         )
-        rows = as_numbers(X) if plain else self._checked(X, reset=False)
+        rows = as_numbers(X) if plain else self._encode(X, self.model_.features)[1]
         try:
             return function(rows)
         except InfiniteValue:
             _refuse_infinite(rows, self.model_.features)
             raise
 
-    def _checked(self, X: Any, *, reset: bool) -> np.ndarray:
+    def _encode(self, X: Any, known: Features | None, *, learn: bool = False) -> tuple[Features, np.ndarray]:
+        """Rows of numbers, with the features that they had in training or, the first time, have now."""
+        if (frame := frames.as_frame(X)) is not None:
+            features = frames.features_of(frame, known) if learn or known is None else known
+            rows = frames.encode(frame, features)
+            if not rows.size:
+                raise InputError(
+                    f"Found a frame with {len(rows)} rows and {len(features)} columns. It needs both."
+                )
+            if known is None:
+                self._remember(features)
+            return features, rows
         X = as_numbers(X) if isinstance(X, np.ma.MaskedArray) else X
-        return as_numbers(validate_data(self, X, reset=reset, ensure_all_finite=False))
+        if hasattr(X, "tocsr") and not self.__sklearn_tags__().input_tags.sparse:
+            raise InputError("Sparse input needs BayesClassifier(Bernoulli()). For any other, make it dense.")
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
+        if known is None:
+            self._remember(known := Features.unnamed(X.shape[1]))
+        if X.shape[1] != len(known):
+            name = type(self).__name__
+            raise InputError(
+                f"X has {X.shape[1]} features, but {name} is expecting {len(known)} features as input."
+            )
+        return known, as_numbers(SparseRows.of(X) if hasattr(X, "tocsr") else X)
+
+    def _remember(self, features: Features) -> None:
+        self.n_features_in_ = len(features)
+        vars(self).pop("feature_names_in_", None)
+        if features.named:
+            self.feature_names_in_ = np.array(features.names, object)
 
     def _training_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, *, reset: bool = True
     ) -> tuple[Features, Classes, Rows]:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        X, y = self._checked(X, reset=reset), column_or_1d(y, warn=True)
-        names = getattr(self, "feature_names_in_", None)
-        features = Features.unnamed(X.shape[1]) if names is None else Features(map(Feature, names))
+        features, X = self._encode(X, None if reset else self.model_.features, learn=True)
+        y = column_or_1d(y, warn=True)
         _refuse_infinite(X, features)
+        if y.dtype.kind in "fO" and not all(label == label and label is not None for label in set(y)):
+            raise InputError("Input y contains NaN: some rows have no class. Leave those rows out.")
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
         weights = np.full(len(y), weights) if weights.ndim == 0 else weights
-        check_consistent_length(X, y, weights, groups)
+        check_consistent_length(range(len(X)), y, weights, groups)
         if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
             raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
         found = np.unique(y)
@@ -127,7 +157,7 @@ class ProbabilisticClassifier(Classifier):
 
 
 def _refuse_infinite(X: np.ndarray, features: Features) -> None:
-    if X.dtype.kind == "f" and (infinite := np.isinf(X)).any():
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and (infinite := np.isinf(X)).any():
         row, column = np.argwhere(infinite)[0]
         raise InputError(
             f"Row {row}, column '{features[column].name}' holds infinity. Replace it, or make it NaN for missing."

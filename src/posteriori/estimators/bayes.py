@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from posteriori.decisions.priors import Priors, resolve_priors
-from posteriori.densities import Family, Rows
+from posteriori.densities import Bernoulli, Family, Rows
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
 from posteriori.model import Classes, Features
-from posteriori.training.fitting import Labelled, estimate, fit
-from posteriori.training.methods import Method
+from posteriori.training.fitting import Labelled, estimate, fit, usual_priors
+from posteriori.training.linear import LinearFamily
+from posteriori.training.methods import METHODS, Method, check_method
 
 
 class BayesClassifier(ProbabilisticClassifier):
@@ -46,19 +47,35 @@ class BayesClassifier(ProbabilisticClassifier):
 
     def _learn(self, features: Features, classes: Classes, rows: Rows, first: bool) -> Self:
         data = Labelled(features, classes, lambda: [rows])
-        if isinstance(self.density, Family) and not self.density.grid():
+        if fixed := self._fixed_family():
             if first:
-                self._family = self.density.suited_to(rows, features.levels)
+                self._family = fixed.suited_to(rows, features)
             statistics = self._family.summarize(rows)
             self._statistics: Any = statistics if first else self._statistics + statistics
             totals = rows.totals if first else self.model_.totals + rows.totals
-            priors = resolve_priors("sample" if self.priors is None else self.priors, classes, totals)
+            priors = resolve_priors(
+                usual_priors(self.density, None, False) if self.priors is None else self.priors,
+                classes,
+                totals,
+            )
             self.model_ = estimate(data, self._family, self._statistics, totals, priors)
         else:
             self._statistics = data.sample() if first else self._statistics + data.sample()
             data.blocks = data.blocks if first else lambda: [self._statistics.rows]
             self.model_ = fit(data, self._statistics, self.density, self.priors, validate=False)
         return self
+
+    def _fixed_family(self) -> Family | None:
+        family = check_method(self.density)
+        if isinstance(family, LinearFamily) and family.gives == "discriminant":
+            raise InputError(f"'{self.density}' gives no probabilities. Use DiscriminantClassifier for it.")
+        return family if isinstance(family, Family) and not family.grid() else None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        family = METHODS.get(self.density) if isinstance(self.density, str) else self.density
+        tags.input_tags.sparse = isinstance(family, Bernoulli) and not family.grid()
+        return tags
 
     @property
     def priors_(self) -> np.ndarray:
@@ -73,7 +90,9 @@ class BayesClassifier(ProbabilisticClassifier):
         return self.predict_log_proba(X) + self.score_samples(X)[:, None]
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[Any, np.ndarray]:
-        """Draw rows from the model, with their labels."""
+        """Draw rows from the model, with their labels. If any column is text, the rows hold objects."""
         labels = self._labels
         X, y = self.model_.sample(n_samples, random_state)
+        if any(feature.levels for feature in self.model_.features):
+            X = np.array([each.astype(object) for each in self.model_.features.decode(X).values()]).T
         return X, labels[y]

@@ -4,6 +4,8 @@ Scoring kernels work on *tiles*: arrays with a row for each feature or class and
 made by `tile`. Kernels check no bounds; their callers vouch for the shapes.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -13,6 +15,13 @@ load = Kernel("loading", "load")
 quadratic = Kernel("scoring", "quadratic")
 diagonal = Kernel("scoring", "diagonal")
 linear = Kernel("scoring", "linear")
+gapped = Kernel("scoring", "gapped")
+log_sum = Kernel("mixing", "log_sum")
+parzen = Kernel("mixing", "parzen")
+binary = Kernel("tables", "binary")
+categories = Kernel("tables", "categories")
+histogram = Kernel("tables", "histogram")
+warp = Kernel("tables", "warp")
 pick = Kernel("deciding", "pick")
 softmax = Kernel("deciding", "softmax")
 
@@ -28,3 +37,7 @@ def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
     memory = np.empty(rows * columns + STRIDE, dtype)
     start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+def slices(n: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, n)) for start in range(0, n, size))

@@ -13,7 +13,8 @@ from numba.extending import intrinsic, register_jitable
 Array = Any  # an array, or lanes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels neither allocate nor raise, so their code needs nothing from Numba when it runs.
+# Kernels neither allocate nor raise, so their code needs nothing from Numba when it runs:
+# at most the C library's sqrt and log.
 OPTIONS: dict[str, Any] = {"forceinline": True, "error_model": "numpy", "_nrt": False}
 
 # The start of NumPy's public PyArrayObject: the object's header, its data, ndim, shape and strides.
@@ -75,6 +76,6 @@ def to_llvm(function: Callable[..., None], signature: tuple[tuple[np.dtype, int,
         call(pointers)  # type: ignore[call-arg]
 
     code = entry.inspect_llvm()
-    if outside := re.findall(r'^declare [^@]*@(?!"?llvm\.)([^(]+)', code, re.MULTILINE):
+    if outside := re.findall(r'^declare [^@]*@(?!"?llvm\.|sqrt\(|log\()([^(]+)', code, re.MULTILINE):
         raise RuntimeError(f"The kernel {function.__name__} must not raise or allocate, but calls {outside}.")
     return code.replace(entry.native_name, "kernel")

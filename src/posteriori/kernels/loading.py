@@ -20,7 +20,7 @@ def load(X: Array, center: Array, scale: Array, tile: Array, norms: Array) -> No
     A missing or infinite value makes that length NaN or infinite. The tile's spare columns get zeros.
     """
     n, d = X.shape
-    done = n - n % ROWS
+    done = n - n % ROWS if d else 0
     if X.strides[0] == X.itemsize:
         for i in range(0, done, ROWS):
             norm = _place(read_column(X, (i, 0)), 0, i, center, scale, tile)

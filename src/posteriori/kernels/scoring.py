@@ -1,5 +1,7 @@
 """Scores for each class, from a tile. The tile's dtype sets the precision."""
 
+import math
+
 from posteriori.kernels.compiler import Array, inline
 from posteriori.kernels.lanes import fetch, full, put, width
 
@@ -70,3 +72,45 @@ def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
                 second += weights[other, j] * band
             put(scores, (k, i), first)
             put(scores, (other, i), second)
+
+
+@inline
+def _remove(vector: Array, basis: Array, count: int) -> float:
+    """Take from a vector its parts along some orthonormal rows, and return its squared length."""
+    for r in range(count):
+        along = 0.0
+        for j in range(len(vector)):
+            along += basis[r, j] * vector[j]
+        for j in range(len(vector)):
+            vector[j] -= along * basis[r, j]
+    length = 0.0
+    for j in range(len(vector)):
+        length += vector[j] * vector[j]
+    return length
+
+
+def gapped(X: Array, columns: Array, means: Array, basis: Array, z: Array, scores: Array) -> None:
+    """Add what integrating a Gaussian over each row's gaps leaves of −|W(x − mean)|² / 2.
+
+    `columns` are those of W. The gaps can move z along theirs, so only what lies across those remains.
+    """
+    n, d = X.shape
+    for k in range(len(means)):
+        for i in range(n):
+            for m in range(d):
+                z[m] = 0.0
+            gaps = 0
+            for j in range(d):
+                if X[i, j] == X[i, j]:
+                    deviation = X[i, j] - means[k, j]
+                    for m in range(d):
+                        z[m] += columns[k, j, m] * deviation
+                    continue
+                for m in range(d):
+                    basis[gaps, m] = columns[k, j, m]
+                length = math.sqrt(_remove(basis[gaps], basis, gaps))
+                for m in range(d):
+                    basis[gaps, m] /= length
+                scores[k, i] -= math.log(length)
+                gaps += 1
+            scores[k, i] -= 0.5 * _remove(z, basis, gaps)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from posteriori.errors import InputError
 
 MOST_FEATURES = 1_000_000
@@ -42,6 +44,14 @@ class Features(tuple[Feature, ...]):
         return [feature.name for feature in self]
 
     @property
-    def levels(self) -> list[int]:
-        """How many categories each feature has: zero for numbers."""
-        return [len(feature.levels or ()) for feature in self]
+    def named(self) -> bool:
+        return any(feature.name != f"x{j}" for j, feature in enumerate(self))
+
+    def decode(self, X: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of some rows, with categories as text. A position is rounded to the nearest."""
+        return {
+            each.name: np.array(each.levels)[column.round().clip(0, len(each.levels) - 1).astype(int)]
+            if each.levels
+            else column
+            for each, column in zip(self, X.T, strict=True)
+        }

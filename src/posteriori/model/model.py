@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from posteriori import kernels
 from posteriori.decisions.priors import Priors, resolve_priors
 from posteriori.densities import Density, Scorer
+from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import ROUNDING, checked
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
@@ -78,6 +79,7 @@ class Model:
         return cls(columns, named, density, resolve_priors(priors, named, totals), totals)
 
     def with_priors(self, priors: Priors) -> Self:
+        self.require_probabilities("Changing the priors")
         return replace(self, priors=resolve_priors(priors, self.classes, self.totals))
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -124,7 +126,9 @@ class Model:
             probabilities: The dtype of the posteriors, if they are wanted.
         """
         n, codes = len(X), np.ascontiguousarray(codes).reshape(len(self.classes))
-        X = as_numbers(X)
+        X = self._rows(X)
+        if probabilities is not None:
+            self.require_probabilities("Giving probabilities")
         labels = np.empty(n, codes.dtype)
         posteriors: Any = None if probabilities is None else np.empty((len(codes), n), probabilities)
 
@@ -144,18 +148,21 @@ class Model:
             list(on_threads(decide_part, (slice(i, i + size) for i in range(0, n, size)), threads))
         return Decision(labels, posteriors)
 
+    def _rows(self, X: Any) -> np.ndarray:
+        return as_numbers(X)
+
     def _decide_quickly(
         self, X: np.ndarray, valid: np.ndarray | None, codes: np.ndarray, labels: np.ndarray
     ) -> None:
         """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
         assert self._narrow is not None
         (offsets, tolerance), sure = self._narrow, np.empty(len(X), bool)
-        for chunk in self.scorer.chunks(len(X)):
+        for chunk in self.scorer.chunks(X):
             x, norms, scores = self.scorer.load(X[chunk], np.float32)
             self.scorer.rank(x, scores)
             kernels.pick(scores, offsets, norms, tolerance, codes, labels[chunk], sure[chunk])
         doubtful = np.flatnonzero(~sure if valid is None else valid & ~sure)
-        for chunk in self.scorer.chunks(len(doubtful)):
+        for chunk in self.scorer.chunks(doubtful):
             rows = doubtful[chunk]
             settled = np.empty(len(rows), codes.dtype)
             self._decide_exactly(X[rows], None, codes, settled, None)
@@ -169,7 +176,7 @@ class Model:
         labels: np.ndarray,
         posteriors: np.ndarray | None,
     ) -> None:
-        for chunk in self.scorer.chunks(len(X)):
+        for chunk in self.scorer.chunks(X):
             scores = self.scorer.exact(X[chunk], relative=True, valid=None if valid is None else valid[chunk])
             sure = np.empty(scores.shape[1], bool)
             kernels.pick(scores, self._offsets, scores[0], np.zeros(3), codes, labels[chunk], sure)
@@ -193,6 +200,7 @@ class Model:
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """log P(class | x), exact also where the posterior itself rounds to zero or one."""
+        self.require_probabilities("Giving probabilities")
         scores = self.scorer.scores(as_numbers(X), relative=True).T / self.temperature
         joint = scores - scores[:, self.priors > 0].max(axis=1, keepdims=True) + self.log_priors
         return joint - log_sum_exp(joint)[:, None]
@@ -226,6 +234,13 @@ class Model:
         y = rng.choice(len(self.classes), n, p=self.priors / self.priors.sum())
         return self.density("Sampling").sample(y, rng), y
 
+    def require_probabilities(self, purpose: str) -> None:
+        if self.scorer.kind == "discriminant":
+            raise InputError(
+                f"{purpose} needs a model of probabilities, but this one is a discriminant function, which gives "
+                "only labels. Train with another method, such as the default or logistic."
+            )
+
     def density(self, purpose: str) -> Density:
         if not isinstance(self.scorer, Density):
             raise InputError(
@@ -237,6 +252,8 @@ class Model:
 
 def as_numbers(X: Any) -> np.ndarray:
     """Rows in a dtype that the kernels read, copied only if they must be."""
+    if isinstance(X, SparseRows):
+        return cast(np.ndarray, X)
     X = np.ma.filled(X.astype(float), np.nan) if hasattr(X, "recordmask") else np.asarray(X)
     if X.ndim != 2:
         raise InputError(f"The data must have a row for each case, in two dimensions, not {X.ndim}.")

@@ -28,6 +28,7 @@ class HeldOut(TypedDict):
 class Summary(TypedDict, total=False):
     method: str  # as asked for
     chosen: str
+    target: str  # the column of a table that held the classes
     priors: str  # why the priors are what they are
     row: str  # "pixel" or "row"
     unit: str  # what was held out whole: "polygon", "image" and so on

@@ -48,6 +48,8 @@ def describe(record: dict[str, Any]) -> str:
         paragraph(f"Priors: {record.get('priors', 'as given')}."),
         *_method(record),
     ]
+    if "weights" in record:
+        parts += _weights(record)
     if held_out := record.get("held_out"):
         low, high = held_out["interval"]
         gain = held_out["accuracy"] - held_out["baseline"]
@@ -82,6 +84,25 @@ def _method(record: dict[str, Any]) -> list[str]:
     return parts
 
 
+def _weights(record: dict[str, Any], most: int = 40) -> list[str]:
+    """The linear rule, with the heaviest features first."""
+    names, weights = [each["name"] for each in record["classes"]], [*record["weights"]]
+    rows = [[*own, intercept] for own, intercept in zip(weights, record["intercepts"], strict=True)]
+    lead = "Linear rule: a class's score is its constant plus each feature times its weight."
+    if len(rows) == 2 and None not in record["intercepts"]:
+        lead = f"Linear rule: choose '{names[1]}' over '{names[0]}' when the weighted sum is above zero."
+        names, rows = ["weight"], [[b - a for a, b in zip(*rows, strict=True)]]
+    labels = [*record["features"], "(constant)"]
+    order = sorted(range(len(labels) - 1), key=lambda j: -max(abs(row[j]) for row in rows))
+    shown = [*(range(len(order)) if len(order) <= most else order[:most]), -1]
+    cells = {
+        f"{name} ": ["–" if row[j] is None else f"{row[j]:+.6g}" for j in shown]
+        for name, row in zip(names, rows, strict=True)
+    }
+    more = [f"These are the {most} largest weights; --json gives all."] * (len(order) > most)
+    return [paragraph(lead), table({"feature": [labels[j] for j in shown], **cells}), *more]
+
+
 def describe_result(result: dict[str, Any]) -> str:
     """What `classify` did."""
     classes = result["classes"]
@@ -89,7 +110,7 @@ def describe_result(result: dict[str, Any]) -> str:
     columns = {
         "id": [each["id"] for each in classes],
         "class": [each["name"] for each in classes],
-        "pixels": [f"{each['count']:,}" for each in classes],
+        plural(result["row"]): [f"{each['count']:,}" for each in classes],
         "share": [percent(each["count"] / total) for each in classes],
     }
     nodata = f" {counted(result['nodata'], 'pixel')} had no data." * bool(result["nodata"])

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from posteriori.errors import InputError, counted, listing, plural
 from posteriori.model import Classes, Features, Model
 from posteriori.model.summary import Summary, Trial
 from posteriori.training.folds import Folds
-from posteriori.training.methods import Method, candidates, check_method
+from posteriori.training.methods import Method, candidates
 from posteriori.training.selection import Selection, held_out
+
+_thread_pools = cache(ThreadpoolController)
 
 FEW_UNITS = 3  # for each class, on average
 
@@ -50,11 +52,10 @@ def fit(
     data: Labelled, sample: Sample, method: Method, priors: Priors | None, *, validate: bool = True
 ) -> Model:
     """Fit a model, tuning whatever the method leaves open. `validate` adds held-out results to its summary."""
-    check_method(method)
-    usual = "equal" if data.drawn or method == "maxlik" else "sample"
+    usual = usual_priors(method, priors, data.drawn)
     shares = resolve_priors(usual if priors is None else priors, data.classes, sample.totals)
-    folds, temperature = Folds(sample.rows), 1.0
-    families = [family.suited_to(folds.rows, data.features.levels) for family in candidates(method, folds)]
+    folds, temperature = Folds(sample.rows, data.summary["row"] == "pixel"), 1.0
+    families = [family.suited_to(folds.rows, data.features) for family in candidates(method, folds)]
     family = families[0].tuned(
         {name: values[len(values) // 2] for name, values in families[0].grid().items()}
     )
@@ -64,10 +65,10 @@ def fit(
         rows=sample.counts.tolist(),
     )
     calibrate = method == "auto" or bool(families[0].grid())
-    if len(folds.judged):
+    if len(folds.judged) and (validate or calibrate):
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
         # so that changing them later gives the model that training with them would have.
-        with ThreadpoolController().limit(limits=1):
+        with _thread_pools().limit(limits=1):
             selection = Selection(
                 families, folds, resolve_priors(usual, data.classes, sample.totals), calibrate
             )
@@ -87,6 +88,13 @@ def fit(
     return estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
 
 
+def usual_priors(method: Method, given: Priors | None, drawn: bool) -> str:
+    """The priors of a user who gives none."""
+    if method == "perceptron" and given is not None:
+        raise InputError("The perceptron learns its boundary from the rows alone, and takes no priors.")
+    return "equal" if drawn or method in ("maxlik", "perceptron") else "sample"
+
+
 def estimate(
     data: Labelled,
     family: Family,
@@ -100,7 +108,7 @@ def estimate(
     for text, classes, columns in scorer.repairs:
         names = [data.classes.names[k] for k in classes] + [data.features[j].name for j in columns]
         notes.append(text.format(listing(names)))
-    summary = data.summary | Summary(chosen=str(family), notes=notes)
+    summary = data.summary | Summary(chosen=str(family), notes=list(dict.fromkeys(notes)))
     return Model(data.features, data.classes, scorer, priors, totals, temperature, summary)
 
 
@@ -120,8 +128,8 @@ def check_classes(data: Labelled, totals: np.ndarray) -> None:
 def _about_priors(priors: Priors | None, method: Method, drawn: bool) -> str:
     if priors is not None:
         return "as given"
-    if method == "maxlik":
-        return "equal, as in the textbook"
+    if method in ("maxlik", "perceptron"):
+        return "equal, as in the textbook" if method == "maxlik" else "not used by the perceptron"
     return "equal, since drawn areas say nothing of how common a class is" if drawn else "the training shares"
 
 

@@ -19,10 +19,11 @@ class Folds:
     """Attributes:
     judged: The held-out rows on which fits are judged. Their `groups` count the units from zero.
     fold: The fold of each of those rows.
+    pixels: Whether the rows are pixels.
     """
 
-    def __init__(self, rows: Rows) -> None:
-        grouped = rows.groups is not None
+    def __init__(self, rows: Rows, pixels: bool = False) -> None:
+        self.pixels, grouped = pixels, rows.groups is not None
         self.rows, units, fold = _by_group(rows) if grouped else _by_row(rows)
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
         self._numbers = np.unique(fold)
@@ -31,7 +32,7 @@ class Folds:
         np.add.at(counts, (fold, self.rows.y), 1)
         self._left = counts.sum(axis=0) - counts
         fair = np.flatnonzero((fold != NEVER) & (self._left[fold, self.rows.y] > 0))
-        most = (JUDGED_PIXELS if grouped else JUDGED_ROWS) // int(np.count_nonzero(rows.totals)) + 1
+        most = (JUDGED_PIXELS if pixels else JUDGED_ROWS) // int(np.count_nonzero(rows.totals)) + 1
         drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
         self.judged = replace(drawn, groups=np.unique(units[drawn.groups], return_inverse=True)[1])
         self.fold = fold[drawn.groups]

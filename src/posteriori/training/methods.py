@@ -2,13 +2,27 @@
 
 from collections.abc import Callable
 
-from posteriori.densities import Family, Gaussian
+import numpy as np
+
+from posteriori.densities import (
+    Bernoulli,
+    Categorical,
+    Family,
+    Gaussian,
+    Histogram,
+    Independent,
+    KernelDensity,
+    Mixture,
+    Ranked,
+)
 from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
 from posteriori.errors import unknown
 from posteriori.training.folds import Folds
+from posteriori.training.linear import Fisher, Logistic, Perceptron, PriorsOnly
 
 MOST_CORRELATED = 500  # features; past this, `auto` does without covariance matrices
+FEW_VALUES = 12  # a column of numbers with no more may be codes of categories
 
 Method = str | Family
 
@@ -24,23 +38,57 @@ def gaussian(folds: Folds, covariance: str = "full") -> list[Family]:
 
 
 def auto(folds: Folds) -> list[Family]:
-    if folds.rows.X.shape[1] > MOST_CORRELATED:
-        return [Gaussian("diagonal")]
-    return gaussian(folds) if folds.misleading else [Gaussian(), Gaussian("pooled"), Gaussian("diagonal")]
+    """Every generative family that the data could support."""
+    X, counts = folds.rows.X, np.bincount(folds.rows.y)
+    few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
+    families: list[Family] = [Categorical("auto")] * few_values
+    if X.shape[1] > MOST_CORRELATED:
+        return [Gaussian("diagonal"), *families]
+    if folds.misleading:
+        return gaussian(folds)
+    families = [Gaussian(), Gaussian("pooled"), Gaussian("diagonal"), *families]
+    if not few_values and np.median(counts[counts > 0]) >= 10 * (X.shape[1] + 2):
+        families.append(Mixture())
+    if folds.pixels:  # the others are too slow for millions of them
+        return families
+    families.append(KernelDensity())
+    return families + [Ranked(Gaussian()), Ranked(KernelDensity())] * (not few_values and _long_tailed(X))
 
 
-METHODS: dict[str, Callable[[Folds], list[Family]]] = {
+def _long_tailed(X: np.ndarray) -> bool:
+    """Whether a quarter of the columns are clearly skewed."""
+    deviations = np.nan_to_num(X - np.nansum(X, axis=0) / (~np.isnan(X)).sum(axis=0).clip(1))
+    deviations /= np.abs(deviations).max(axis=0).clip(1e-300)
+    return bool(
+        np.mean(np.abs((deviations**3).mean(axis=0)) > 1.5 * (deviations**2).mean(axis=0) ** 1.5) >= 0.25
+    )
+
+
+METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
     "auto": auto,
-    "maxlik": lambda folds: [Gaussian(shrinkage=0)],
+    "maxlik": Gaussian(shrinkage=0),
     "gaussian": gaussian,
     "pooled": lambda folds: gaussian(folds, "pooled"),
+    "naive": Independent(),
+    "bernoulli": Bernoulli(),
+    "mixture": Mixture(),
+    "kernel": KernelDensity(),
+    "histogram": Histogram(),
+    "logistic": Logistic(),
+    "fisher": Fisher(),
+    "perceptron": Perceptron(),
+    "prior": PriorsOnly(),
 }
 
 
-def check_method(method: Method) -> None:
-    if not isinstance(method, Family) and method not in METHODS:
+def check_method(method: Method) -> Family | Callable[[Folds], list[Family]]:
+    if isinstance(method, Family):
+        return method
+    if not isinstance(method, str) or method not in METHODS:
         raise unknown("method", method, METHODS)
+    return METHODS[method]
 
 
 def candidates(method: Method, folds: Folds) -> list[Family]:
-    return [method] if isinstance(method, Family) else METHODS[method](folds)
+    found = check_method(method)
+    return [found] if isinstance(found, Family) else found(folds)

@@ -1,14 +1,16 @@
 """What a model holds."""
 
+import math
 from typing import Any
 
 from posteriori.atomic import PathName
-from posteriori.model import Model, load
+from posteriori.model import Model
+from posteriori.model.external import as_model
 
 
 def inspect(model: Model | PathName) -> dict[str, Any]:
     """A model's classes, features and training summary, as `posteriori inspect --json` prints them."""
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     summary, classes = dict(model.summary), model.classes
     columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
     columns["prior"] = model.priors.tolist()
@@ -16,6 +18,9 @@ def inspect(model: Model | PathName) -> dict[str, Any]:
     if held_out := model.summary.get("held_out"):
         columns["recall"] = held_out["recalls"]
         summary["held_out"] = {key: value for key, value in held_out.items() if key != "recalls"}
+    if (linear := model.linear) is not None and any(each.any() for each in linear[0]):
+        intercepts = [value if math.isfinite(value) else None for value in linear[1].tolist()]
+        summary |= {"weights": linear[0].tolist(), "intercepts": intercepts}
     return {
         "classes": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "features": model.features.names,

@@ -1,0 +1,178 @@
+"""Independent binary features."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posteriori import kernels
+from posteriori.densities.categorical import SMOOTHINGS
+from posteriori.densities.family import Column, Family
+from posteriori.densities.rows import Rows, SparseRows
+from posteriori.densities.scorer import Density
+from posteriori.errors import InputError, listing
+
+CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryDensity(Density):
+    """P(feature takes the second of its two `values` | class). Any other value is marginalised out.
+
+    With a `threshold`, a feature is instead 1 when above it, and 0 otherwise.
+    """
+
+    probabilities: np.ndarray
+    values: np.ndarray
+    threshold: float | None = None
+    tag = "bernoulli"
+
+    def __post_init__(self) -> None:
+        probabilities = self._settle("probabilities", None, None)
+        values = self._settle("values", probabilities.shape[1], 2)
+        if probabilities.min() < 0 or probabilities.max() > 1 or (values[:, 0] >= values[:, 1]).any():
+            raise InputError("Probabilities must be from 0 to 1, for the higher of two values.")
+        if self.threshold is not None:
+            object.__setattr__(self, "threshold", float(self.threshold))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.probabilities.shape
+
+    @cached_property
+    def _logs(self) -> np.ndarray:
+        return np.log(np.stack([1 - self.probabilities, self.probabilities], axis=2).clip(CERTAIN))
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.values.T
+        weights = (self._logs[..., 1] - self._logs[..., 0]) / (high - low)
+        return weights, self._logs[..., 0].sum(axis=1) - weights @ low
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        kernels.binary(_binarize(x, self.threshold), self.values, self._logs, scores)
+
+    def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+        if not isinstance(X, SparseRows):
+            return super().exact(X, relative=relative, valid=valid)
+        # Start from a row of zeros, and correct for the entries that are stored.
+        scores, entries = kernels.tile(self.shape[0], len(X), np.float64), _binarize_sparse(X, self.threshold)
+        zero = np.einsum("kjv,jv->kj", self._logs, self.values == 0)
+        total = zero.sum(axis=1) - entries.where(np.ones_like(entries.values)) @ zero.T
+        for v in range(2):
+            total += entries.where(entries.values == self.values[entries.columns, v]) @ self._logs[..., v].T
+        scores[:, : len(X)], scores[:, len(X) :] = total.T, 0
+        return scores
+
+    def chunks(self, X: Any) -> Any:
+        return kernels.slices(len(X), 2**16) if isinstance(X, SparseRows) else super().chunks(X)
+
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        return self.score_plainly(X, relative)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        return replace(self, probabilities=self.probabilities[:, columns], values=self.values[columns])
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        low, high = self.values.T + (self.threshold or 0)
+        return np.where(rng.random((len(y), self.shape[1])) < self.probabilities[y], high, low)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Each column's lowest and highest value, and each class's weight on the two. NaN stands for none yet."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    stray: np.ndarray  # columns with a third value
+
+    def __add__(self, other: Self) -> "Counts":
+        both = np.hstack([self.values, other.values])
+        values = np.stack([np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)], axis=1)
+        weights = np.concatenate([self.weights, other.weights], axis=2)
+        low = both == values[:, :1]
+        high = (both == values[:, 1:]) & ~low
+        stray = self.stray | other.stray | ~(low | high | np.isnan(both)).all(axis=1)
+        return Counts(values, np.stack([(weights * each).sum(axis=2) for each in (low, high)], axis=2), stray)
+
+
+@dataclass
+class Bernoulli(Family):
+    """Independent features with two values each, however they are coded. The rule is linear.
+
+    Args:
+        smoothing: Imagined rows of each value in each class, or "auto".
+        threshold: For counts or measurements, the level above which a feature is 1.
+    """
+
+    smoothing: float | str = 1.0
+    threshold: float | None = None
+
+    @staticmethod
+    def given(probabilities: ArrayLike) -> BinaryDensity:
+        """The density with P(feature = 1 | class), given as a row for each class."""
+        return BinaryDensity(np.asarray(probabilities), np.tile([0, 1], (np.shape(probabilities)[-1], 1)))
+
+    def __str__(self) -> str:
+        return f"independent binary features, smoothing {self.smoothing}"
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        return {"smoothing": SMOOTHINGS} if self.smoothing == "auto" else {}
+
+    @property
+    def statistics(self) -> Hashable:
+        return "binary counts", self.threshold
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
+        _refuse(self.summarize(rows).stray, [column.name for column in columns])
+        return self
+
+    def summarize(self, rows: Rows) -> Counts:
+        members = np.zeros((rows.n_classes, len(rows)))
+        members[rows.y, np.arange(len(rows))] = rows.weights
+        if isinstance(rows.X, SparseRows):
+            entries = _binarize_sparse(rows.X, self.threshold)
+            low, high = np.zeros((2, rows.X.shape[1]))
+            np.fmax.at(high, entries.columns, entries.values)
+            above = entries.values == high[entries.columns]
+            at_high = members @ entries.where(above)
+            at_low = rows.totals[:, None] - members @ entries.where(np.ones_like(above))
+            stray = np.bincount(entries.columns, ~above & ~np.isnan(entries.values), len(high)) > 0
+        else:
+            X = _binarize(rows.X, self.threshold) if len(rows) else np.full((1, rows.X.shape[1]), np.nan)
+            low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+            is_low, is_high = (low == X)[: len(rows)], ((high == X) & (high > low))[: len(rows)]
+            at_low, at_high = members @ is_low, members @ is_high
+            stray = ((low < X) & (high > X)).any(axis=0)
+        return Counts(np.stack([low, high], axis=1).astype(float), np.stack([at_low, at_high], axis=2), stray)
+
+    def estimate(self, statistics: Counts) -> BinaryDensity:
+        _refuse(statistics.stray, range(len(statistics.stray)))
+        (low, high), weights = np.nan_to_num(statistics.values).T, statistics.weights
+        # A column with a single value is taken to be one side of 0/1, or else the lower of two neighbours.
+        ones = (low == high) & (low == 1)
+        low, weights = low - ones, np.where(ones[:, None], weights[..., ::-1], weights)
+        high = np.where(high > low, high, np.maximum(low + 1, np.nextafter(low, np.inf)))
+        weights = weights + self._within("smoothing", 0, np.inf) + 1e-300
+        return BinaryDensity(weights[..., 1] / weights.sum(axis=2), np.transpose([low, high]), self.threshold)
+
+
+def _binarize(values: np.ndarray, threshold: float | None) -> np.ndarray:
+    return values if threshold is None else np.where(np.isnan(values), np.nan, values > threshold)
+
+
+def _binarize_sparse(X: SparseRows, threshold: float | None) -> SparseRows:
+    if threshold is not None and threshold < 0:
+        raise InputError("A threshold below zero would fill a sparse matrix. Make the matrix dense first.")
+    return X if threshold is None else SparseRows.of(X.where(_binarize(X.values, threshold)))
+
+
+def _refuse(stray: np.ndarray, names: Sequence[Any]) -> None:
+    if stray.any():
+        raise InputError(
+            f"Binary features have two values, but there are more in {listing(np.array(names)[stray])}. "
+            "Use the naive method, or give Bernoulli a threshold."
+        )

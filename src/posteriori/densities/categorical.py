@@ -1,0 +1,149 @@
+"""Independent features that each take one of a few values."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posteriori import kernels
+from posteriori.densities.family import Column, Family
+from posteriori.densities.rows import Rows
+from posteriori.densities.scorer import Density, Scorer, checked
+from posteriori.errors import InputError
+
+SMOOTHINGS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+MOST_VALUES = 100_000  # of one feature
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Scorer):
+    """For each feature, its rising `values`, and what each adds to each class's score. Others add nothing."""
+
+    values: tuple[np.ndarray, ...]
+    scores_by_value: tuple[np.ndarray, ...]
+    tag = "lookup"
+
+    def __post_init__(self) -> None:
+        values = tuple(checked(each, "values", None) for each in self.values)
+        classes = len(self.scores_by_value[0])
+        pairs = zip(values, self.scores_by_value, strict=True)
+        tables = tuple(checked(table, "tables", classes, len(each)) for each, table in pairs)
+        if any((np.diff(each) <= 0).any() for each in values):
+            raise InputError("Each feature's values must rise.")
+        vars(self).update(values=values, scores_by_value=tables)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.scores_by_value[0]), len(self.values)
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, logs = np.concatenate(self.values), np.hstack(self.scores_by_value)
+        padded = np.pad(logs.T, [(0, 0), (0, -len(logs) % (kernels.STRIDE // 2))])
+        return values, np.cumsum([0, *map(len, self.values)]), np.ascontiguousarray(padded)
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        kernels.categories(x, *self._table, np.empty(self._table[2].shape[1]), scores)
+
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        return self.score_plainly(X, relative)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        values, tables = (tuple(each[j] for j in columns) for each in (self.values, self.scores_by_value))
+        return replace(self, values=values, scores_by_value=tables)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoricalDensity(Lookup, Density):
+    """The scores are log P(value | class)."""
+
+    tag = "categorical"
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        X = np.empty((len(y), self.shape[1]))
+        for k in np.unique(y):
+            for column, values, logs in zip(X.T, self.values, self.scores_by_value, strict=True):
+                shares = np.exp(logs[k] - logs[k].max())
+                column[y == k] = rng.choice(values, np.count_nonzero(y == k), p=shares / shares.sum())
+        return X
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """For each column, the values seen and each class's weight on them."""
+
+    columns: tuple[tuple[np.ndarray, np.ndarray], ...]
+
+    def __add__(self, other: Self) -> "Tally":
+        merged = []
+        for pair in zip(self.columns, other.columns, strict=True):
+            values = np.union1d(pair[0][0], pair[1][0])
+            weights = np.zeros((len(pair[0][1]), len(values)))
+            for seen, weight in pair:
+                weights[:, np.searchsorted(values, seen)] += weight
+            merged.append((_few(values), weights))
+        return Tally(tuple(merged))
+
+
+@dataclass
+class Categorical(Family):
+    """Independent features whose values are categories, as text or as numeric codes.
+
+    Args:
+        smoothing: Imagined rows of each value in each class, or "auto".
+    """
+
+    smoothing: float | str = 1.0
+
+    @staticmethod
+    def given(probabilities: Sequence[ArrayLike]) -> CategoricalDensity:
+        """The density of codes 0, 1, ...: for each feature, P(code | class) with a row for each class."""
+        tables = [checked(each, "probabilities", None, None) for each in probabilities]
+        if any(table.min() < 0 or not np.allclose(table.sum(axis=1), 1) for table in tables):
+            raise InputError("Each class's probabilities for a feature must sum to one.")
+        codes = tuple(np.arange(table.shape[1]) for table in tables)
+        return CategoricalDensity(codes, tuple(np.log(table.clip(1e-15)) for table in tables))
+
+    def __str__(self) -> str:
+        return f"independent categories, smoothing {self.smoothing}"
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        return {"smoothing": SMOOTHINGS} if self.smoothing == "auto" else {}
+
+    @property
+    def statistics(self) -> Hashable:
+        return "tally"
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
+        return self
+
+    def summarize(self, rows: Rows) -> Tally:
+        columns, classes = [], rows.n_classes
+        for column in rows.X.T:
+            known = ~np.isnan(column)
+            values, places = np.unique(column[known].astype(float), return_inverse=True)
+            cells = rows.y[known] * len(_few(values)) + places
+            weights = np.bincount(cells, rows.weights[known], classes * len(values))
+            columns.append((values, weights.reshape(classes, len(values))))
+        return Tally(tuple(columns))
+
+    def estimate(self, statistics: Tally) -> CategoricalDensity:
+        values, logs = [], []
+        for seen, weights in statistics.columns:
+            if not len(seen):
+                seen, weights = np.zeros(1), np.zeros((len(weights), 1))
+            weights = weights + self._within("smoothing", 0, np.inf) + 1e-15
+            values.append(seen)
+            logs.append(np.log(weights / weights.sum(axis=1, keepdims=True)))
+        return CategoricalDensity(tuple(values), tuple(logs))
+
+
+def _few(values: np.ndarray) -> np.ndarray:
+    if len(values) > MOST_VALUES:
+        raise InputError(
+            f"A feature has over {MOST_VALUES:,} categories. Leave it out, or treat it as a number."
+        )
+    return values

@@ -1,0 +1,134 @@
+"""A joint histogram of a few features, such as red, green and blue."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities.family import Column, Family
+from posteriori.densities.rows import Rows, Sample
+from posteriori.densities.scorer import Density
+from posteriori.errors import InputError
+
+MOST_CELLS = 2**22  # over all classes
+BINS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+OUTSIDE = 50.0  # how much lower the log density is beyond the edges
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramDensity(Density):
+    """Each class's share of each cell, with the last feature running fastest.
+
+    Beyond the edges a row is classified like the nearest cell, but its density is next to nothing.
+    """
+
+    lows: np.ndarray
+    widths: np.ndarray
+    bins: int
+    shares: np.ndarray
+    tag = "histogram"
+
+    def __post_init__(self) -> None:
+        d = len(self._settle("lows", None))
+        if type(self.bins) is not int or not 1 <= self.bins <= MOST_CELLS or d > 32:
+            raise InputError("A histogram needs a whole number of bins, and few features.")
+        if self._settle("widths", d).min() <= 0 or self._settle("shares", None, self.bins**d).min() <= 0:
+            raise InputError("A histogram's widths and shares must be above zero.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.shares), len(self.lows)
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.lows, 1 / self.widths
+
+    @cached_property
+    def _logs(self) -> np.ndarray:
+        return np.log(self.shares) - np.log(self.widths).sum()
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        kernels.histogram(x, self.bins, self._logs, OUTSIDE, scores)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        classes, d = self.shape
+        others = tuple(1 + np.setdiff1d(range(d), columns))
+        shares = self.shares.reshape(classes, *[self.bins] * d).sum(axis=others).reshape(classes, -1)
+        return replace(self, lows=self.lows[columns], widths=self.widths[columns], shares=shares)
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        cells = np.empty(len(y), int)
+        for k in np.unique(y):
+            shares = self.shares[k] / self.shares[k].sum()
+            cells[y == k] = rng.choice(len(shares), np.count_nonzero(y == k), p=shares)
+        corners = np.transpose(np.unravel_index(cells, [self.bins] * self.shape[1]))
+        return self.lows + (corners + rng.random(corners.shape)) * self.widths
+
+
+@dataclass
+class Histogram(Family):
+    """Equal bins over the range of the training data, for all features jointly.
+
+    Args:
+        bins: How many for each feature, or "auto".
+        smoothing: Imagined rows in each class, spread as if its features were independent.
+        max_bins: The most that "auto" tries.
+    """
+
+    bins: int | str = "auto"
+    smoothing: float = 10.0
+    max_bins: int = 64
+
+    def __str__(self) -> str:
+        return f"joint histogram, {self.bins} bins"
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        return {"bins": [bins for bins in BINS if bins <= self.max_bins]} if self.bins == "auto" else {}
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
+        room = int((MOST_CELLS / 16 / rows.n_classes) ** (1 / len(columns)) + 1e-9)
+        return Family.suited_to(replace(self, max_bins=min(self.max_bins, max(room, 2))), rows, columns)
+
+    @property
+    def statistics(self) -> Hashable:
+        return "large sample"
+
+    def summarize(self, rows: Rows) -> Sample:
+        return Sample.of(rows, 2_000_000 // rows.n_classes)  # the edges are known only at the end
+
+    def estimate(self, statistics: Sample) -> HistogramDensity:
+        rows, bins = statistics.rows, int(self._within("bins", 1, MOST_CELLS))
+        classes, d = rows.n_classes, rows.X.shape[1]
+        if classes * bins**d > MOST_CELLS:
+            raise InputError(
+                f"A joint histogram of {d} features with {bins} bins each is over the limit of "
+                f"{MOST_CELLS:,} cells. Use fewer features or bins, or the kernel method."
+            )
+        lows, highs = np.transpose([_edges(column) for column in rows.X.T])
+        places, known = ((rows.X - lows) / (highs - lows) * bins).clip(0, bins - 1), ~np.isnan(rows.X)
+        places, whole = np.nan_to_num(places).astype(int), known.all(axis=1)
+
+        def count(cells: np.ndarray, size: int, among: np.ndarray) -> np.ndarray:
+            return np.bincount(rows.y * size + cells, rows.weights * among, classes * size).reshape(
+                classes, size
+            )
+
+        # Rows with gaps count only here, in the features that they have.
+        margins = [count(places[:, j], bins, known[:, j]) + 1 / bins for j in range(d)]
+        imagined = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(classes, -1), margins)
+        imagined /= imagined.sum(axis=1, keepdims=True)
+        counts = count(np.ravel_multi_index(places.T, [bins] * d), bins**d, whole)
+        counts += max(self._within("smoothing", 0, np.inf), 1e-9) * imagined
+        return HistogramDensity(lows, (highs - lows) / bins, bins, counts / counts.sum(axis=1, keepdims=True))
+
+
+def _edges(column: np.ndarray) -> tuple[float, float]:
+    """Half a step beyond the extremes, so that 0 to 255 splits into bins of whole values."""
+    values = (
+        np.unique(np.nan_to_num(column[~np.isnan(column)])) if not np.isnan(column).all() else np.zeros(1)
+    )
+    step = np.diff(values).min() if len(values) > 1 else abs(values[0]) or 1
+    return values[0] - step / 2, values[-1] + step / 2

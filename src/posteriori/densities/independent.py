@@ -1,0 +1,196 @@
+"""Columns, or groups of columns, that are independent within each class and have densities of their own."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities.bernoulli import Bernoulli
+from posteriori.densities.categorical import Categorical
+from posteriori.densities.family import Column, Family
+from posteriori.densities.gaussian import Gaussian
+from posteriori.densities.rows import Rows
+from posteriori.densities.scorer import Density, Scorer, checked
+from posteriori.errors import InputError, counted, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Scorer):
+    """The sum of scorers, each of its own rising `columns`. The first says what kind of score it is."""
+
+    parts: tuple[Any, ...]
+    columns: tuple[np.ndarray, ...]
+    tag = "sum"
+
+    def __post_init__(self) -> None:
+        parts = tuple(
+            (Density if isinstance(self, Density) else Scorer).from_json(each) for each in self.parts
+        )
+        pairs = zip(parts, self.columns, strict=True)
+        columns = tuple(checked(each, "columns", part.shape[1], dtype=int) for part, each in pairs)
+        every = np.sort(np.concatenate(columns))
+        if (every != np.arange(len(every))).any() or len({part.shape[0] for part in parts}) != 1:
+            raise InputError("The parts must have the same classes, and cover each column once.")
+        vars(self).update(parts=parts, columns=columns)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return self.parts[0].shape[0], sum(map(len, self.columns))
+
+    @property
+    def kind(self) -> str:
+        return self.parts[0].kind
+
+    @property
+    def cost(self) -> float:
+        return sum(part.cost for part in self.parts)
+
+    def _joined(self, pieces: Sequence[np.ndarray]) -> np.ndarray:
+        """The parts' values, put in the order of the columns."""
+        return np.concatenate(pieces, axis=-1)[..., np.argsort(np.concatenate(self.columns))]
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        center, scale = self._joined([np.array(part.frame) for part in self.parts])
+        return center.copy(), scale.copy()
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
+        if any(part.linear is None for part in self.parts):
+            return None
+        return self._joined([part.linear[0] for part in self.parts]), sum(p.linear[1] for p in self.parts)
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        scores[:], own = 0, kernels.tile(*scores.shape, np.float64)
+        for part, columns in zip(self.parts, self.columns, strict=True):
+            part.score(x[columns], own)
+            scores += own
+
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        pairs = zip(self.parts, self.columns, strict=True)
+        return np.sum([part.score_gaps(X[:, columns], relative) for part, columns in pairs], axis=0)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        kept = [
+            (part, own, np.flatnonzero(np.isin(own, columns)))
+            for part, own in zip(self.parts, self.columns, strict=True)
+        ]
+        parts = tuple(part.marginal(places) for part, _, places in kept if len(places))
+        renumbered = tuple(np.searchsorted(columns, own[places]) for _, own, places in kept if len(places))
+        return replace(self, parts=parts, columns=renumbered)
+
+
+@dataclass(frozen=True, eq=False)
+class ProductDensity(Sum, Density):
+    tag = "independent"
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._joined([part.sample(y, rng) for part in self.parts])
+
+
+@dataclass(frozen=True)
+class Together:
+    """The statistics of each part."""
+
+    parts: tuple[Any, ...]
+
+    def __add__(self, other: Self) -> "Together":
+        return Together(tuple(a + b for a, b in zip(self.parts, other.parts, strict=True)))
+
+
+@dataclass
+class Independent(Family):
+    """Naive Bayes for mixed columns.
+
+    Args:
+        densities: A family for some columns, keyed by name, by place from 0, or by a tuple of those to model
+            them jointly. The other columns follow their type: `Bernoulli` for two values, `Categorical` for
+            text, and a diagonal `Gaussian` for numbers.
+    """
+
+    densities: Mapping[Any, Family] | None = None
+
+    def __str__(self) -> str:
+        parts = [f"{family} for {counted(len(key), 'column')}" for key, family in self._parts.items()]
+        return "; ".join(parts) or "independent columns"
+
+    @property
+    def _parts(self) -> dict[tuple[Any, ...], Family]:
+        return {
+            key if isinstance(key, tuple) else (key,): each for key, each in (self.densities or {}).items()
+        }
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        grids = enumerate(family.grid() for family in self._parts.values())
+        return {f"{i}__{name}": values for i, grid in grids for name, values in grid.items()}
+
+    def tuned(self, settings: dict[str, Any]) -> Self:
+        parts = enumerate(self._parts.items())
+        own = {key: each.tuned({n: settings[f"{i}__{n}"] for n in each.grid()}) for i, (key, each) in parts}
+        return replace(self, densities=own)
+
+    @property
+    def nested(self) -> dict[str, Family]:
+        """A part goes by its column's name, or by its columns' names joined with "+"."""
+        return {"+".join(map(str, key)): family for key, family in self._parts.items()}
+
+    @property
+    def statistics(self) -> Hashable:
+        return tuple((key, family.statistics) for key, family in self._parts.items())
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
+        names = [column.name for column in columns]
+        given = [(tuple(sorted(_place(c, names) for c in key)), each) for key, each in self._parts.items()]
+        taken = [j for key, _ in given for j in key]
+        if len(set(taken)) < len(taken):
+            raise InputError("A column is given two densities. Name each column once.")
+        usual: dict[str, Family] = {
+            "text": Categorical(),
+            "binary": Bernoulli(),
+            "number": Gaussian("diagonal", 0),
+        }
+        kinds = {j: _kind(rows.X[:, j], columns[j]) for j in np.setdiff1d(range(len(names)), taken).tolist()}
+        rest = [(tuple(j for j in kinds if kinds[j] == kind), family) for kind, family in usual.items()]
+        parts = {
+            key: family.suited_to(rows.columns(list(key)), [columns[j] for j in key])
+            for key, family in given + rest
+            if key
+        }
+        return replace(self, densities=parts)
+
+    def summarize(self, rows: Rows) -> Together:
+        return Together(
+            tuple(family.summarize(rows.columns(list(key))) for key, family in self._parts.items())
+        )
+
+    def estimate(self, statistics: Together) -> Scorer:
+        keys, pairs = list(self._parts), zip(self._parts.values(), statistics.parts, strict=True)
+        parts = tuple(family.estimate(each) for family, each in pairs)
+        repairs = tuple(
+            repair._replace(columns=tuple(key[j] for j in repair.columns))
+            for key, part in zip(keys, parts, strict=True)
+            for repair in part.repairs
+        )
+        return (
+            parts[0]
+            if len(parts) == 1
+            else ProductDensity(parts, tuple(map(np.array, keys)), repairs=repairs)
+        )
+
+
+def _place(column: Any, names: list[str]) -> int:
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if not isinstance(column, str) and column in range(len(names)):
+        return int(column)
+    raise unknown("column", column, names)
+
+
+def _kind(values: np.ndarray, column: Column) -> str:
+    if column.levels is not None:
+        return "binary" if len(column.levels) == 2 else "text"
+    # Among a few rows, two values may be chance.
+    return "binary" if len(values) > 3 and len(np.unique(values[~np.isnan(values)])) == 2 else "number"

@@ -1,0 +1,124 @@
+"""Kernel densities: a Gaussian around each training row."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities.family import Family
+from posteriori.densities.gaussian import Gaussian
+from posteriori.densities.mixture import check_parts, draw_parts
+from posteriori.densities.normal import Normal
+from posteriori.densities.rows import Rows
+from posteriori.densities.sampled import Sampled
+from posteriori.densities.scorer import Density
+from posteriori.errors import unknown
+
+BANDWIDTHS = tuple(float(f"{0.5 * 2 ** (step / 2):.2g}") for step in range(-10, 11))
+SHRINKAGES = {"deviation": 1.0, "blend": 0.3, "covariance": 0.01}  # of the pooled covariance, for each metric
+
+
+@dataclass(frozen=True, eq=False)
+class ParzenDensity(Density):
+    """Class k has the next `sizes[k]` of the `points`, each with a weight, and a shared kernel covariance."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    sizes: np.ndarray
+    covariance: np.ndarray
+    tag = "kernel"
+
+    def __post_init__(self) -> None:
+        n, d = self._settle("points", None, None).shape
+        check_parts(self._settle("weights", n), self._settle("sizes", None, dtype=int))
+        self._settle("covariance", d, d)
+        _ = self._kernel
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.sizes), self.points.shape[1]
+
+    @property
+    def cost(self) -> float:
+        return len(self.points) * (4 * self.shape[1] + 30)
+
+    @cached_property
+    def _kernel(self) -> Normal:
+        center = self.points[0] + (self.points - self.points[0]).mean(axis=0)
+        return Normal(center[None], self.covariance, "pooled")
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._kernel.frame
+
+    @cached_property
+    def _whitened(self) -> tuple[np.ndarray, ...]:
+        """The whitening, and the points after it. Each class is padded to fours with weightless copies."""
+        (factor,), _, (peak,) = self._kernel.whitening
+        factor, (center, scale) = factor / np.sqrt(2), self.frame
+        ends, spare = self.sizes.cumsum(), -self.sizes % 4
+        places = np.repeat(ends, spare)
+        points = ((self.points - center) * scale) @ factor.T
+        points = np.insert(points, places, points[places - 1], axis=0)
+        peaks = np.insert(np.log(self.weights) + peak, places, -np.inf)
+        return factor, points, peaks, np.cumsum([0, *(self.sizes + spare)])
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        factor, *points = self._whitened
+        whitened = kernels.tile(*x.shape, np.float64)
+        kernels.linear(x, factor, np.zeros(len(x)), whitened)
+        kernels.parzen(whitened, *points, kernels.tile(32, 1, np.float64), scores)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        return replace(
+            self, points=self.points[:, columns], covariance=self.covariance[np.ix_(columns, columns)]
+        )
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        noise = self._kernel.sample(np.zeros_like(y), rng) - self._kernel.means
+        return self.points[draw_parts(self.weights, self.sizes, y, rng)] + noise
+
+
+@dataclass
+class KernelDensity(Family):
+    """A Gaussian kernel around each training row. The model keeps those rows.
+
+    Args:
+        bandwidth: The kernel's deviation, in the metric's units, or "auto".
+        metric: "deviation" divides each feature by its deviation within classes; "covariance" also removes
+            the correlations, and "blend" part of them; "euclidean" takes the features as they are.
+            "auto" tunes this along with the bandwidth, and is otherwise "deviation".
+        max_rows: At most so many rows are kept, in equal parts for the classes.
+    """
+
+    bandwidth: float | str = "auto"
+    metric: str = "auto"
+    max_rows: int = 40_000
+
+    def __str__(self) -> str:
+        return f"kernel density, bandwidth {self.bandwidth}, {self.metric} metric"
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        if self.bandwidth != "auto":
+            return {}
+        return {"bandwidth": BANDWIDTHS} | ({"metric": tuple(SHRINKAGES)} if self.metric == "auto" else {})
+
+    @property
+    def statistics(self) -> Hashable:
+        return "sample", self.max_rows
+
+    def summarize(self, rows: Rows) -> Sampled:
+        return Sampled.of(rows, int(self._within("max_rows", 1, 1e8)))
+
+    def estimate(self, statistics: Sampled) -> ParzenDensity:
+        rows, metric = statistics.rows, "deviation" if self.metric == "auto" else self.metric
+        if metric not in (*SHRINKAGES, "euclidean"):
+            raise unknown("metric", metric, [*SHRINKAGES, "euclidean", "auto"])
+        pooled = Gaussian("pooled", SHRINKAGES.get(metric, 1.0)).estimate(statistics.moments)
+        shape = np.eye(rows.X.shape[1]) if metric == "euclidean" else pooled.covariances
+        covariance = self._within("bandwidth", 1e-150, 1e150) ** 2 * shape
+        weights, sizes = rows.weights / rows.totals[rows.y], np.bincount(rows.y)
+        return ParzenDensity(rows.X, weights, sizes, covariance, repairs=pooled.repairs)

@@ -1,0 +1,162 @@
+"""Several Gaussians for each class."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities.family import Family
+from posteriori.densities.normal import Normal
+from posteriori.densities.rows import Rows
+from posteriori.densities.sampled import Sampled
+from posteriori.densities.scorer import ROUNDING, Density
+from posteriori.errors import InputError
+
+RIDGES = (0.0003, 0.003, 0.03, 0.1, 0.3)
+EM_STEPS, EM_SETTLED = 8, 0.02  # in mean log likelihood; classification gains nothing from further steps
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureDensity(Density):
+    """Class k has the next `sizes[k]` of the `components`, whose `weights` sum to one."""
+
+    components: Normal
+    weights: np.ndarray
+    sizes: np.ndarray
+    tag = "mixture"
+    rare_pattern = 100
+
+    def __post_init__(self) -> None:
+        vars(self).update(components=Normal.from_json(self.components))
+        check_parts(self._settle("weights", self.components.shape[0]), self._settle("sizes", None, dtype=int))
+        if self.components.covariance != "full":
+            raise InputError("A mixture's components must have full covariances.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.sizes), self.components.shape[1]
+
+    @property
+    def cost(self) -> float:
+        return self.components.cost + 15 * len(self.weights)
+
+    @property
+    def tile_rows(self) -> int:
+        return sum(self.shape) + len(self.weights)
+
+    @cached_property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.components.frame
+
+    @cached_property
+    def tolerance(self) -> np.ndarray | None:
+        if self.components.tolerance is None:
+            return None
+        # A component that matters lies within 40 of its class's sum, give or take its log weight.
+        constant, share, _ = self.components.tolerance + np.array([0, 4 * ROUNDING, 0])
+        reach = np.log(self.sizes.max()) + 3 - 2 * np.log(self.weights.min())
+        return np.array([constant + share * reach + (self.sizes.max() + 30) * 4 * ROUNDING, share, 0])
+
+    @cached_property
+    def _whitening(self) -> dict[Any, tuple[np.ndarray, ...]]:
+        factors, shifts, peaks = self.components.whitening
+        wide = factors, shifts, peaks + np.log(self.weights)
+        narrow = tuple(each.astype(np.float32) for each in (factors, shifts, wide[2] - peaks.max()))
+        return {np.float64: wide, np.float32: narrow}
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        parts = kernels.tile(len(self.weights), x.shape[1], x.dtype)
+        kernels.quadratic(x, *self._whitening[x.dtype.type], parts)
+        kernels.log_sum(parts, np.cumsum([0, *self.sizes]), scores)
+
+    def score_each(self, X: np.ndarray) -> np.ndarray:
+        parts = self.components.score_each(X) + np.log(self.weights)[:, None]
+        return np.logaddexp.reduceat(parts, self.sizes.cumsum() - self.sizes)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        return replace(self, components=self.components.marginal(columns))
+
+    def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.components.sample(draw_parts(self.weights, self.sizes, y, rng), rng)
+
+
+def check_parts(weights: np.ndarray, sizes: np.ndarray) -> None:
+    if weights.min() <= 0 or sizes.min() < 1 or sizes.max() > len(weights) or sizes.sum() != len(weights):
+        raise InputError("Each class needs at least one part, and each part a weight above zero.")
+
+
+def draw_parts(weights: np.ndarray, sizes: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One part of each given class, by weight."""
+    ends, edges = sizes.cumsum(), np.cumsum([0, *weights])
+    drawn = rng.uniform(edges[(ends - sizes)[y]], edges[ends[y]])
+    return np.clip(np.searchsorted(edges, drawn) - 1, (ends - sizes)[y], ends[y] - 1)
+
+
+@dataclass
+class Mixture(Family):
+    """A mixture of full Gaussians for each class, fitted by expectation-maximisation from seeded starts.
+
+    Args:
+        n_components: How many at most, or "auto". A small class gets fewer.
+        ridge: Added to each component's variances, as a share of those within classes, or "auto".
+        max_rows: The fit sees a sample of at most so many rows, in equal parts for the classes.
+    """
+
+    n_components: int | str = "auto"
+    ridge: float | str = "auto"
+    max_rows: int = 20_000
+
+    def __str__(self) -> str:
+        return f"mixture of {self.n_components}, ridge {self.ridge}"
+
+    def grid(self) -> dict[str, Sequence[Any]]:
+        choices: dict[str, Sequence[Any]] = {"n_components": (1, 2, 4, 8, 16), "ridge": RIDGES}
+        return {name: values for name, values in choices.items() if getattr(self, name) == "auto"}
+
+    @property
+    def statistics(self) -> Hashable:
+        return "sample", self.max_rows
+
+    def summarize(self, rows: Rows) -> Sampled:
+        return Sampled.of(rows, int(self._within("max_rows", 1, 1e8)))
+
+    def estimate(self, statistics: Sampled) -> MixtureDensity:
+        rows, moments = statistics.rows, statistics.moments
+        (center, within, between), unit = moments.overall, moments.units
+        most, ridge = int(self._within("n_components", 1, 1000)), max(self._within("ridge", 0, np.inf), 1e-8)
+        X, spread = (rows.X - center) / unit, unit * (within + between > 0)
+        fits = [_fit(X[rows.y == k], rows.weights[rows.y == k], most, ridge) for k in range(rows.n_classes)]
+        weights, means, covariances = (np.concatenate(part) for part in zip(*fits, strict=True))
+        components = Normal(center + means * spread, covariances * np.outer(spread, spread))
+        return MixtureDensity(components, weights, np.array([len(fit[0]) for fit in fits]))
+
+
+def _fit(X: np.ndarray, weights: np.ndarray, most: int, ridge: float) -> tuple[np.ndarray, ...]:
+    """The shares, means and covariances of one class's components."""
+    from sklearn.cluster import kmeans_plusplus
+
+    (n, d), weights = X.shape, weights / weights.sum()
+    seeds = kmeans_plusplus(X, max(min(most, n // (d + 2)), 1), sample_weight=weights, random_state=0)[0]
+    nearest = ((seeds**2).sum(axis=1)[:, None] - 2 * seeds @ X.T).argmin(axis=0)
+    belonging, before = np.equal.outer(range(len(seeds)), nearest) * weights, -np.inf
+    for _ in range(EM_STEPS):
+        belonging = belonging[belonging.sum(axis=1) > 1e-6]
+        shares = belonging.sum(axis=1)
+        means = belonging @ X / shares[:, None]
+        covariances = np.empty((len(means), d, d))
+        for covariance, mean, own in zip(covariances, means, belonging / shares[:, None], strict=True):
+            members = np.flatnonzero(own > 1e-4 * own.max())  # most rows are far from any one component
+            scaled = (X[members] - mean) * np.sqrt(own[members, None])
+            covariance[:] = scaled.T @ scaled + ridge * np.eye(d)
+        joint = Normal(means, covariances).scores(X) + np.log(shares)[:, None]
+        top = joint.max(axis=0)
+        belonging = np.exp((joint - top).clip(-60))
+        likelihood = weights @ (top + np.log(belonging.sum(axis=0)))
+        belonging *= weights / belonging.sum(axis=0)
+        if likelihood - before < EM_SETTLED:
+            break
+        before = likelihood
+    return shares / shares.sum(), means, covariances

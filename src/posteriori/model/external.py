@@ -1,0 +1,116 @@
+"""Any fitted scikit-learn classifier, in the shape of a model."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.densities import Scorer
+from posteriori.errors import InputError
+from posteriori.model.classes import Classes
+from posteriori.model.features import Feature, Features
+from posteriori.model.file import load
+from posteriori.model.model import Decision, Model
+
+FLOOR = 1e-300  # stands in for a probability of zero, so that log odds stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowed(Scorer):
+    """The log posteriors of an estimator, less the log priors that they hold."""
+
+    estimator: Any
+    priors: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.priors), getattr(self.estimator, "n_features_in_", 1)
+
+    @property
+    def kind(self) -> str:
+        return "posterior" if hasattr(self.estimator, "predict_proba") else "discriminant"
+
+    def chunks(self, X: Any) -> Any:
+        return iter([slice(0, len(X))])
+
+    def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+        scores = kernels.tile(len(self.priors), len(X), np.float64)
+        scores[:], rows = 0, np.arange(len(X)) if valid is None else np.flatnonzero(valid)
+        if len(rows):
+            posteriors = self.estimator.predict_proba(self.accepted(X if valid is None else X[valid]))
+            scores[:, rows] = np.log(np.maximum(posteriors, FLOOR, dtype=float) / self.priors.clip(FLOOR)).T
+        return scores
+
+    def accepted(self, X: Any) -> Any:
+        """Pixels go to an estimator that was fitted on a frame as one, under its own column names."""
+        if isinstance(X, np.ndarray) and hasattr(self.estimator, "feature_names_in_"):
+            import pandas as pd
+
+            return pd.DataFrame(X, columns=self.estimator.feature_names_in_)
+        return X
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        scores[:] = self.exact(x.T)
+
+    def marginal(self, columns: np.ndarray) -> Scorer:
+        raise InputError("Only the estimator itself can deal with gaps.")
+
+
+class External(Model):
+    """Left as it is, it gives the estimator's own labels, which need not be those of its probabilities."""
+
+    scorer: Borrowed
+
+    @classmethod
+    def of(cls, estimator: Any, priors: np.ndarray | None = None) -> Self:
+        """`priors` are those under which the estimator was fitted, if they are known."""
+        if not (hasattr(estimator, "classes_") and hasattr(estimator, "predict")):
+            raise InputError(
+                f"This {type(estimator).__name__} is not a fitted classifier. Call its fit first."
+            )
+        classes = Classes.of(np.asarray(estimator.classes_).tolist())
+        shares = np.full(len(classes), 1 / len(classes)) if priors is None else priors
+        scorer, names = Borrowed(estimator, shares), getattr(estimator, "feature_names_in_", None)
+        features = Features.unnamed(scorer.shape[1]) if names is None else Features(map(Feature, names))
+        return cls(features, classes, scorer, shares, np.zeros(len(classes)) if priors is None else priors)
+
+    @property
+    def estimator(self) -> Any:
+        return self.scorer.estimator
+
+    def with_priors(self, priors: Any) -> Self:
+        if not self.totals.any():
+            raise InputError(
+                "The priors under which this estimator was fitted are unknown, so they cannot change."
+            )
+        return super().with_priors(priors)
+
+    def save(self, path: Any, *, overwrite: bool = False) -> None:
+        raise InputError("A model file cannot hold another library's estimator. Save that by its own means.")
+
+    def _rows(self, X: Any) -> Any:
+        return X
+
+    def decide(
+        self, X: Any, codes: np.ndarray, *, valid: np.ndarray | None = None, **options: Any
+    ) -> Decision:
+        options["threads"] = 1
+        own = np.array_equal(self.priors, self.scorer.priors)
+        needs_scores = options.get("probabilities") is not None or not own
+        blank = Decision(np.zeros(len(X), codes.dtype), None)
+        decision = super().decide(X, codes, valid=valid, **options) if needs_scores else blank
+        if own and (valid is None or valid.any()):
+            rows, known = slice(None) if valid is None else valid, np.asarray(self.estimator.classes_)
+            predicted, order = self.estimator.predict(self.scorer.accepted(X[rows])), np.argsort(known)
+            decision.labels[rows] = codes[order[np.searchsorted(known[order], np.ravel(predicted))]]
+        return decision
+
+
+def as_model(source: Any) -> Model:
+    """The model in a file, in one of our estimators, or around any other fitted classifier."""
+    if isinstance(source, str | PathLike):
+        return load(source)
+    model = getattr(source, "model_", source)
+    return model if isinstance(model, Model) else External.of(source)

@@ -1,0 +1,132 @@
+"""Linear rules without densities: logistic regression, Fisher's discriminant, the perceptron, priors alone."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from posteriori.densities import Family, Linear, Rows, Sample, Scorer
+from posteriori.densities.categorical import Lookup
+from posteriori.densities.family import Column
+from posteriori.densities.gaussian import Gaussian
+from posteriori.densities.independent import Sum
+from posteriori.densities.moments import Moments, ratio
+from posteriori.errors import InputError
+
+MOST_VALUES = 20_000_000  # in the sample that is fitted
+MOST_INDICATORS = 2_000
+
+
+@dataclass
+class LinearFamily(Family):
+    """Fits standardised numbers, and an indicator for each category. A gap counts as the mean."""
+
+    levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
+    gives: ClassVar[str]
+
+    @abstractmethod
+    def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's weights and intercept, under equal priors. Every class has rows."""
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
+        levels = tuple(count if (count := len(column.levels or ())) > 2 else 0 for column in columns)
+        if sum(levels) > MOST_INDICATORS:
+            widest = columns[np.argmax(levels)].name
+            raise InputError(
+                f"A linear rule takes at most {MOST_INDICATORS:,} categories. Leave out '{widest}'."
+            )
+        return replace(self, levels=levels)
+
+    def summarize(self, rows: Rows) -> Sample:
+        return Sample.of(rows, MOST_VALUES // (rows.n_classes * (rows.X.shape[1] + sum(self.levels))) + 100)
+
+    def estimate(self, statistics: Sample) -> Scorer:
+        rows, levels = replace(statistics.rows, groups=None).distinct(), np.array(self.levels)
+        numbers, text = np.flatnonzero(levels == 0), np.flatnonzero(levels)
+        codes = [np.arange(levels[j]) for j in text]
+        indicators = (
+            np.where(np.isnan(rows.X[:, [j]]), np.nan, rows.X[:, [j]] == np.arange(levels[j])) for j in text
+        )
+        X = np.hstack([rows.X[:, numbers], *indicators])
+        center, within, between = Moments.of(replace(rows, X=X), diagonal=True).overall
+        scale = ratio(np.ones_like(center), np.sqrt(within + between))
+
+        present, y = np.unique(rows.y, return_inverse=True)
+        weights, intercepts = np.zeros((rows.n_classes, len(center))), np.zeros(rows.n_classes)
+        if len(present) > 1:
+            standardised = Rows(np.nan_to_num((X - center) * scale), y, rows.weights, len(present))
+            weights[present], intercepts[present] = self.solve(standardised)
+
+        own, *others = np.split(np.arange(len(center)), np.cumsum([len(numbers), *levels[text]])[:-1])
+        tables = [weights[:, each] * scale[each] for each in others]
+        tables = [table - (table @ center[each])[:, None] for table, each in zip(tables, others, strict=True)]
+        linear = Linear(center[own], scale[own], weights[:, own], intercepts, self.gives)
+        return Sum((linear, Lookup(tuple(codes), tuple(tables))), (numbers, text)) if tables else linear
+
+
+def _for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
+    """scikit-learn gives two classes one rule, for the second against the first."""
+    weights, intercepts = estimator.coef_, estimator.intercept_
+    if len(estimator.classes_) == 2:
+        return np.vstack([-weights, weights]) / 2, np.hstack([-intercepts, intercepts]) / 2
+    return weights, intercepts
+
+
+@dataclass
+class Logistic(LinearFamily):
+    C: float = 1.0
+    gives = "posterior"
+
+    def __str__(self) -> str:
+        return "logistic regression"
+
+    def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.linear_model import LogisticRegression
+
+        fitted = LogisticRegression(C=self._within("C", 1e-12, np.inf), max_iter=2000, tol=1e-6)
+        weights, intercepts = _for_each_class(fitted.fit(rows.X, rows.y, rows.weights))
+        return weights, intercepts - np.log(rows.totals / rows.totals.sum())
+
+
+@dataclass
+class Fisher(LinearFamily):
+    gives = "discriminant"
+
+    def __str__(self) -> str:
+        return "Fisher's linear discriminant"
+
+    def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        linear = Gaussian("pooled", shrinkage=0).estimate(Moments.of(rows)).linear
+        assert linear is not None
+        return linear
+
+
+@dataclass
+class Perceptron(LinearFamily):
+    """Averaged, since the plain one ends on a poor rule wherever classes overlap."""
+
+    gives = "discriminant"
+
+    def __str__(self) -> str:
+        return "averaged perceptron"
+
+    def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.linear_model import SGDClassifier
+
+        epochs = int(np.clip(1e6 / len(rows), 5, 1000))
+        fitted = SGDClassifier("perceptron", penalty=None, learning_rate="constant", eta0=1, average=True)
+        fitted.set_params(max_iter=epochs, tol=None, random_state=0)
+        return _for_each_class(fitted.fit(rows.X, rows.y, sample_weight=rows.weights / rows.weights.mean()))
+
+
+@dataclass
+class PriorsOnly(LinearFamily):
+    gives = "posterior"
+
+    def __str__(self) -> str:
+        return "the priors alone"
+
+    def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros((rows.n_classes, rows.X.shape[1])), np.zeros(rows.n_classes)
