@@ -5,17 +5,24 @@ import posteriori
 from posteriori.cli import options as o
 from posteriori.report.text import describe
 
+METHODS = (
+    "auto (the default) chooses by cross-validation. Generative: maxlik, gaussian, pooled, naive, bernoulli, "
+    "mixture, kernel, histogram. Discriminative: logistic. Labels only: fisher, perceptron. Baseline: prior."
+)
+
 
 def train(
     inputs: o.Inputs,
     output: Annotated[Path, o.text("PATH", "The model file to write.", "-o", "--output")],
     labels: o.Labels = None,
+    target: Annotated[str | None, o.text("COLUMN", "The column of a table that holds the class.")] = None,
+    ignore: Annotated[list[str] | None, o.text("COLUMN", "A column to leave out. Repeat for more.")] = None,
     class_field: o.ClassField = None,
     layer: o.Layer = None,
     group: o.Group = None,
     classes: o.Classes = None,
     unlabelled: o.Unlabelled = None,
-    method: Annotated[str, o.text("NAME", "auto (the default), maxlik, gaussian or pooled.")] = "auto",
+    method: Annotated[str, o.text("NAME", METHODS)] = "auto",
     priors: o.Priors = None,
     bands: o.Bands = None,
     mask: o.Mask = None,
@@ -28,6 +35,7 @@ def train(
     \b
     Example:
       posteriori train B*.tif --labels fields.gpkg --class-field crop -o model.json
+      posteriori train biopsies.csv --target Class --ignore Id -o model.json
     """
     model = posteriori.train(**o.arguments(locals()))
     o.show(posteriori.inspect(model), describe, as_json)

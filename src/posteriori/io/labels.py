@@ -1,8 +1,7 @@
 """Labels on a scene's grid, from shapes or from a raster: the class and the unit of each pixel."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,6 +10,7 @@ import shapely
 from rasterio.windows import Window
 
 from posteriori.errors import InputError, counted, listing
+from posteriori.io.class_names import classes_from
 from posteriori.io.rasters import Grid
 from posteriori.io.vectors import Shapes, is_vector
 from posteriori.model.classes import Classes, fold
@@ -53,33 +53,6 @@ def open_labels(
     from posteriori.io.label_rasters import RasterLabels
 
     return RasterLabels(path, grid, names, unlabelled)
-
-
-def classes_from(
-    values: Iterable[Any], names: Mapping[Any, str] | None = None
-) -> tuple[Classes, dict[Any, int], list[str]]:
-    """Classes for labels as people type them, the position of each label's class, and notes.
-
-    Labels that differ only in case or spaces are one class, under its commonest spelling.
-    """
-    counts = Counter(values)
-    spellings: dict[Any, list[Any]] = {}
-    for value, _ in counts.most_common():
-        if value is not None and value == value and str(value).strip():
-            spellings.setdefault(fold(value) if isinstance(value, str) else value, []).append(value)
-    labels = {key: each[0].strip() if isinstance(key, str) else key for key, each in spellings.items()}
-    if all(
-        isinstance(key, str) and key.isascii() and key.isdecimal() and key == str(int(key)) for key in labels
-    ):
-        labels = {key: int(key) for key in labels}
-    order = sorted(labels, key=labels.__getitem__)
-    notes = [
-        f"{listing(each)} are taken as one class, '{labels[key]}'."
-        for key, each in spellings.items()
-        if len(each) > 1
-    ]
-    positions = {value: k for k, key in enumerate(order) for value in spellings[key]}
-    return Classes.of([labels[key] for key in order]).renamed(names or {}), positions, notes
 
 
 class ShapeLabels:
