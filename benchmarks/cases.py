@@ -3,17 +3,37 @@
 from functools import partial
 
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.naive_bayes import GaussianNB
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.mixture import GaussianMixture
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
+from sklearn.neighbors import KernelDensity
 from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
 from benchmarks.files import FileToFile, Help
-from benchmarks.memory import InMemory, estimator, onnx, spectral
+from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, spectral
 
 
 def gaussian(covariance, n_jobs=1):
     density = partial(po.Gaussian, covariance=covariance, shrinkage=0)
     return estimator(lambda: po.BayesClassifier(density(), n_jobs=n_jobs))
+
+
+def bayes(density):
+    return estimator(lambda: po.BayesClassifier(density, n_jobs=1))
+
+
+def discriminant(method):
+    return estimator(lambda: po.DiscriminantClassifier(method, n_jobs=1))
+
+
+def binary(X):
+    return (X > 3000).astype(X.dtype)
+
+
+def codes(X):
+    return ((X - 2600) // 160).clip(0, 4)
 
 
 def scikit_learn(make):
@@ -26,6 +46,9 @@ QDA = scikit_learn(QuadraticDiscriminantAnalysis)
 QDA_ALONE = {"scikit-learn": QDA["scikit-learn"]}
 QUADRATIC = QDA | {"Spectral": spectral(GaussianClassifier)}
 LINEAR = scikit_learn(LinearDiscriminantAnalysis) | {"Spectral": spectral(MahalanobisDistanceClassifier)}
+MIXTURES = {"scikit-learn": each_class(partial(GaussianMixture, 4, random_state=0))}
+KERNELS = {"scikit-learn": each_class(partial(KernelDensity, bandwidth=200))}
+LOGISTIC = partial(LogisticRegression, max_iter=5000)
 
 CASES = [
     InMemory("full-6x8", FULL, QUADRATIC, bands=6, classes=8, target=15),
@@ -35,6 +58,29 @@ CASES = [
     InMemory("posteriors", FULL, QDA, method="predict_proba", target=10),
     InMemory("diagonal", gaussian("diagonal"), scikit_learn(GaussianNB), target=15),
     InMemory("pooled", gaussian("pooled"), LINEAR, target=4),
+    InMemory(
+        "bernoulli-180x3",
+        bayes("bernoulli"),
+        scikit_learn(BernoulliNB),
+        bands=180,
+        classes=3,
+        rows=100_000,
+        coding=binary,
+        target=8,
+    ),
+    InMemory(
+        "categorical", bayes(po.Categorical()), {"scikit-learn": estimator(CategoricalNB)}, coding=codes
+    ),
+    InMemory("naive", bayes("naive"), scikit_learn(GaussianNB)),
+    InMemory("histogram-3x2", bayes(po.Histogram(32)), {"NumPy": numpy_histogram(32)}, bands=3, classes=2),
+    InMemory("mixture-of-4", bayes(po.Mixture(4, 0.01)), MIXTURES, rows=100_000, target=10),
+    InMemory("kernel-5000-rows", bayes(po.KernelDensity(200, "euclidean")), KERNELS, rows=2000, target=20),
+    InMemory(
+        "logistic", estimator(partial(po.PosteriorClassifier, n_jobs=1)), scikit_learn(LOGISTIC), target=4
+    ),
+    InMemory("fisher", discriminant("fisher"), LINEAR, target=4),
+    InMemory("perceptron", discriminant("perceptron"), scikit_learn(Perceptron), target=4),
+    InMemory("prior", bayes("prior"), {"scikit-learn": estimator(DummyClassifier)}),
     InMemory("fit", FULL, QDA_ALONE, method="fit", target=5),
     InMemory("one-row", FULL, QDA_ALONE, rows=1, target=3),
     InMemory("two-threads", gaussian("full", n_jobs=2), {"one thread": FULL}, rows=4_000_000),

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 
+import numpy as np
 import onnxruntime
 import skl2onnx
 from spectral import create_training_classes, settings
@@ -36,6 +37,26 @@ def onnx(make):
         runtime = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
         output = {"predict": "label", "predict_proba": "probabilities"}[method]
         return lambda X, _: runtime.run([output], {"X": X})[0]
+
+    return prepare
+
+
+def each_class(make):
+    """A Bayes classifier from one of scikit-learn's density estimators for each class."""
+
+    def prepare(X, y, method):
+        densities = [make().fit(X[y == k]) for k in np.unique(y)]
+        return lambda X, _: np.argmax([density.score_samples(X) for density in densities], axis=0)
+
+    return prepare
+
+
+def numpy_histogram(bins):
+    def prepare(X, y, method):
+        edges = np.linspace(X.min(axis=0), X.max(axis=0) + 1, bins + 1).T
+        best = np.argmax([np.histogramdd(X[y == k], edges)[0] for k in np.unique(y)], axis=0)
+        low, width = edges[:, 0].astype(X.dtype), np.diff(edges)[:, 0].astype(X.dtype)
+        return lambda X, _: best[tuple(((X - low) / width).clip(0, bins - 1).astype(int).T)]
 
     return prepare
 
@@ -79,11 +100,14 @@ class InMemory:
     classes: int = 10
     rows: int = 400_000
     target: float | None = None
+    coding: Callable = np.asarray  # turns reflectances into the kind of feature that the method takes
 
     def run(self, quick):
         population = Population(self.bands, self.classes)
-        training = population.sample(self.classes * max(500, 5 * self.bands))
+        X, y = population.sample(self.classes * max(500, 5 * self.bands))
+        training = self.coding(X), y
         X, y = population.sample(max(self.rows // 50, 1) if quick else self.rows)
+        X = self.coding(X)
 
         def seconds(contender):
             with threadpool_limits(1):

@@ -11,20 +11,23 @@ from posteriori.report.text import describe_result
 def classify(
     model: o.ModelPath,
     inputs: o.Inputs,
-    output: Annotated[Path, o.text("PATH", "The map to write.", "-o", "--output")],
+    output: Annotated[Path, o.text("PATH", "The map or table to write.", "-o", "--output")],
     probabilities: Annotated[Path | None, o.text("PATH", "Also write each class's posterior.")] = None,
     confidence: Annotated[Path | None, o.text("PATH", "Also write the largest posterior.")] = None,
     priors: o.Priors = None,
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,
+    missing: Annotated[
+        str, o.text("HOW", "For a pixel that lacks some bands: nodata (the default) or marginalize.")
+    ] = "nodata",
     check_units: Annotated[bool, Option(help="Refuse a scene in other units than in training.")] = True,
     threads: Annotated[int | None, o.text("N", "How many threads to use. [default: every core]")] = None,
     window_size: Annotated[int | None, o.text("PIXELS", "The side of the windows that are read.")] = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:
-    """Apply a model to a scene.
+    """Apply a model to a scene or a table.
 
     \b
     Example:

@@ -13,7 +13,7 @@ def text(metavar: str, help: str, *names: str) -> Any:
 
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from `posteriori train`.")]
-Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="A raster, or one for each band.")]
+Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="A raster, one for each band, or a table.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Priors = Annotated[str | None, text("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")]
@@ -31,7 +31,9 @@ Nodata = Annotated[float | None, text("VALUE", "The nodata value of bands that d
 Labels = Annotated[Path | None, text("PATH", "Polygons, points or a label raster.")]
 ClassField = Annotated[str | None, text("NAME", "The field that holds the class.")]
 Layer = Annotated[str | None, text("NAME", "The layer, where the labels have several.")]
-Group = Annotated[str | None, text("NAME", "The field of the independent unit. [default: each shape]")]
+Group = Annotated[
+    str | None, text("NAME", "The field or column of the independent unit. [default: each shape or row]")
+]
 Classes = Annotated[str | None, text("PAIRS", "Names for class ids: 1=water,2=forest.")]
 Unlabelled = Annotated[
     str | None, text("VALUE", "The label value that marks no class, or 'none'. [default: 0]")

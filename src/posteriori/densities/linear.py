@@ -37,6 +37,10 @@ class Linear(Scorer):
         return self.gives
 
     @cached_property
+    def cost(self) -> float:  # type: ignore[override]
+        return self.weights.size * bool(self.weights.any())
+
+    @cached_property
     def frame(self) -> tuple[np.ndarray, np.ndarray]:
         return self.center, self.scale
 

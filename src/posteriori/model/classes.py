@@ -2,6 +2,7 @@
 
 import colorsys
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -127,7 +128,7 @@ class Classes:
 
 def fold(name: str) -> str:
     """What is left of a name when case and stray spaces are set aside."""
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def _colors(names: list[str], given: list[str | None]) -> tuple[str, ...]:

@@ -140,6 +140,9 @@ class Model:
                 shares = None if posteriors is None else posteriors[:, part]
                 self._decide_exactly(X[part], mask, codes, labels[part], shares)
 
+        if not self.scorer.cost and posteriors is None and n > 1:  # the priors alone: one answer for all
+            labels[:] = self.decide(X[:1], codes, valid=np.zeros(1, bool)).labels
+            return Decision(labels, None)
         worthwhile = int(n * (self.scorer.cost + 200) / THREAD_WORK)
         if worthwhile < 2 or threads == 1:
             decide_part(slice(n))
