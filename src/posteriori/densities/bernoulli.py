@@ -135,12 +135,19 @@ class Bernoulli(Family):
         members[rows.y, np.arange(len(rows))] = rows.weights
         if isinstance(rows.X, SparseRows):
             entries = _binarize_sparse(rows.X, self.threshold)
-            low, high = np.zeros((2, rows.X.shape[1]))
-            np.fmax.at(high, entries.columns, entries.values)
-            above = entries.values == high[entries.columns]
-            at_high = members @ entries.where(above)
-            at_low = rows.totals[:, None] - members @ entries.where(np.ones_like(above))
-            stray = np.bincount(entries.columns, ~above & ~np.isnan(entries.values), len(high)) > 0
+            values, columns, d = entries.values, entries.columns, rows.X.shape[1]
+            has_zero = np.bincount(columns, minlength=d) < len(rows)
+            low, high = np.where([has_zero, has_zero], 0, np.nan)
+            np.fmin.at(low, columns, values)
+            np.fmax.at(high, columns, values)
+            at_zero = rows.totals[:, None] - members @ entries.where(np.ones_like(values))
+            at_low, at_high = (
+                members @ entries.where(values == side[columns]) + at_zero * (side == 0)
+                for side in (low, high)
+            )
+            at_high *= high > low
+            between = (low[columns] < values) & (values < high[columns])
+            stray = (np.bincount(columns, between, d) > 0) | (has_zero & (low < 0) & (high > 0))
         else:
             X = _binarize(rows.X, self.threshold) if len(rows) else np.full((1, rows.X.shape[1]), np.nan)
             low, high = np.fmin.reduce(X), np.fmax.reduce(X)

@@ -39,6 +39,10 @@ class Lookup(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.scores_by_value[0]), len(self.values)
 
+    @property
+    def kind(self) -> str:
+        return "density" if isinstance(self, Density) else "discriminant"
+
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, logs = np.concatenate(self.values), np.hstack(self.scores_by_value)

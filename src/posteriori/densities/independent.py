@@ -61,10 +61,11 @@ class Sum(Scorer):
     def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
         if any(part.linear is None for part in self.parts):
             return None
-        return self._joined([part.linear[0] for part in self.parts]), sum(p.linear[1] for p in self.parts)
+        weights, intercepts = zip(*(part.linear for part in self.parts), strict=True)
+        return self._joined(weights), np.sum(intercepts, axis=0)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        scores[:], own = 0, kernels.tile(*scores.shape, np.float64)
+        scores[:], own = 0, kernels.tile(len(scores), scores.shape[1], np.float64)
         for part, columns in zip(self.parts, self.columns, strict=True):
             part.score(x[columns], own)
             scores += own

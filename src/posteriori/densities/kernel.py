@@ -68,7 +68,7 @@ class ParzenDensity(Density):
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         factor, *points = self._whitened
-        whitened = kernels.tile(*x.shape, np.float64)
+        whitened = kernels.tile(len(x), x.shape[1], np.float64)
         kernels.linear(x, factor, np.zeros(len(x)), whitened)
         kernels.parzen(whitened, *points, kernels.tile(32, 1, np.float64), scores)
 

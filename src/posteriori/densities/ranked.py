@@ -90,7 +90,7 @@ class Ranked(Family):
 
     @property
     def statistics(self) -> Hashable:
-        return "ranked", self.density.statistics
+        return "ranked", self.density.statistics, tuple(each.tobytes() for each in self.knots)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
         if any(len(column.levels or ()) > 2 for column in columns):

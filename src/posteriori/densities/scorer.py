@@ -196,7 +196,9 @@ class Scorer(ABC):
 class Density(Scorer):
     """The class-conditional densities p(x | class), for all classes at once."""
 
-    kind = "density"
+    @property
+    def kind(self) -> str:
+        return "density"
 
     def log_density(self, X: Any) -> np.ndarray:
         """log p(x | class), with a column for each class."""
