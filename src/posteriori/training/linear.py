@@ -17,6 +17,7 @@ from posteriori.errors import InputError
 
 MOST_VALUES = 20_000_000  # in the sample that is fitted
 MOST_INDICATORS = 2_000
+BATCH, STEPS = 128, 2_000  # the perceptron's rows to a step, and its steps on small data
 
 
 @dataclass
@@ -33,7 +34,7 @@ class LinearFamily(Family):
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
         levels = tuple(count if (count := len(column.levels or ())) > 2 else 0 for column in columns)
         if sum(levels) > MOST_INDICATORS:
-            widest = columns[np.argmax(levels)].name
+            widest = columns[levels.index(max(levels))].name
             raise InputError(
                 f"A linear rule takes at most {MOST_INDICATORS:,} categories. Leave out '{widest}'."
             )
@@ -105,7 +106,11 @@ class Fisher(LinearFamily):
 
 @dataclass
 class Perceptron(LinearFamily):
-    """Averaged, since the plain one ends on a poor rule wherever classes overlap."""
+    """Averaged, since the plain one ends on a poor rule wherever classes overlap.
+
+    All classes are trained together. scikit-learn sets each against the rest, which loses a class
+    that lies between others.
+    """
 
     gives = "discriminant"
 
@@ -113,12 +118,17 @@ class Perceptron(LinearFamily):
         return "averaged perceptron"
 
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        from sklearn.linear_model import SGDClassifier
-
-        epochs = int(np.clip(1e6 / len(rows), 5, 1000))
-        fitted = SGDClassifier("perceptron", penalty=None, learning_rate="constant", eta0=1, average=True)
-        fitted.set_params(max_iter=epochs, tol=None, random_state=0)
-        return _for_each_class(fitted.fit(rows.X, rows.y, sample_weight=rows.weights / rows.weights.mean()))
+        X, truth = np.c_[rows.X, np.ones(len(rows))], np.eye(rows.n_classes)
+        # An error moves the true class's weights towards the row, and the winner's away from it.
+        weights, total = np.zeros((2, X.shape[1], rows.n_classes))
+        order = np.random.default_rng(0).permutation(len(rows))
+        batches = np.array_split(order, max(len(rows) // BATCH, min(len(rows), 8)))
+        parts = [(X[each], rows.y[each], rows.weights[each, None] / rows.weights.mean()) for each in batches]
+        steps = max(STEPS // len(parts), 5) * parts
+        for x, y, counts in steps:
+            weights += x.T @ ((truth[y] - truth[(x @ weights).argmax(axis=1)]) * counts)
+            total += weights
+        return total[:-1].T / len(steps), total[-1] / len(steps)
 
 
 @dataclass
