@@ -107,9 +107,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _remember(self, features: Features) -> None:
         self.n_features_in_ = len(features)
-        vars(self).pop("feature_names_in_", None)
         if features.named:
             self.feature_names_in_ = np.array(features.names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _training_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, *, reset: bool = True
@@ -119,7 +120,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         features, X = self._encode(X, None if reset else self.model_.features, learn=True)
         y = column_or_1d(y, warn=True)
         _refuse_infinite(X, features)
-        if y.dtype.kind in "fO" and not all(label == label and label is not None for label in set(y)):
+        if y.dtype.kind in "fO" and any(map(_is_gap, set(y))):
             raise InputError("Input y contains NaN: some rows have no class. Leave those rows out.")
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
         weights = np.full(len(y), weights) if weights.ndim == 0 else weights
@@ -154,6 +155,12 @@ class ProbabilisticClassifier(Classifier):
     def one_vs_rest(self, X: Any) -> np.ndarray:
         """The log odds of each class against the sum of the others."""
         return self._apply(X, lambda rows: self.model_.one_vs_rest(rows))
+
+
+def _is_gap(label: Any) -> bool:
+    """None, NaN, or pandas' NA, which is neither equal nor unequal to itself."""
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
 
 
 def _refuse_infinite(X: np.ndarray, features: Features) -> None:

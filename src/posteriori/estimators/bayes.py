@@ -1,11 +1,12 @@
 """The generative classifier."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 
 from posteriori.decisions.priors import Priors, resolve_priors
-from posteriori.densities import Bernoulli, Family, Rows
+from posteriori.densities import Bernoulli, Family, Independent, Ranked, Rows, Sample
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
 from posteriori.model import Classes, Features
@@ -23,6 +24,8 @@ class BayesClassifier(ProbabilisticClassifier):
         n_jobs: Threads for predicting. By default, every core.
     """
 
+    _statistics: Any
+
     def __init__(
         self, density: Method = "auto", *, priors: Priors | None = None, n_jobs: int | None = None
     ) -> None:
@@ -30,6 +33,7 @@ class BayesClassifier(ProbabilisticClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights count as repeats. Rows of one group are held out together when settings are tuned."""
+        self._seen: Sample | None = None
         return self._learn(*self._training_rows(X, y, sample_weight, groups), first=True)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -43,15 +47,30 @@ class BayesClassifier(ProbabilisticClassifier):
             raise InputError("The first call of partial_fit needs `classes`: every label that will come.")
         if not first and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"`classes={classes}` is not the same as on last call to partial_fit.")
-        return self._learn(*self._training_rows(X, y, sample_weight, None, classes, reset=first), first=first)
+        features, named, rows = self._training_rows(X, y, sample_weight, None, classes, reset=first)
+        rows = deepcopy(rows)  # some may be kept, and the caller may fill its arrays with the next batch
+        if first:
+            self._seen = None
+        self._learn(features, named, rows, first)
+        # Column types and ranks follow from the data, so a later batch can overturn them.
+        pliable = isinstance(self._fixed_family(), Independent | Ranked) or any(f.levels for f in features)
+        if self._seen or (first and pliable and self._fixed_family()):
+            batch = Labelled(features, named, lambda: [rows]).sample()
+            self._seen = self._seen + batch if self._seen else batch
+        return self
 
     def _learn(self, features: Features, classes: Classes, rows: Rows, first: bool) -> Self:
         data = Labelled(features, classes, lambda: [rows])
         if fixed := self._fixed_family():
             if first:
                 self._family = fixed.suited_to(rows, features)
+            elif self._seen:
+                family = fixed.suited_to(self._seen.rows + rows, features)
+                if family.statistics != self._family.statistics:
+                    self._statistics = family.summarize(self._seen.rows)
+                self._family = family
             statistics = self._family.summarize(rows)
-            self._statistics: Any = statistics if first else self._statistics + statistics
+            self._statistics = statistics if first else self._statistics + statistics
             totals = rows.totals if first else self.model_.totals + rows.totals
             priors = resolve_priors(
                 usual_priors(self.density, None, False) if self.priors is None else self.priors,
@@ -75,6 +94,7 @@ class BayesClassifier(ProbabilisticClassifier):
         tags = super().__sklearn_tags__()
         family = METHODS.get(self.density) if isinstance(self.density, str) else self.density
         tags.input_tags.sparse = isinstance(family, Bernoulli) and not family.grid()
+        tags.classifier_tags.poor_score = isinstance(family, Bernoulli)  # on continuous features
         return tags
 
     @property

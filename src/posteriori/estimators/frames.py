@@ -58,7 +58,11 @@ def encode(frame: Any, features: Features) -> np.ndarray:
                 else column
             )
         try:
-            target[:] = np.nan if column.is_null().all() else column.cast(nw.Float64).to_numpy()
+            if column.null_count():  # pandas cannot cast its NA among objects
+                target[:] = np.nan
+                target[~column.is_null().to_numpy()] = column.drop_nulls().cast(nw.Float64).to_numpy()
+            else:
+                target[:] = column.cast(nw.Float64).to_numpy()
         except Exception:  # each library has its own
             raise InputError(
                 f"The column '{feature.name}' held numbers in training, but now holds text."
@@ -68,16 +72,17 @@ def encode(frame: Any, features: Features) -> np.ndarray:
 
 def _column(frame: Any, name: str) -> Any:
     try:
-        return frame.get_column(name)
+        column = frame.get_column(name)
     except Exception:
         raise unknown("column", name, frame.columns, "the data") from None
-
-
-def _holds_numbers(column: Any) -> bool:
     if column.dtype.is_temporal():
         raise InputError(
             f"The column '{column.name}' holds dates or times. Turn it into numbers, or leave it out."
         )
+    return column
+
+
+def _holds_numbers(column: Any) -> bool:
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
         return True
     if column.dtype in (nw.Categorical, nw.Enum):
