@@ -4,11 +4,13 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from posteriori import PosterioriWarning
 from posteriori.cli import main
+from posteriori.kernels.native import Kernel
 
 settings.register_profile(
     "quick",
@@ -27,6 +29,14 @@ def data():
     if "POSTERIORI_DATA" not in os.environ:
         pytest.skip("POSTERIORI_DATA is not set")
     return Path(os.environ["POSTERIORI_DATA"])
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """Run the kernels' Python source, in which NumPy checks every index."""
+    monkeypatch.setattr(Kernel, "__call__", lambda kernel, *arguments: kernel.source(*arguments))
+    with np.errstate(all="ignore"):
+        yield
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,14 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import posteriori as po
 
-ESTIMATORS = [po.BayesClassifier(), po.BayesClassifier(po.Gaussian(shrinkage=0))]
+ESTIMATORS = [
+    po.BayesClassifier(),
+    po.BayesClassifier(po.Gaussian(shrinkage=0)),
+    po.BayesClassifier(po.Bernoulli(threshold=0.5)),
+    po.PosteriorClassifier(),
+    po.DiscriminantClassifier("fisher"),
+    po.DiscriminantClassifier("perceptron"),
+]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -47,3 +54,28 @@ def test_groups_expose_a_model_that_only_knows_its_groups():
     by_row, by_group = (po.BayesClassifier().fit(X, y, groups=each).model_ for each in (None, groups))
     assert max(trial["accuracy"] for trial in by_row.summary["trials"]) > 0.95
     assert max(trial["accuracy"] for trial in by_group.summary["trials"]) < 0.8
+
+
+@pytest.mark.parametrize(
+    ("density", "setting"),
+    [
+        (po.Ranked(po.KernelDensity(1.0)), "density__density__bandwidth"),
+        (po.Independent({(0, 1): po.KernelDensity(1.0)}), "density__0+1__bandwidth"),
+    ],
+    ids=["ranked", "independent"],
+)
+def test_search_reaches_families_within_families(density, setting):
+    estimator = po.BayesClassifier(density)
+    search = GridSearchCV(estimator, {setting: [100.0, 0.5]}, scoring="neg_log_loss", error_score="raise")
+    assert search.fit(*blobs()).best_params_ == {setting: 0.5}
+    assert estimator.get_params()[setting] == 1
+
+
+@pytest.mark.parametrize("method", ["fisher", "perceptron"])
+def test_discriminants_offer_no_probabilities(method):
+    X, y = blobs()
+    fitted = po.DiscriminantClassifier(method).fit(X, y)
+    assert not any(hasattr(fitted, name) for name in ("predict_proba", "predict_log_proba", "score_samples"))
+    for call in fitted.model_.predict_proba, lambda X: po.BayesClassifier(method).fit(X, y):
+        with pytest.raises(po.InputError, match="probabilities"):
+            call(X)

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from scipy import special
 
 import posteriori as po
-from posteriori.kernels.native import Kernel
 
 LAYOUTS = [np.ascontiguousarray, np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[::-1, ::2][::-1]]
 
@@ -72,14 +71,6 @@ def test_first_class_wins_an_exact_tie():
     assert not model.predict(np.zeros((1000, 1))).any()
 
 
-@pytest.fixture
-def interpreted(monkeypatch):
-    """Run the kernels' Python source, in which NumPy checks every index."""
-    monkeypatch.setattr(Kernel, "__call__", lambda kernel, *arguments: kernel.source(*arguments))
-    with np.errstate(all="ignore"):
-        yield
-
-
 @pytest.mark.parametrize("d", [1, 4, 5, 6, 7])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_source_means_what_it_computes(interpreted, d, layout):
@@ -110,3 +101,20 @@ def test_code_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
     damaged = min(tmp_path.rglob("*.o"))
     damaged.write_bytes(damaged.read_bytes()[:100])
     assert compiles()
+
+
+@pytest.mark.parametrize("ridge", [1e-4, 0.1])
+def test_mixture_labels_equal_float64_on_near_ties(ridge):
+    X, y = blobs(n=900, d=5, classes=9)
+    model = po.BayesClassifier(po.Mixture(4, ridge)).fit(X + 3000, y % 3).model_
+    assert model.scorer.tolerance is not None  # or float32 would not be used
+
+    def exact(X):
+        return model.predict_log_proba(X).argmax(axis=1)
+
+    a, b = X + 3000, X[::-1] * 3 + 3000
+    for _ in range(26):
+        middle = (a + b) / 2
+        same = (exact(middle) == exact(a))[:, None]
+        a, b = np.where(same, middle, a), np.where(same, b, middle)
+        np.testing.assert_array_equal(model.predict(middle), exact(middle))

@@ -2,17 +2,22 @@
 
 import numpy as np
 import pytest
-from cases import CONTINUOUS, EXACT, TUNED, blobs
+from cases import CONTINUOUS, EXACT, SAMPLED, TUNED, blobs
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import posteriori as po
 
-every_method = pytest.mark.parametrize("density", [*CONTINUOUS, *TUNED], ids=str)
+DISCRIMINANTS = ["fisher", "perceptron"]
+every_method = pytest.mark.parametrize(
+    "density", [*CONTINUOUS, *TUNED, *SAMPLED, "naive", "logistic", *DISCRIMINANTS], ids=str
+)
 
 
 def fit(density, X, y, **options):
+    if density in DISCRIMINANTS:
+        return po.DiscriminantClassifier(density).fit(X, y)
     return po.BayesClassifier(density, **options).fit(X, y)
 
 
@@ -25,7 +30,9 @@ def notes(fitted):
 def test_units_and_offsets_change_no_label(density, scale, offset):
     X, y = blobs(spread=1)
     moved = X * scale + offset
-    np.testing.assert_array_equal(fit(density, moved, y).predict(moved), fit(density, X, y).predict(X))
+    changed = fit(density, moved, y).predict(moved) != fit(density, X, y).predict(X)
+    # The offset rounds the data, and one step that then goes the other way changes the perceptron's path.
+    assert changed.mean() <= (0.02 if density == "perceptron" and offset else 0)
 
 
 def test_mean_of_a_million_float32_rows():
@@ -66,6 +73,10 @@ def degenerate(kind):
 @pytest.mark.parametrize("kind", ["duplicate", "constant", "constant in a class", "few rows", "one row"])
 def test_degenerate_data_keep_every_class(density, kind):
     X, y = degenerate(kind)
+    if isinstance(density, po.Histogram) and kind == "few rows":
+        with pytest.raises(po.InputError, match="fewer features or bins"):
+            fit(density, X, y)
+        return
     predicted = fit(density, X, y).predict(X)
     assert set(predicted) == set(y)
     assert np.mean(predicted == y) > 0.95
@@ -99,6 +110,9 @@ def test_far_values_still_give_probabilities(density, far):
     fitted = fit(density, X, y)
     for column in 3, 0:
         X[:, column] = far
+        if density in DISCRIMINANTS:
+            assert np.isfinite(fitted.decision_function(X)).all()
+            continue
         np.testing.assert_allclose(fitted.predict_proba(X).sum(axis=1), 1)
         np.testing.assert_allclose(np.exp(fitted.predict_log_proba(X)).sum(axis=1), 1)
 
@@ -166,3 +180,24 @@ def test_infinity_is_refused_with_its_place():
     for call in fitted.predict, fitted.predict_proba, lambda X: fit("auto", X, y):
         with pytest.raises(po.InputError, match="Row 280, column 'x2'"):
             call(X)
+
+
+@pytest.mark.parametrize("density", [*SAMPLED, "logistic"], ids=str)
+def test_batches_and_weights_equal_one_fit_for_the_other_families(density):
+    X, y = blobs(n=120)
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    expected = fit(density, X.repeat(weights, axis=0), y.repeat(weights)).predict_proba(X)
+    weighted = po.BayesClassifier(density).fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(weighted.predict_proba(X), expected, atol=1e-8)
+    stream, buffer = po.BayesClassifier(density), np.empty((30, 3))
+    for batch in np.split(np.argsort(y), 4):
+        buffer[:] = X[batch]  # readers often fill one array again and again
+        stream.partial_fit(buffer, y[batch], [0, 1, 2], weights[batch])
+    np.testing.assert_allclose(stream.predict_proba(X), expected, atol=1e-8)
+
+
+def test_a_column_may_look_binary_in_the_first_batch():
+    X, y = blobs()
+    X[:20, 0] = np.arange(20) % 2
+    stream = po.BayesClassifier("naive").partial_fit(X[:20], y[:20], [0, 1, 2]).partial_fit(X[20:], y[20:])
+    np.testing.assert_allclose(stream.predict_proba(X), fit("naive", X, y).predict_proba(X), atol=1e-9)
