@@ -4,12 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from posteriori.decisions.rules import *  # noqa: F403
     from posteriori.densities import *  # noqa: F403
     from posteriori.errors import InputError as InputError
     from posteriori.errors import PosterioriWarning as PosterioriWarning
     from posteriori.estimators import *  # noqa: F403
     from posteriori.model import Model as Model
     from posteriori.model import load as load
+    from posteriori.workflows.calibrate import calibrate as calibrate
     from posteriori.workflows.classify import classify as classify
     from posteriori.workflows.demo import demo as demo
     from posteriori.workflows.inspect import inspect as inspect
@@ -21,9 +23,13 @@ __version__ = "0.1.0"
 # Names are imported on first use, so that no command pays for libraries that it does not need.
 _MODULES = {
     "errors": ["InputError", "PosterioriWarning"],
-    "estimators": ["BayesClassifier", "DiscriminantClassifier", "PosteriorClassifier"],
+    "decisions.rules": ["MinimumRisk", "NeymanPearson", "Novelty", "Reject"],
+    "estimators": ["BayesClassifier", "DecisionClassifier", "DiscriminantClassifier", "PosteriorClassifier"],
     "model": ["Model", "load"],
-    **{f"workflows.{name}": [name] for name in ("classify", "demo", "inspect", "sample", "train")},
+    **{
+        f"workflows.{name}": [name]
+        for name in ("calibrate", "classify", "demo", "inspect", "sample", "train")
+    },
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

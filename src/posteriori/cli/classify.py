@@ -14,7 +14,19 @@ def classify(
     output: Annotated[Path, o.text("PATH", "The map or table to write.", "-o", "--output")],
     probabilities: Annotated[Path | None, o.text("PATH", "Also write each class's posterior.")] = None,
     confidence: Annotated[Path | None, o.text("PATH", "Also write the largest posterior.")] = None,
-    priors: o.Priors = None,
+    risk: Annotated[Path | None, o.text("PATH", "Also write each decision's expected cost.")] = None,
+    priors: Annotated[
+        str | None,
+        o.text("PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."),
+    ] = None,
+    costs: o.Costs = None,
+    reject: o.Reject = None,
+    rejected_label: Annotated[
+        str | None, o.text("LABEL", "For rejected rows of a table. [default: rejected or -1]")
+    ] = None,
+    novel_label: Annotated[
+        str | None, o.text("LABEL", "For novel rows of a table. [default: novel or -2]")
+    ] = None,
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,

@@ -38,6 +38,21 @@ Classes = Annotated[str | None, text("PAIRS", "Names for class ids: 1=water,2=fo
 Unlabelled = Annotated[
     str | None, text("VALUE", "The label value that marks no class, or 'none'. [default: 0]")
 ]
+Target = Annotated[str | None, text("COLUMN", "The column of a table that holds the class.")]
+Ignore = Annotated[list[str] | None, text("COLUMN", "A column to leave out. Repeat for more.")]
+
+Positive = Annotated[str | None, text("CLASS", "The class whose error rate is capped.")]
+FalseAlarm = Annotated[float | None, text("RATE", "Cap the share of other cases that are called positive.")]
+Miss = Annotated[float | None, text("RATE", "Cap the share of positive cases that are missed.")]
+Control = Annotated[
+    str | None, text("NAME", "How the cap holds: probable (the default), average, empirical or model.")
+]
+Delta = Annotated[float | None, text("D", "The chance that a probable cap is broken. [default: 0.05]")]
+Novelty = Annotated[
+    float | None, text("RATE", "Flag what is unlike any class, and this share of known cases.")
+]
+Reject = Annotated[float | None, text("P", "Give no class where the largest posterior is below P.")]
+Costs = Annotated[Path | None, text("FILE", "A table of costs: true classes as rows, decisions as columns.")]
 
 
 def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:

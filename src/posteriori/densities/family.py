@@ -18,7 +18,32 @@ class Column(Protocol):
 
 
 @dataclass
-class Family(ABC):
+class Settings:
+    """Fields that scikit-learn can copy and search over, without importing it."""
+
+    @property
+    def nested(self) -> dict[str, "Family"]:
+        """The families inside this one, by the name that leads to their settings."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        nested = self.nested.items() if deep else ()
+        inner = {f"{name}__{key}": value for name, each in nested for key, value in each.get_params().items()}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | inner
+
+    def set_params(self, **settings: Any) -> Self:
+        for name, value in sorted(settings.items()):
+            if name not in self.get_params():
+                raise unknown("setting", name, self.get_params(), type(self).__name__)
+            if outer := next((key for key in self.nested if name.startswith(f"{key}__")), None):
+                self.nested[outer].set_params(**{name.removeprefix(f"{outer}__"): value})
+            else:
+                setattr(self, name, value)
+        return self
+
+
+@dataclass
+class Family(Settings, ABC):
     """Its fields are its settings. One that is "auto" is tuned by cross-validation."""
 
     @abstractmethod
@@ -55,28 +80,6 @@ class Family(ABC):
     def statistics(self) -> Hashable:
         """Equal for families that can share their summaries."""
         return repr(self)
-
-    @property
-    def nested(self) -> dict[str, "Family"]:
-        """The families inside this one, by the name that leads to their settings."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
-
-    # scikit-learn reaches the settings through these two.
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        nested = self.nested.items() if deep else ()
-        inner = {f"{name}__{key}": value for name, each in nested for key, value in each.get_params().items()}
-        return {each.name: getattr(self, each.name) for each in fields(self)} | inner
-
-    def set_params(self, **settings: Any) -> Self:
-        for name, value in sorted(settings.items()):
-            if name not in self.get_params():
-                raise unknown("setting", name, self.get_params(), type(self).__name__)
-            if outer := next((key for key in self.nested if name.startswith(f"{key}__")), None):
-                self.nested[outer].set_params(**{name.removeprefix(f"{outer}__"): value})
-            else:
-                setattr(self, name, value)
-        return self
 
     def _within(self, name: str, low: float, high: float) -> Any:
         """A numeric setting, checked."""

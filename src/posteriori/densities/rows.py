@@ -12,7 +12,7 @@ class SparseRows:
     """A SciPy sparse matrix, with what rows need: a length, slices, and its stored entries."""
 
     def __init__(self, matrix: Any) -> None:
-        self._matrix, self.shape, self.values, self.columns = (
+        self.matrix, self.shape, self.values, self.columns = (
             matrix,
             matrix.shape,
             matrix.data,
@@ -33,11 +33,11 @@ class SparseRows:
         return self.shape[0]
 
     def __getitem__(self, index: Any) -> "SparseRows":
-        return SparseRows(self._matrix[index])
+        return SparseRows(self.matrix[index])
 
     def where(self, values: np.ndarray) -> Any:
         """A matrix with other values for the stored entries."""
-        return type(self._matrix)((values.astype(float), self.columns, self._matrix.indptr), self.shape)
+        return type(self.matrix)((values.astype(float), self.columns, self.matrix.indptr), self.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_model(cls, model: Model) -> Self:
         """A fitted estimator around a model that was loaded or built from given parameters."""
+        if not model.rule.plain:
+            raise InputError(
+                "This model has a rule, which the estimator would ignore. Call the model's own predict."
+            )
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels
         estimator._remember(model.features)
@@ -115,27 +119,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _training_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, *, reset: bool = True
     ) -> tuple[Features, Classes, Rows]:
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         features, X = self._encode(X, None if reset else self.model_.features, learn=True)
-        y = column_or_1d(y, warn=True)
         _refuse_infinite(X, features)
-        if y.dtype.kind in "fO" and any(map(_is_gap, set(y))):
-            raise InputError("Input y contains NaN: some rows have no class. Leave those rows out.")
-        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
-        weights = np.full(len(y), weights) if weights.ndim == 0 else weights
-        check_consistent_length(range(len(X)), y, weights, groups)
-        if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-            raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
-        found = np.unique(y)
-        check_classification_targets(found[:20] if y.dtype.kind in "iuUb" else y)
-        if reset:
-            self.classes_ = found if classes is None else np.unique(classes)
-        if len(strangers := np.setdiff1d(found, self.classes_)):
-            raise InputError(f"The labels {listing(strangers)} are not among the classes given at first.")
-        units = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
-        rows = Rows(X, np.searchsorted(self.classes_, y), weights, len(self.classes_), units)
-        return features, Classes.of(self.classes_.tolist()), rows if weights.all() else rows[weights > 0]
+        self.classes_, rows = labelled_rows(X, y, sample_weight, groups, classes if reset else self.classes_)
+        return features, Classes.of(self.classes_.tolist()), rows
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -161,6 +148,28 @@ def _is_gap(label: Any) -> bool:
     """None, NaN, or pandas' NA, which is neither equal nor unequal to itself."""
     same = label == label
     return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def labelled_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any) -> tuple[np.ndarray, Rows]:
+    """The sorted labels, and the rows that have any weight."""
+    if y is None:
+        raise InputError("The estimator requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    if y.dtype.kind in "fO" and any(map(_is_gap, set(y))):
+        raise InputError("Input y contains NaN: some rows have no class. Leave those rows out.")
+    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    weights = np.full(len(y), weights) if weights.ndim == 0 else weights
+    check_consistent_length(range(len(X)), y, weights, groups)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
+    found = np.unique(y)
+    check_classification_targets(found[:20] if y.dtype.kind in "iuUb" else y)
+    labels = found if classes is None else np.unique(classes)
+    if len(strangers := np.setdiff1d(found, labels)):
+        raise InputError(f"The labels {listing(strangers)} are not among the classes given at first.")
+    units = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
+    rows = Rows(X, np.searchsorted(labels, y), weights, len(labels), units)
+    return labels, rows if weights.all() else rows[weights > 0]
 
 
 def _refuse_infinite(X: np.ndarray, features: Features) -> None:

@@ -10,7 +10,8 @@ from posteriori.densities import Bernoulli, Family, Independent, Ranked, Rows, S
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
 from posteriori.model import Classes, Features
-from posteriori.training.fitting import Labelled, estimate, fit, usual_priors
+from posteriori.training.fitting import estimate, fit, usual_priors
+from posteriori.training.labelled import Labelled
 from posteriori.training.linear import LinearFamily
 from posteriori.training.methods import METHODS, Method, check_method
 

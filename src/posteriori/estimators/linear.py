@@ -8,7 +8,8 @@ from posteriori.decisions.priors import Priors
 from posteriori.errors import unknown
 from posteriori.estimators.base import Classifier, ProbabilisticClassifier
 from posteriori.model import Model
-from posteriori.training.fitting import Labelled, fit
+from posteriori.training.fitting import fit
+from posteriori.training.labelled import Labelled
 from posteriori.training.linear import Logistic
 from posteriori.training.methods import Method
 

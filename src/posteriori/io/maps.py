@@ -85,7 +85,9 @@ class MapWriter(RasterWriter):
             colors = legend.colors | {value: SPECIAL_COLORS[name] for name, value in legend.special.items()}
             table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}
             self._dataset.write_colormap(1, table | {codes.nodata: (0, 0, 0, 0)})
-            _write_category_names(path, legend.names)
+            _write_category_names(
+                path, legend.names | {value: name for name, value in legend.special.items()}
+            )
 
 
 def _write_category_names(path: Path, names: dict[int, str]) -> None:

@@ -23,7 +23,8 @@ categories = Kernel("tables", "categories")
 histogram = Kernel("tables", "histogram")
 warp = Kernel("tables", "warp")
 pick = Kernel("deciding", "pick")
-softmax = Kernel("deciding", "softmax")
+decide = Kernel("deciding", "decide")
+flag_novel = Kernel("deciding", "flag_novel")
 
 STRIDE = 64  # a multiple of the lanes on every processor
 

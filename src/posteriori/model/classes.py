@@ -1,6 +1,7 @@
 """The classes of a model: their ids, names and colours."""
 
 import colorsys
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -37,6 +38,11 @@ class Codes(NamedTuple):
     nodata: int
     rejected: int
     novel: int
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        """All but nodata, as `Model.decide` takes them."""
+        return np.array([*self.classes.tolist(), self.rejected, self.novel], self.classes.dtype)
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,17 @@ class Classes:
                 return keys.index(key)
         raise unknown("class", label, self.names)
 
+    def match(self, others: "Classes") -> list[int]:
+        """The position here of each of some other classes: by name if it has one that is known, else by id."""
+        known, places = {fold(name) for name in self.names}, []
+        for id_, name in zip(others.ids, others.names, strict=True):
+            by_id = fold(name) not in known and not others.text and id_ in self.ids
+            named = by_id and name != str(id_) and self.names[self.ids.index(id_)] != str(id_)
+            if named or not (by_id or fold(name) in known):
+                raise InputError(f"The labels do not match the classes. {unknown('class', name, self.names)}")
+            places.append(self.ids.index(id_) if by_id else self.find(name))
+        return places
+
     @cached_property
     def labels(self) -> np.ndarray:
         """What a table shows for each class."""
@@ -124,6 +141,23 @@ class Classes:
             if limits.min <= min(self.ids) and max(self.ids) <= limits.max and len(spare) >= 3:
                 break
         return Codes(np.array(self.ids, dtype), *spare[:3])
+
+
+def with_abstentions(labels: np.ndarray, rejected: Any, novel: Any, used: tuple[bool, bool]) -> np.ndarray:
+    """The labels of some classes, followed by those of rejected and novel rows."""
+    numeric, extras = labels.dtype.kind in "iuf", []
+    for name, given, usual in ("rejected", rejected, -1), ("novel", novel, -2):
+        extra = given if given is not None else usual if numeric else name
+        extras.append(int(extra) if numeric and re.fullmatch(r"-?\d+", str(extra)) else extra)
+    taken = [fold(str(label)).removesuffix(".0") for label in labels]
+    for name, extra in itertools.compress(zip(("rejected", "novel"), extras, strict=True), used):
+        if fold(str(extra)) in taken:
+            raise InputError(
+                f"The label '{extra}' is taken, so it cannot mark {name} rows. Name another with --{name}-label."
+            )
+        taken.append(fold(str(extra)))
+    alike = all(isinstance(extra, int) == numeric for extra in extras) and labels.dtype.kind in "iufU"
+    return np.array([*labels.tolist(), *extras], None if alike else object)
 
 
 def fold(name: str) -> str:

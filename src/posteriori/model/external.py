@@ -7,26 +7,28 @@ from typing import Any, Self
 import numpy as np
 
 from posteriori import kernels
+from posteriori.decisions.applying import Decision
 from posteriori.densities import Scorer
+from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features
 from posteriori.model.file import load
-from posteriori.model.model import Decision, Model
+from posteriori.model.model import Model
 
 FLOOR = 1e-300  # stands in for a probability of zero, so that log odds stay finite
 
 
 @dataclass(frozen=True, eq=False)
 class Borrowed(Scorer):
-    """The log posteriors of an estimator, less the log priors that they hold."""
+    """The log posteriors of an estimator, taken as they are."""
 
     estimator: Any
-    priors: np.ndarray
+    classes: int
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.priors), getattr(self.estimator, "n_features_in_", 1)
+        return self.classes, getattr(self.estimator, "n_features_in_", 1)
 
     @property
     def kind(self) -> str:
@@ -36,12 +38,19 @@ class Borrowed(Scorer):
         return iter([slice(0, len(X))])
 
     def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        scores = kernels.tile(len(self.priors), len(X), np.float64)
+        scores = kernels.tile(self.classes, len(X), np.float64)
         scores[:], rows = 0, np.arange(len(X)) if valid is None else np.flatnonzero(valid)
         if len(rows):
-            posteriors = self.estimator.predict_proba(self.accepted(X if valid is None else X[valid]))
-            scores[:, rows] = np.log(np.maximum(posteriors, FLOOR, dtype=float) / self.priors.clip(FLOOR)).T
+            scores[:, rows] = self._logs(self.accepted(X if valid is None else X[valid])).T
         return scores
+
+    def _logs(self, X: Any) -> np.ndarray:
+        if self.kind == "posterior":
+            return np.log(np.maximum(self.estimator.predict_proba(X), FLOOR, dtype=float))
+        if not hasattr(self.estimator, "decision_function"):
+            raise InputError(f"A rule needs scores, but {type(self.estimator).__name__} gives only labels.")
+        scores = self.estimator.decision_function(X)
+        return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
     def accepted(self, X: Any) -> Any:
         """Pixels go to an estimator that was fitted on a frame as one, under its own column names."""
@@ -49,7 +58,7 @@ class Borrowed(Scorer):
             import pandas as pd
 
             return pd.DataFrame(X, columns=self.estimator.feature_names_in_)
-        return X
+        return X.matrix if isinstance(X, SparseRows) else X
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         scores[:] = self.exact(x.T)
@@ -64,28 +73,24 @@ class External(Model):
     scorer: Borrowed
 
     @classmethod
-    def of(cls, estimator: Any, priors: np.ndarray | None = None) -> Self:
-        """`priors` are those under which the estimator was fitted, if they are known."""
+    def of(cls, estimator: Any) -> Self:
         if not (hasattr(estimator, "classes_") and hasattr(estimator, "predict")):
             raise InputError(
                 f"This {type(estimator).__name__} is not a fitted classifier. Call its fit first."
             )
         classes = Classes.of(np.asarray(estimator.classes_).tolist())
-        shares = np.full(len(classes), 1 / len(classes)) if priors is None else priors
-        scorer, names = Borrowed(estimator, shares), getattr(estimator, "feature_names_in_", None)
+        scorer, names = Borrowed(estimator, len(classes)), getattr(estimator, "feature_names_in_", None)
         features = Features.unnamed(scorer.shape[1]) if names is None else Features(map(Feature, names))
-        return cls(features, classes, scorer, shares, np.zeros(len(classes)) if priors is None else priors)
+        return cls(features, classes, scorer, np.full(len(classes), 1 / len(classes)), np.ones(len(classes)))
 
     @property
     def estimator(self) -> Any:
         return self.scorer.estimator
 
     def with_priors(self, priors: Any) -> Self:
-        if not self.totals.any():
-            raise InputError(
-                "The priors under which this estimator was fitted are unknown, so they cannot change."
-            )
-        return super().with_priors(priors)
+        raise InputError(
+            "The priors inside another library's estimator are unknown, so they cannot be changed."
+        )
 
     def save(self, path: Any, *, overwrite: bool = False) -> None:
         raise InputError("A model file cannot hold another library's estimator. Save that by its own means.")
@@ -97,13 +102,18 @@ class External(Model):
         self, X: Any, codes: np.ndarray, *, valid: np.ndarray | None = None, **options: Any
     ) -> Decision:
         options["threads"] = 1
-        own = np.array_equal(self.priors, self.scorer.priors)
+        if options.get("priors") is not None:
+            self.with_priors(options["priors"])
+        own = self.rule.plain
         needs_scores = options.get("probabilities") is not None or not own
         blank = Decision(np.zeros(len(X), codes.dtype), None)
         decision = super().decide(X, codes, valid=valid, **options) if needs_scores else blank
         if own and (valid is None or valid.any()):
             rows, known = slice(None) if valid is None else valid, np.asarray(self.estimator.classes_)
-            predicted, order = self.estimator.predict(self.scorer.accepted(X[rows])), np.argsort(known)
+            predicted, order = (
+                self.estimator.predict(self.scorer.accepted(X if valid is None else X[valid])),
+                np.argsort(known),
+            )
             decision.labels[rows] = codes[order[np.searchsorted(known[order], np.ravel(predicted))]]
         return decision
 

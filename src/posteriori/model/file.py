@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.atomic import Outputs
+from posteriori.decisions.rules import Rule
 from posteriori.densities import Scorer
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
@@ -36,6 +37,7 @@ def to_json(model: Model) -> dict[str, Any]:
             for feature in model.features
         ],
         "temperature": model.temperature,
+        "rule": model.rule.to_json(),
         "summary": model.summary,
         "scorer": model.scorer.to_json(),
     }
@@ -53,6 +55,7 @@ def from_json(record: dict[str, Any]) -> Model:
         np.array(totals),
         float(record["temperature"]),
         check_summary(record["summary"], len(ids)),
+        Rule.from_json(record["rule"]),
     )
 
 

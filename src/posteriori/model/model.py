@@ -4,30 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from posteriori import kernels
+from posteriori.decisions.applying import Decision, apply_rule, novel_rows
 from posteriori.decisions.priors import Priors, resolve_priors
+from posteriori.decisions.rules import MinimumRisk, Rule
 from posteriori.densities import Density, Scorer
 from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import ROUNDING, checked
 from posteriori.errors import InputError
-from posteriori.model.classes import Classes
+from posteriori.model.classes import Classes, with_abstentions
 from posteriori.model.features import Feature, Features
 from posteriori.model.summary import Summary
 from posteriori.model.threads import on_threads, thread_count
 
 FEW_ROWS = 256  # below this, float32 saves less than its second look costs
 THREAD_WORK = 2e7  # multiply-adds that make it worth starting a thread
-
-
-class Decision(NamedTuple):
-    """A label for each row and, on request, the posteriors with a row for each class."""
-
-    labels: np.ndarray
-    probabilities: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +35,7 @@ class Model:
         totals: The training weight of each class.
         temperature: Divides the log densities before Bayes' rule, to calibrate the posteriors.
         summary: The record of training that `inspect` shows.
+        rule: What to do about the posteriors.
     """
 
     features: Features
@@ -49,6 +45,7 @@ class Model:
     totals: np.ndarray
     temperature: float = 1.0
     summary: Summary = field(default_factory=lambda: Summary(), repr=False)
+    rule: Rule = field(default_factory=Rule)
 
     def __post_init__(self) -> None:
         if self.scorer.shape != (len(self.classes), len(self.features)):
@@ -62,6 +59,12 @@ class Model:
             raise InputError("The priors must sum to one, and no prior or total can be negative.")
         if not 1e-6 <= self.temperature <= 1e6:
             raise InputError(f"The temperature must be from 1e-6 to 1e6, not {self.temperature}.")
+        if not self.rule.fits(*self.scorer.shape):
+            raise InputError("The rule is for other classes or features than the model has.")
+        if self.rule.threshold and not 0 < self.priors[self.rule.threshold.positive] < 1:
+            raise InputError("Under a cap, the positive class and some other need a prior above zero.")
+        if self.rule.floor:
+            self.density("Novelty")
 
     @classmethod
     def given(
@@ -80,7 +83,55 @@ class Model:
 
     def with_priors(self, priors: Priors) -> Self:
         self.require_probabilities("Changing the priors")
-        return replace(self, priors=resolve_priors(priors, self.classes, self.totals))
+        shares = resolve_priors(priors, self.classes, self.totals)
+        if threshold := self.rule.threshold:
+            # The likelihood ratio weighs the other classes by their priors, but not the positive one.
+            old, new = (np.delete(each, threshold.positive) for each in (self.priors, shares))
+            if not np.allclose(old * new.sum(), new * old.sum(), atol=1e-9) or (
+                self.rule.reject and not np.allclose(self.priors, shares, atol=1e-9)
+            ):
+                self.check_unfrozen("Changing these priors")
+        return replace(self, priors=shares)
+
+    def with_costs(self, costs: Any) -> Self:
+        """Decide by least expected cost. `costs` are as `MinimumRisk` takes them."""
+        self.require_probabilities("Deciding by costs")
+        self.check_unfrozen("Deciding by costs")
+        return replace(self, rule=replace(self.rule, costs=MinimumRisk(costs).matrix(self.classes)))
+
+    def with_reject(self, below: float) -> Self:
+        """Reject rows whose largest posterior is below a level."""
+        self.require_probabilities("Rejecting")
+        if below != self.rule.reject:
+            self.check_abstaining("Changing what is rejected")
+        return replace(self, rule=replace(self.rule, reject=below))
+
+    def check_unfrozen(self, change: str) -> None:
+        """A calibrated threshold holds only for the very score that it was set on."""
+        if self.rule.threshold:
+            raise InputError(
+                f"{change} would void this model's calibrated cap on its error rate. "
+                "Give the option to `posteriori calibrate`, which sets the rule anew."
+            )
+
+    def check_abstaining(self, change: str) -> None:
+        """To abstain more adds misses, and to abstain less adds false alarms."""
+        if self.rule.threshold and (self.rule.threshold.error == "miss" or self.rule.abstains):
+            self.check_unfrozen(change)
+
+    @property
+    def costs(self) -> np.ndarray:
+        """The cost of each decision, in columns, for each true class. By default an error costs one."""
+        return 1 - np.eye(len(self.classes)) if self.rule.costs is None else self.rule.costs
+
+    def outcomes(
+        self, rejected: Any = None, novel: Any = None, labels: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What a table shows for each class and, if the rule can abstain, for rejected and novel rows."""
+        labels = self.classes.labels if labels is None else labels
+        if not self.rule.abstains:
+            return labels
+        return with_abstentions(labels, rejected, novel, (bool(self.rule.reject), bool(self.rule.floor)))
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model as JSON."""
@@ -114,42 +165,48 @@ class Model:
         codes: np.ndarray,
         *,
         valid: np.ndarray | None = None,
+        priors: np.ndarray | None = None,
         probabilities: type | None = None,
+        ratios: bool = False,
         threads: int | None = 1,
     ) -> Decision:
         """Classify rows. Arrays, tables and the windows of rasters all come through here.
 
         Args:
             X: Rows of integers or floats, in any layout. NaN is a gap, and is marginalised out.
-            codes: The integer to give for each class.
+            codes: The integer to give for each class and, if the rule can abstain, for rejected and novel.
             valid: Rows that matter. What the others get is undefined.
+            priors: In place of the model's: a row for each class, and a column for each row of X.
             probabilities: The dtype of the posteriors, if they are wanted.
+            ratios: Whether the log likelihood ratios of the rule's positive class are wanted.
         """
-        n, codes = len(X), np.ascontiguousarray(codes).reshape(len(self.classes))
-        X = self._rows(X)
+        n, classes, X = len(X), len(self.classes), self._rows(X)
+        count = classes + 2 * self.rule.abstains
+        codes = np.ascontiguousarray(codes[:count]).reshape(count)
         if probabilities is not None:
             self.require_probabilities("Giving probabilities")
-        labels = np.empty(n, codes.dtype)
-        posteriors: Any = None if probabilities is None else np.empty((len(codes), n), probabilities)
+        shares: Any = None if probabilities is None else np.empty((classes, n), probabilities)
+        decision = Decision(np.empty(n, codes.dtype), shares, np.zeros(n) if ratios else None)
+        labels_only = self.rule.plain and shares is None and priors is None
 
         def decide_part(part: slice) -> None:
-            mask = None if valid is None else valid[part]
-            if posteriors is None and n >= FEW_ROWS and self._narrow is not None:
-                self._decide_quickly(X[part], mask, codes, labels[part])
+            mask, out = None if valid is None else valid[part], decision.part(part)
+            if labels_only and n >= FEW_ROWS and self._narrow is not None:
+                self._decide_quickly(X[part], mask, codes, out.labels)
             else:
-                shares = None if posteriors is None else posteriors[:, part]
-                self._decide_exactly(X[part], mask, codes, labels[part], shares)
+                self._decide_exactly(X[part], mask, None if priors is None else priors[:, part], codes, out)
 
-        if not self.scorer.cost and posteriors is None and n > 1:  # the priors alone: one answer for all
-            labels[:] = self.decide(X[:1], codes, valid=np.zeros(1, bool)).labels
-            return Decision(labels, None)
         worthwhile = int(n * (self.scorer.cost + 200) / THREAD_WORK)
-        if worthwhile < 2 or threads == 1:
+        if labels_only and not self.scorer.cost:  # the priors alone: one answer for all
+            decision.labels[:] = codes[
+                np.argmax(self.scorer.scores(np.zeros((1, X.shape[1])))[:, 0] + self._offsets)
+            ]
+        elif worthwhile < 2 or threads == 1:
             decide_part(slice(n))
         else:
             size = -(-n // min(worthwhile, 4 * thread_count(threads)))
-            list(on_threads(decide_part, (slice(i, i + size) for i in range(0, n, size)), threads))
-        return Decision(labels, posteriors)
+            list(on_threads(decide_part, kernels.slices(n, size), threads))
+        return decision
 
     def _rows(self, X: Any) -> np.ndarray:
         return as_numbers(X)
@@ -168,35 +225,47 @@ class Model:
         for chunk in self.scorer.chunks(doubtful):
             rows = doubtful[chunk]
             settled = np.empty(len(rows), codes.dtype)
-            self._decide_exactly(X[rows], None, codes, settled, None)
+            self._decide_exactly(X[rows], None, None, codes, Decision(settled))
             labels[rows] = settled
 
     def _decide_exactly(
         self,
         X: np.ndarray,
         valid: np.ndarray | None,
+        priors: np.ndarray | None,
         codes: np.ndarray,
-        labels: np.ndarray,
-        posteriors: np.ndarray | None,
+        out: Decision,
     ) -> None:
+        rule, log_priors = self.rule, self.log_priors
         for chunk in self.scorer.chunks(X):
-            scores = self.scorer.exact(X[chunk], relative=True, valid=None if valid is None else valid[chunk])
-            sure = np.empty(scores.shape[1], bool)
-            kernels.pick(scores, self._offsets, scores[0], np.zeros(3), codes, labels[chunk], sure)
-            if posteriors is not None:
-                kernels.softmax(scores, 1 / self.temperature, self.log_priors, posteriors[:, chunk])
+            rows, part = X[chunk], out.part(chunk)
+            scores = self.scorer.exact(
+                rows, relative=not rule.floor, valid=None if valid is None else valid[chunk]
+            )
+            novel = novel_rows(rule, rows, scores) if rule.floor else None
+            if priors is not None:
+                log_priors = np.where(self.totals > 0, 0, -np.inf)
+                with np.errstate(divide="ignore"):
+                    scores[:, : len(rows)] += self.temperature * np.log(priors[:, chunk])
+            apply_rule(rule, scores, self.temperature, log_priors, codes, part)
+            if novel is not None:
+                part.labels[novel] = codes[-1]
 
     def predict(self, X: Any, *, threads: int | None = None) -> np.ndarray:
-        """The class of each row of an array."""
-        if self.classes.text:
-            positions = np.arange(len(self.classes))
-            return self.classes.labels[self.decide(as_numbers(X), positions, threads=threads).labels]
-        return self.decide(as_numbers(X), self.classes.labels, threads=threads).labels
+        """The decision for each row of an array."""
+        outcomes = self.outcomes()
+        if outcomes.dtype.kind == "i":
+            return self.decide(as_numbers(X), outcomes, threads=threads).labels
+        return outcomes[self.decide(as_numbers(X), np.arange(len(outcomes)), threads=threads).labels]
+
+    def expected_risk(self, X: Any) -> np.ndarray:
+        """The expected cost of each decision, with a column for each."""
+        return self.predict_proba(X) @ self.costs
 
     def predict_proba(self, X: Any, *, threads: int | None = None) -> np.ndarray:
         """P(class | x), with a column for each class."""
         decision = self.decide(
-            as_numbers(X), self.classes.codes.classes, probabilities=float, threads=threads
+            as_numbers(X), self.classes.codes.outcomes, probabilities=float, threads=threads
         )
         assert decision.probabilities is not None
         return decision.probabilities.T

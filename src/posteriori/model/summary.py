@@ -1,5 +1,6 @@
 """The record of training that a model carries. It is plain JSON, and has no part in any decision."""
 
+import re
 import typing
 from typing import Any, TypedDict, cast
 
@@ -35,6 +36,7 @@ class Summary(TypedDict, total=False):
     rows: list[int]  # for each class
     units: list[int]
     source_bands: int  # how many bands the training scene had, used or not
+    fingerprints: str  # hashes by which labels used in training can be recognised
     trials: list[Trial]
     held_out: HeldOut
     notes: list[str]  # what was left out or repaired
@@ -51,6 +53,7 @@ def _fits(summary: Any, classes: int) -> bool:
     lengths = {"rows": classes, "units": classes}
     held_out = summary.get("held_out")
     sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
+    sound &= bool(re.fullmatch("([0-9a-f]{1,12}( |$))*", summary.get("fingerprints", "")))
     return sound and all(len(summary[key]) == length for key, length in lengths.items() if key in summary)
 
 

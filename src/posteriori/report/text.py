@@ -1,33 +1,10 @@
-"""Results as plain text. Names come from users' files, so nothing in them may steer a terminal."""
+"""The training summary and the results of classifying, as plain text."""
 
-import textwrap
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from posteriori.errors import counted, plural
-
-
-def printable(text: object) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
-
-
-def table(columns: Mapping[str, Sequence[Any]], left: int = 1) -> str:
-    """Columns under their headings, the first few aligned left and the others right."""
-    cells = [[printable(cell) for cell in (heading, *values)] for heading, values in columns.items()]
-    padded = [
-        [(cell.ljust if i < left else cell.rjust)(max(map(len, column))) for cell in column]
-        for i, column in enumerate(cells)
-    ]
-    return "\n".join(("  " + "   ".join(row)).rstrip() for row in zip(*padded, strict=True))
-
-
-def paragraph(text: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
-    return textwrap.fill(printable(text), 100, initial_indent=bullet, subsequent_indent=indent)
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+from posteriori.report.layout import paragraph, percent, printable, table
+from posteriori.report.rules import describe_rule
 
 
 def describe(record: dict[str, Any]) -> str:
@@ -55,12 +32,15 @@ def describe(record: dict[str, Any]) -> str:
         gain = held_out["accuracy"] - held_out["baseline"]
         parts.append(
             paragraph(
-                f"Accuracy on held-out {plural(unit)}: {percent(held_out['accuracy'])} (95% interval {low:.0%} "
+                f"Accuracy on held-out {plural(unit)}{', before the rule' * bool(record['rule'])}: "
+                f"{percent(held_out['accuracy'])} (95% interval {low:.0%} "
                 f"to {high:.0%}, from {counted(held_out['units'], unit)}). Baseline from priors only, always "
                 f"naming the commonest class: {percent(held_out['baseline'])}."
                 + (" Validation shows little or no gain over it." if gain < 0.02 else "")
             )
         )
+    if record["rule"]:
+        parts.append(describe_rule(record))
     for heading, key in ("Notes", "notes"), ("Warnings", "warnings"):
         if record.get(key):
             parts.append("\n".join([f"{heading}:", *(paragraph(note, "  - ") for note in record[key])]))
@@ -105,7 +85,10 @@ def _weights(record: dict[str, Any], most: int = 40) -> list[str]:
 
 def describe_result(result: dict[str, Any]) -> str:
     """What `classify` did."""
-    classes = result["classes"]
+    others = [
+        {"id": "", "name": f"({key})", "count": result[key]} for key in ("rejected", "novel") if key in result
+    ]
+    classes = result["classes"] + others
     total = sum(each["count"] for each in classes) or 1
     columns = {
         "id": [each["id"] for each in classes],

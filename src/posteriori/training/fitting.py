@@ -1,8 +1,7 @@
 """The fit: sample the labelled rows, choose on the sample, then estimate from all of them."""
 
 import operator
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, reduce
 from typing import Any
 
@@ -10,11 +9,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from posteriori.decisions.priors import Priors, resolve_priors
-from posteriori.densities import Family, Rows, Sample
+from posteriori.densities import Family, Sample
 from posteriori.errors import InputError, counted, listing, plural
-from posteriori.model import Classes, Features, Model
+from posteriori.model import Model
 from posteriori.model.summary import Summary, Trial
+from posteriori.training.calibration import with_floor
 from posteriori.training.folds import Folds
+from posteriori.training.labelled import Labelled
 from posteriori.training.methods import Method, candidates
 from posteriori.training.selection import Selection, held_out
 
@@ -23,35 +24,19 @@ _thread_pools = cache(ThreadpoolController)
 FEW_UNITS = 3  # for each class, on average
 
 
-@dataclass
-class Labelled:
-    """Training data that can be read more than once, a block at a time.
-
-    Attributes:
-        drawn: The labels were drawn where it suited, so their shares say nothing about the priors.
-        summary: What the reader has to tell. The fit adds to it.
-    """
-
-    features: Features
-    classes: Classes
-    blocks: Callable[[], Iterable[Rows]]
-    drawn: bool = False
-    summary: Summary = field(default_factory=lambda: Summary(row="row", unit="row", notes=[], warnings=[]))
-
-    def sample(self) -> Sample:
-        """As many rows as choosing a method needs, in bounded memory."""
-        capacity = int(np.clip(8e6 / len(self.classes) / len(self.features), 1000, 20_000))
-        nothing = Rows(
-            np.empty((0, len(self.features)), np.uint8), np.empty(0, int), np.empty(0), len(self.classes)
-        )
-        samples = (Sample.of(block, capacity) for block in self.blocks())
-        return reduce(operator.add, samples, next(samples, Sample.of(nothing, capacity)))
-
-
 def fit(
-    data: Labelled, sample: Sample, method: Method, priors: Priors | None, *, validate: bool = True
+    data: Labelled,
+    sample: Sample,
+    method: Method,
+    priors: Priors | None,
+    *,
+    validate: bool = True,
+    novelty: float | None = None,
 ) -> Model:
-    """Fit a model, tuning whatever the method leaves open. `validate` adds held-out results to its summary."""
+    """Fit a model, tuning whatever the method leaves open.
+
+    `validate` adds held-out results to its summary. `novelty` gives it a floor under which that share of them lies.
+    """
     usual = usual_priors(method, priors, data.drawn)
     shares = resolve_priors(usual if priors is None else priors, data.classes, sample.totals)
     folds, temperature = Folds(sample.rows, data.summary["row"] == "pixel"), 1.0
@@ -85,7 +70,14 @@ def fit(
         summary["warnings"] = summary["warnings"] + _doubts(data, folds)
     blocks = [sample.rows] if sample.whole else data.blocks()
     statistics = reduce(operator.add, map(family.summarize, blocks))
-    return estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
+    model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
+    if novelty is None:
+        return model
+    model.density("Novelty")
+    densities = np.empty((len(data.classes), len(folds.judged)))
+    for fold, rows in folds.held_out.items():
+        densities[:, rows] = folds.scores(family, fold, relative=False)[0]
+    return with_floor(model, novelty, folds.judged, densities)
 
 
 def usual_priors(method: Method, given: Priors | None, drawn: bool) -> str:

@@ -69,10 +69,10 @@ class Folds:
             }
         return family.estimate(self._summaries[family.statistics][fold])
 
-    def scores(self, family: Family, fold: int) -> tuple[np.ndarray, float]:
+    def scores(self, family: Family, fold: int, relative: bool = True) -> tuple[np.ndarray, float]:
         """Scores of a fold's judged rows, with a row for each class, and the scorer's cost."""
         scorer = self.fit(family, fold)
-        scores = scorer.scores(self.judged.X[self.held_out[fold]], relative=True)
+        scores = scorer.scores(self.judged.X[self.held_out[fold]], relative=relative)
         scores[self._left[fold] == 0] = -1e300
         return scores, scorer.cost
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriori import kernels
+from posteriori.decisions.applying import Decision, apply_rule
+from posteriori.decisions.rules import Rule
 from posteriori.densities import Family
 from posteriori.model.summary import HeldOut
 from posteriori.training.folds import Folds
@@ -99,7 +101,8 @@ class Selection:
 
         def posteriors(temperature: float) -> np.ndarray:
             shares = np.empty((len(scores), n))
-            kernels.softmax(scores.copy(), 1 / temperature, self._log_priors, shares)
+            out = Decision(np.empty(n, int), shares)
+            apply_rule(Rule(), scores.copy(), temperature, self._log_priors, np.arange(len(scores)), out)
             return shares
 
         def log_loss(temperature: float) -> float:

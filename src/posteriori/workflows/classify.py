@@ -1,17 +1,21 @@
 """Applying a model to files."""
 
 from collections.abc import Sequence
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
 from posteriori.errors import InputError, unknown, warn
 from posteriori.io.formats import is_table
+from posteriori.io.prior_rasters import PriorRaster
 from posteriori.io.rasters import gdal
 from posteriori.io.scenes import Scene, as_list
 from posteriori.model.external import as_model
 from posteriori.workflows import units
 from posteriori.workflows.classify_scene import Mapping, classify_scene
+from posteriori.workflows.rule_options import cost_table
 
 
 def classify(
@@ -21,7 +25,12 @@ def classify(
     *,
     probabilities: PathName | None = None,
     confidence: PathName | None = None,
-    priors: Priors | None = None,
+    risk: PathName | None = None,
+    priors: Priors | PathName | None = None,
+    costs: Any = None,
+    reject: float | None = None,
+    rejected_label: Any = None,
+    novel_label: Any = None,
     bands: str | Sequence[Any] | None = None,
     mask: PathName | int | None = None,
     nodata: float | None = None,
@@ -37,34 +46,53 @@ def classify(
     `posteriori classify`.
     """
     source, model, inputs = model, as_model(model), as_list(inputs)
-    if priors is not None:
-        model = model.with_priors(priors)
-    if probabilities or confidence:
-        model.require_probabilities("--probabilities" if probabilities else "--confidence")
+    prior_raster = (
+        priors
+        if isinstance(priors, PathLike) or (isinstance(priors, str) and "." in priors and "=" not in priors)
+        else None
+    )
+    if prior_raster is not None:
+        model.require_probabilities("Changing the priors")
+        model.check_unfrozen("Changing the priors")
+    elif priors is not None:
+        model = model.with_priors(cast(Priors, priors))
+    if costs is not None:
+        model = model.with_costs(cost_table(costs, model.classes))
+    if reject is not None:
+        model = model.with_reject(reject)
     if missing not in ("nodata", "marginalize"):
         raise unknown("choice for --missing", missing, ["nodata", "marginalize"])
-    extras = {"probabilities": probabilities, "confidence": confidence}
+    extras = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
     paths = {"map": output} | {name: path for name, path in extras.items() if path}
+    for name in list(paths)[1:]:
+        model.require_probabilities(f"--{name}")
+    sources = [source, *inputs, costs, prior_raster, mask]
 
     if any(map(is_table, inputs)):
         from posteriori.workflows.classify_table import classify_table
 
-        if len(inputs) > 1 or any(each is not None for each in (bands, mask, nodata, window_size)):
+        if len(inputs) > 1 or any(
+            each is not None for each in (bands, mask, nodata, window_size, prior_raster)
+        ):
             raise InputError(
-                "A table must be the only input, and takes no options for bands, masks or windows."
+                "A table must be the only input, and takes no options for bands, masks, windows or rasters."
             )
+        outcomes = model.outcomes(rejected_label, novel_label)
         with Outputs(
-            dict.fromkeys(map(str, paths.values())), overwrite=overwrite, inputs=[source, *inputs]
+            {Path(path).resolve(): path for path in paths.values()}.values(),
+            overwrite=overwrite,
+            inputs=sources,
         ) as outputs:
-            return classify_table(model, inputs[0], output, **extras, threads=threads, outputs=outputs)
+            return classify_table(model, inputs[0], paths, outcomes, outputs, threads)
 
     with gdal():
         expected = model.features.names, model.summary.get("source_bands")
         scene = Scene(inputs, bands=bands, mask=mask, nodata=nodata, expected=expected)
-        with Outputs(paths.values(), overwrite=overwrite, inputs=[source, *scene.paths]) as outputs:
+        with Outputs(paths.values(), overwrite=overwrite, inputs=[*sources, *scene.paths]) as outputs:
             for note in scene.notes:
                 warn(note)
             if check_units:
                 units.check_units(model.features, scene)
-            job = Mapping(model, scene, paths, keep_gaps=missing == "marginalize")
+            varying = None if prior_raster is None else PriorRaster(prior_raster, scene.grid, model.classes)
+            job = Mapping(model, scene, paths, missing == "marginalize", varying)
             return classify_scene(job, outputs, threads, window_size)

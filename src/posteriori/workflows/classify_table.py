@@ -16,27 +16,33 @@ from posteriori.io.table_writer import table_writer
 from posteriori.io.tables import Table, open_table
 from posteriori.model.threads import on_threads
 from posteriori.workflows.progress import tracked
+from posteriori.workflows.results import layer_names, layers, tally
 from posteriori.workflows.table_columns import encode, holds_numbers, match
+
+PREFIXES = {"probabilities": "p_", "risk": "risk_", "confidence": ""}
 
 
 def classify_table(
     model: Any,
     path: PathName,
-    output: PathName,
-    *,
-    probabilities: PathName | None = None,
-    confidence: PathName | None = None,
-    threads: int | None = None,
+    paths: dict[str, PathName],
+    outcomes: np.ndarray,
     outputs: Outputs,
+    threads: int | None,
 ) -> dict[str, Any]:
-    """Write the table's rows with a `predicted` column, and return how many rows each class got."""
+    """Write the table's rows with a `predicted` column, and return how many rows each class got.
+
+    `paths` has the output under "map", and any extra ones. An extra one may be the output itself.
+    """
     table = open_table(path, model.features.names)
-    columns, main = match(table, model.features), outputs[output]
-    shares = [f"p_{name}" for name in model.classes.names]
+    columns, main = match(table, model.features), outputs[paths["map"]]
+    extras = {
+        kind: [PREFIXES[kind] + name for name in layer_names(model, kind)] for kind in paths if kind != "map"
+    }
     layout: dict[Path, list[str]] = {main: ["predicted"]}
-    for extra, names in (probabilities, shares), (confidence, ["confidence"]):
-        if extra is not None:
-            layout.setdefault(outputs[extra], []).extend(names)
+    for kind, names in extras.items():
+        layout.setdefault(outputs[paths[kind]], []).extend(names)
+    shown = pl.Series((outcomes if outcomes.dtype.kind == "i" else outcomes.astype(str)).tolist())
     if taken := [name for name in layout[main] if name in table.columns]:
         raise InputError(f"'{path}' already has a column {listing(taken)}. Rename or remove it.")
     rows_of = _reader(model, table, columns)
@@ -44,14 +50,17 @@ def classify_table(
 
     def job(batch: Batch) -> tuple[Batch, dict[str, Any], np.ndarray, dict[str, int]]:
         X = rows_of(batch)
-        predicted, counts, posteriors = _decide(model, X, probabilities is not None or confidence is not None)
-        own: dict[str, Any] = {"predicted": predicted}
-        if posteriors is not None:
-            own |= dict(zip(shares, posteriors, strict=True), confidence=posteriors.max(axis=0))
+        decision = model.decide(X, np.arange(len(shown)), probabilities=np.float64 if extras else None)
+        own, counts = (
+            {"predicted": shown.gather(decision.labels)},
+            np.bincount(decision.labels, minlength=len(shown)),
+        )
+        for kind, names in extras.items():
+            own |= dict(zip(names, layers(model, kind, decision.probabilities), strict=True))
         new = {name: int(np.isnan(X[:, j]).sum()) - batch.text(name).null_count() for j, name in categorical}
         return batch, own, counts, new
 
-    totals, unseen = np.zeros(len(model.classes), np.int64), Counter[str]()
+    totals, unseen = np.zeros(len(shown), np.int64), Counter[str]()
     with ExitStack() as stack:
         writers = {draft: stack.enter_context(table_writer(draft)) for draft in layout}
         results = stack.enter_context(closing(on_threads(job, table.batches(), threads)))
@@ -64,21 +73,7 @@ def classify_table(
         warn(note)
     for name, count in (+unseen).items():
         warn(f"'{name}' has a category not seen in training in {counted(count, 'row')}, taken as missing.")
-    classes = zip(model.classes.ids, model.classes.names, totals.tolist(), strict=True)
-    return {
-        "output": str(output),
-        "row": "row",
-        "classes": [{"id": id_, "name": name, "count": count} for id_, name, count in classes],
-        "nodata": 0,
-    }
-
-
-def _decide(model: Any, X: Any, with_posteriors: bool) -> tuple[pl.Series, np.ndarray, np.ndarray | None]:
-    """The `predicted` column, the count of each class and, on request, the posteriors."""
-    codes = np.arange(len(model.classes))
-    positions, posteriors = model.decide(X, codes, probabilities=np.float64 if with_posteriors else None)
-    predicted = pl.Series(model.classes.labels.tolist()).gather(positions)
-    return predicted, np.bincount(positions, minlength=len(codes)), posteriors
+    return tally(model, paths["map"], "row", totals)
 
 
 def _reader(model: Any, table: Table, columns: list[str]) -> Callable[[Batch], Any]:

@@ -21,9 +21,11 @@ def inspect(model: Model | PathName) -> dict[str, Any]:
     if (linear := model.linear) is not None and any(each.any() for each in linear[0]):
         intercepts = [value if math.isfinite(value) else None for value in linear[1].tolist()]
         summary |= {"weights": linear[0].tolist(), "intercepts": intercepts}
+    summary.pop("fingerprints", None)
     return {
         "classes": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "features": model.features.names,
         "temperature": model.temperature,
+        "rule": model.rule.to_json(),
         **summary,
     }

@@ -9,6 +9,7 @@ from posteriori.errors import InputError
 from posteriori.io.table_writer import table_writer
 from posteriori.model import Model, load
 from posteriori.workflows.progress import tracked
+from posteriori.workflows.results import tally
 
 BATCH_CELLS = 500_000
 
@@ -35,10 +36,4 @@ def sample(
             X, y = model.sample(min(starts.step, n - start), rng)
             write(model.features.decode(X) | {target: model.classes.labels[y]}, None)
             counts += np.bincount(y, minlength=len(counts))
-    classes = zip(model.classes.ids, model.classes.names, counts.tolist(), strict=True)
-    return {
-        "output": str(output),
-        "row": "row",
-        "classes": [{"id": id_, "name": name, "count": count} for id_, name, count in classes],
-        "nodata": 0,
-    }
+    return tally(model, output, "row", counts)

@@ -10,7 +10,7 @@ from posteriori.io.labels import SIDE, UNLABELLED, Labels
 from posteriori.io.scenes import Scene
 from posteriori.model import Feature, Features
 from posteriori.model.summary import Summary
-from posteriori.training.fitting import Labelled
+from posteriori.training.labelled import Labelled
 from posteriori.workflows.progress import tracked
 
 

@@ -16,7 +16,7 @@ from posteriori.io.tables import Table, open_table
 from posteriori.model import Classes, Feature, Features
 from posteriori.model.classes import fold
 from posteriori.model.summary import Summary
-from posteriori.training.fitting import Labelled
+from posteriori.training.labelled import Labelled
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.table_columns import encode, holds_numbers
 
@@ -30,8 +30,9 @@ def labelled_rows(
     ignore: Sequence[str] = (),
     group: str | None = None,
     names: Mapping[Any, str] | None = None,
+    features: Features | None = None,
 ) -> Labelled:
-    """Every column but the target, the group and the ignored is a feature, if it can be one."""
+    """Unless the features are given, every column but the target, the group and the ignored is one, if it can be."""
     table = open_table(path, filter(None, [target, group, *ignore]))
     if target is None:
         raise InputError(f"Say with --target which column holds the class: {listing(table.names.values())}.")
@@ -39,7 +40,7 @@ def labelled_rows(
     if target == group:
         raise InputError("--group cannot be the target. Name the column of the patient, site or other unit.")
     others = {target, group, *map(table.find, ignore)}
-    columns = [column for column in table.columns if column not in others]
+    columns = [column for column in table.columns if column not in others and features is None]
     labels, tallies = Counter[str | None](), np.zeros((len(columns), 2), np.int64)
     for batch in tracked(table.batches(), None, "Reading the table"):
         labels.update(batch.text(target).to_list())
@@ -54,7 +55,7 @@ def labelled_rows(
         notes=table.notes + notes,
         warnings=[],
     )
-    features = _features(table, dict(zip(columns, tallies.tolist(), strict=True)), summary)
+    features = features or _features(table, dict(zip(columns, tallies.tolist(), strict=True)), summary)
     used = [table.find(name) for name in features.names]
 
     def blocks() -> Iterator[Rows]:

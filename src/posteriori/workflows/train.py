@@ -1,19 +1,21 @@
 """Training a model from files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
-from posteriori.errors import InputError, parse_pairs, warn
-from posteriori.io.formats import is_table
-from posteriori.io.labels import open_labels
+from posteriori.errors import warn
 from posteriori.io.rasters import gdal
-from posteriori.io.scenes import Scene, as_list
 from posteriori.model import Model
+from posteriori.training.fingerprints import Fingerprints
 from posteriori.training.fitting import check_classes, fit
+from posteriori.training.labelled import Labelled
 from posteriori.training.methods import Method, check_method
-from posteriori.workflows.scene_data import labelled_pixels
+from posteriori.training.ruled import fit_with_rules
+from posteriori.workflows.rule_options import stated_rules
+from posteriori.workflows.sources import Source
 from posteriori.workflows.units import with_magnitudes
 
 
@@ -22,80 +24,44 @@ def train(
     labels: PathName | None = None,
     *,
     output: PathName | None = None,
-    target: str | None = None,
-    ignore: str | Sequence[str] | None = None,
-    class_field: str | None = None,
-    layer: str | None = None,
-    group: str | None = None,
-    classes: str | Mapping[Any, str] | None = None,
-    unlabelled: float | str | None = None,
     method: Method = "auto",
     priors: Priors | None = None,
-    bands: str | Sequence[Any] | None = None,
-    mask: PathName | int | None = None,
-    nodata: float | None = None,
+    positive: Any = None,
+    false_alarm: float | None = None,
+    miss: float | None = None,
+    control: str | None = None,
+    delta: float | None = None,
+    novelty: float | None = None,
+    reject: float | None = None,
+    costs: Any = None,
     overwrite: bool = False,
+    **where: Any,
 ) -> Model:
-    """Train a model on a scene and its labels, or on a table. The options are those of `posteriori train`."""
-    check_method(method)
-    inputs, ignore = as_list(inputs), as_list(ignore or ())
-    Outputs([output], overwrite=overwrite, inputs=[*inputs, labels, mask])
-    names = (
-        parse_pairs(classes, "Give pairs such as '1=water,2=forest'.")
-        if isinstance(classes, str)
-        else classes
-    )
-    if any(map(is_table, inputs)):
-        from posteriori.workflows.table_data import labelled_rows
+    """Train a model on a scene and its labels, or on a table.
 
-        _refuse(
-            "a table",
-            labels=labels,
-            class_field=class_field,
-            layer=layer,
-            unlabelled=unlabelled,
-            bands=bands,
-            mask=mask,
-            nodata=nodata,
-        )
-        if len(inputs) > 1:
-            raise InputError("A table must be the only input. Join the tables into one file first.")
-        data = labelled_rows(inputs[0], target, ignore, group, names)
-        sample = data.sample()
+    The options are those of `posteriori train`. `where` takes those that say where the labels and features
+    are, such as `class_field`, `target`, `group` and `bands`.
+    """
+    check_method(method)
+    source = Source(inputs, labels, **where)
+    Outputs([output], overwrite=overwrite, inputs=[*source.paths, costs])
+
+    def fit_part(data: Labelled, rate: float | None) -> Model:
+        prints = Fingerprints()
+        sample = replace(data, blocks=lambda: prints.watch(data.blocks())).sample()
+        data.summary["fingerprints"] = prints.record
         check_classes(data, sample.totals)
-        model = fit(data, sample, method, priors)
-    else:
-        _refuse("a scene", target=target, ignore=ignore or None)
-        if labels is None:
-            raise InputError("Training needs labels. Give --labels, with polygons, points or a label raster.")
-        with gdal():
-            scene = Scene(inputs, bands=bands, mask=mask, nodata=nodata)
-            scene.refuse_as_band(labels)
-            source = open_labels(
-                labels,
-                scene.grid,
-                class_field=class_field,
-                group=group,
-                layer=layer,
-                names=names,
-                unlabelled=unlabelled,
-            )
-            data = labelled_pixels(scene, source)
-            sample = data.sample()
-            check_classes(data, sample.totals)
-            data.features = with_magnitudes(data.features, sample.rows)
-            model = fit(data, sample, method, priors)
+        features = data.features if source.is_table else with_magnitudes(data.features, sample.rows)
+        return fit(replace(data, features=features, drawn=whole.drawn), sample, method, priors, novelty=rate)
+
+    with gdal():
+        whole = source.open()
+        rules = stated_rules(
+            whole.classes, positive, false_alarm, miss, control, delta, novelty, reject, costs
+        )
+        model = fit_with_rules(whole, fit_part, rules)
     for message in model.summary["warnings"]:
         warn(message)
     if output is not None:
         model.save(output, overwrite=overwrite)
     return model
-
-
-def _refuse(kind: str, **options: Any) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(
-                f"--{name.replace('_', '-')} does not apply to {kind}. Leave it out. "
-                "A scene takes its classes from --labels, and a table from --target."
-            )

@@ -1,0 +1,61 @@
+"""Applying a rule to a tile of scores."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.decisions.rules import Rule
+
+NOTHING = np.empty((0, 0))
+
+
+class Decision(NamedTuple):
+    """Attributes:
+    labels: The code of each row's outcome.
+    probabilities: If wanted, the posteriors, with a row for each class.
+    ratios: If wanted, the log likelihood ratios of a rule's positive class against the rest.
+    """
+
+    labels: np.ndarray
+    probabilities: np.ndarray | None = None
+    ratios: np.ndarray | None = None
+
+    def part(self, rows: slice) -> "Decision":
+        """A view, through which results can be written."""
+        return Decision(self.labels[rows], *(None if each is None else each[..., rows] for each in self[1:]))
+
+
+def apply_rule(
+    rule: Rule,
+    scores: np.ndarray,
+    temperature: float,
+    log_priors: np.ndarray,
+    codes: np.ndarray,
+    out: Decision,
+) -> None:
+    """Everything but novelty, which needs the densities as they were before priors and smoothing."""
+    positive, threshold, prior_odds = -1, 0.0, 0.0
+    if rule.threshold:
+        positive, threshold = rule.threshold.positive, rule.threshold.value
+        prior_odds = log_priors[positive] - np.logaddexp.reduce(np.delete(log_priors, positive))
+    # Measured from each class's worst cost, equal costs pick the largest posterior to the last bit.
+    savings = NOTHING if rule.costs is None else rule.costs.max(axis=1, keepdims=True) - rule.costs
+    ratios = np.empty(0) if out.ratios is None else out.ratios
+    posteriors = NOTHING if out.probabilities is None else out.probabilities
+    levels = positive, float(threshold + prior_odds), float(rule.reject)
+    kernels.decide(
+        scores, 1 / temperature, log_priors, savings, *levels, codes, out.labels, ratios, posteriors
+    )
+    ratios -= prior_odds
+
+
+def novel_rows(rule: Rule, X: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Which rows fall below the rule's floor, given their log densities."""
+    assert rule.floor is not None
+    floors, novel = np.full(scores.shape[1], rule.floor.value), np.empty(len(X), bool)
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and np.isnan(X.min()):
+        floors[: len(X)] -= np.isnan(X) @ rule.floor.usual
+    with np.errstate(divide="ignore"):
+        kernels.flag_novel(scores, np.log(rule.floor.priors), floors, novel)
+    return novel

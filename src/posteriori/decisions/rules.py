@@ -1,0 +1,219 @@
+"""Decision rules as users state them, and the one record that they all become."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from posteriori.densities.family import Settings
+from posteriori.densities.scorer import checked
+from posteriori.errors import InputError, listing, unknown
+
+CONTROLS = ("probable", "average", "empirical", "model")
+
+
+@dataclass
+class NeymanPearson(Settings):
+    """Cap one kind of error for a class, by a threshold on its log likelihood ratio against the rest.
+
+    Args:
+        positive: The class to detect.
+        false_alarm: The cap on the share of other cases that are called positive. Give this or `miss`.
+        miss: The cap on the share of positive cases that are not.
+        control: "probable": the true rate exceeds the cap with probability at most `delta`. "average": its
+            expectation is within the cap. "empirical": the held-out rate is. "model": the model's own is.
+    """
+
+    positive: Any
+    false_alarm: float | None = None
+    miss: float | None = None
+    control: str = "probable"
+    delta: float = 0.05
+
+    @property
+    def error(self) -> str:
+        return "false_alarm" if self.miss is None else "miss"
+
+    @property
+    def cap(self) -> float:
+        return getattr(self, self.error)
+
+    def check(self) -> None:
+        if self.positive is None or (self.false_alarm is None) == (self.miss is None):
+            raise InputError("A cap needs --positive CLASS and one of --false-alarm RATE and --miss RATE.")
+        if self.control not in CONTROLS:
+            raise unknown("control", self.control, CONTROLS)
+        check_rate(self.error.replace("_", "-") + " rate", self.cap)
+        check_rate("delta", self.delta)
+
+
+@dataclass
+class MinimumRisk(Settings):
+    """Take the decision with the least expected cost.
+
+    Args:
+        costs: True classes as rows and decisions as columns: a matrix in the classes' order, or a pandas
+            frame or nested mapping that names them.
+    """
+
+    costs: Any
+
+    def matrix(self, classes: Any) -> np.ndarray:
+        costs = self.costs.to_dict("index") if hasattr(self.costs, "iloc") else self.costs
+        if hasattr(costs, "items"):
+            costs = [_by_class(row, classes, "column") for row in _by_class(costs, classes, "row")]
+        return checked(costs, "costs", len(classes), len(classes))
+
+
+@dataclass
+class Reject(Settings):
+    """Give no class where the largest posterior is below a level."""
+
+    below: float
+
+
+@dataclass
+class Novelty(Settings):
+    """Give no class where p(x) is below a floor, which flags this share of held-out known cases."""
+
+    rate: float = 0.01
+
+
+def by_kind(rules: Any) -> dict[type, Any]:
+    """One rule or several, checked."""
+    listed = list(rules) if isinstance(rules, Iterable) else [rules]
+    kinds = {type(rule): rule for rule in listed}
+    if len(kinds) < len(listed) or kinds.keys() - {NeymanPearson, MinimumRisk, Reject, Novelty}:
+        raise InputError("Rules are NeymanPearson, MinimumRisk, Reject and Novelty, each at most once.")
+    if NeymanPearson in kinds:
+        kinds[NeymanPearson].check()
+        if MinimumRisk in kinds:
+            raise InputError("Costs and a cap on an error rate both set the threshold. Give one of them.")
+    if Novelty in kinds:
+        check_rate("novelty rate", kinds[Novelty].rate)
+    return kinds
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A row is positive when its log likelihood ratio is above `value`.
+
+    Attributes:
+        positive: The position of the class.
+        units: How many independent units, called `unit`, the guarantee rests on.
+        rate, price: The capped error and the other one, as means over the held-out units.
+    """
+
+    positive: int
+    value: float
+    error: str
+    cap: float
+    control: str
+    delta: float
+    unit: str
+    units: int
+    rate: float | None
+    price: float | None
+
+    def __post_init__(self) -> None:
+        NeymanPearson(self.positive, **{self.error: self.cap}, control=self.control, delta=self.delta).check()
+        checked([self.value, self.units, self.rate or 0, self.price or 0], "threshold's figures", 4)
+        if not (type(self.positive) is type(self.units) is int and isinstance(self.unit, str)):
+            raise InputError("A threshold needs the position of its class and a count of units.")
+        _as_floats(self, "value", "rate", "price")
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """A row is novel when log p(x) is below `value`.
+
+    Attributes:
+        priors: Those that weight p(x). They stay as they were when the floor was set.
+        usual: What each feature usually adds to log p(x). It stands in where the feature is missing.
+    """
+
+    value: float
+    rate: float
+    priors: np.ndarray
+    usual: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_rate("novelty rate", self.rate)
+        vars(self).update({name: checked(getattr(self, name), name, None) for name in ("priors", "usual")})
+        checked(self.value, "floor")
+        _as_floats(self, "value")
+        if self.priors.min() < 0 or not self.priors.any():
+            raise InputError("The priors of a novelty floor cannot be negative, or all zero.")
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """What to do about the posteriors. Novel comes first, then rejected, then the class."""
+
+    costs: np.ndarray | None = None
+    reject: float = 0.0
+    floor: Floor | None = None
+    threshold: Threshold | None = None
+
+    def __post_init__(self) -> None:
+        if self.costs is not None and self.threshold:
+            raise InputError("A rule has costs or a threshold, not both.")
+        if self.costs is not None:
+            vars(self)["costs"] = checked(self.costs, "costs", None, None)
+        if not 0 <= self.reject <= 1:
+            raise InputError(f"The level to reject below is a probability, from 0 to 1, not {self.reject}.")
+
+    @property
+    def abstains(self) -> bool:
+        return bool(self.reject or self.floor)
+
+    @property
+    def plain(self) -> bool:
+        """Whether it just takes the largest posterior."""
+        return self.costs is None and not (self.abstains or self.threshold)
+
+    def fits(self, classes: int, features: int) -> bool:
+        return (
+            (self.costs is None or self.costs.shape == (classes, classes))
+            and (not self.floor or (len(self.floor.priors), len(self.floor.usual)) == (classes, features))
+            and (not self.threshold or 0 <= self.threshold.positive < classes)
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in _plain(self).items() if value}
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> "Rule":
+        parts = {
+            name: kind(**record[name])
+            for name, kind in [("floor", Floor), ("threshold", Threshold)]
+            if name in record
+        }
+        return cls(**record | parts)
+
+
+def check_rate(name: str, rate: Any) -> None:
+    if not (isinstance(rate, int | float | np.floating) and 0 < rate < 1):
+        raise InputError(f"The {name} must lie between 0 and 1, such as 0.05 for 5%, not {rate}.")
+
+
+def _as_floats(record: Any, *names: str) -> None:
+    vars(record).update({name: float(vars(record)[name]) for name in names if vars(record)[name] is not None})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Rule | Floor | Threshold):
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _by_class(named: Any, classes: Any, line: str) -> list[Any]:
+    found = {classes.find(name): value for name, value in named.items()}
+    if len(found) < len(named):
+        raise InputError(f"The costs have two {line}s for one class. Keep one.")
+    if absent := [name for k, name in enumerate(classes.names) if k not in found]:
+        raise InputError(
+            f"The costs have no {line} for {listing(absent)}. Each class needs a row and a column."
+        )
+    return [found[k] for k in range(len(classes))]

@@ -1,0 +1,70 @@
+"""Thresholds that hold an error rate to a cap, from held-out scores.
+
+The scores are those of the cases that can suffer the error, turned so that a high score is an error. Cases of one
+group are not independent, so every method counts groups, and the rate is the mean of the groups' rates.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+
+class Cases(NamedTuple):
+    scores: np.ndarray
+    groups: np.ndarray  # counted from zero
+    shares: np.ndarray  # of their group: each group's sum to one
+
+    @classmethod
+    def of(cls, scores: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> Self:
+        groups = np.unique(groups, return_inverse=True)[1]
+        return cls(scores, groups, weights / np.bincount(groups, weights)[groups])
+
+    @property
+    def units(self) -> int:
+        return int(self.groups.max(initial=-1)) + 1
+
+    def rate(self, errors: np.ndarray) -> float | None:
+        return float(self.shares @ errors / self.units) if self.units else None
+
+
+def order_statistic(n: int, cap: float, delta: float) -> int | None:
+    """The least k for which a threshold at the k-th smallest of n scores breaks the cap with probability ≤ δ.
+
+    That probability is P(Binomial(n, 1 − cap) ≥ k) (Tong, Feng and Li 2018).
+    """
+    holds = special.bdtrc(np.arange(n), n, 1 - cap) <= delta
+    return int(holds.argmax()) + 1 if holds.any() else None
+
+
+def units_needed(control: str, cap: float, delta: float) -> int:
+    least = {"probable": math.log(delta) / math.log1p(-cap), "average": 1 / cap - 1}.get(control, 1)
+    return max(math.ceil(least - 1e-9), 1)
+
+
+def least_cap(control: str, units: int, delta: float) -> float:
+    """The lowest cap that so many units can support."""
+    return 1 - delta ** (1 / units) if control == "probable" else 1 / (units + 1)
+
+
+def threshold(cases: Cases, control: str, cap: float, delta: float, rng: np.random.Generator) -> float:
+    """The score above which lie few enough cases. There must be as many groups as `units_needed` says."""
+    n = cases.units
+    if control == "average":  # conformal risk control: leave room for one more group that is wholly wrong
+        return _quantile(cases, cap * (n + 1) - 1)
+    empirical = _quantile(cases, cap * n)
+    if control != "probable":
+        return empirical
+    # One random case from each group is a set of independent draws that err at just the mean rate.
+    # An unlucky draw is within δ, but should still never give a threshold that the other cases contradict.
+    order = np.lexsort((rng.exponential(size=len(cases.shares)) / cases.shares, cases.groups))
+    drawn = cases.scores[order[np.flatnonzero(np.diff(cases.groups[order], prepend=-1))]]
+    return max(float(np.sort(drawn)[(order_statistic(n, cap, delta) or n) - 1]), empirical)
+
+
+def _quantile(cases: Cases, allowed: float) -> float:
+    """The lowest score that leaves at most so many groups' worth of cases above it."""
+    order = np.argsort(cases.scores)[::-1]
+    above = np.searchsorted(cases.shares[order].cumsum(), allowed + 1e-9, side="right")
+    return float(cases.scores[order[min(int(above), len(order) - 1)]])

@@ -1,0 +1,63 @@
+"""A model's rule in plain words."""
+
+from typing import Any
+
+from posteriori.errors import counted, plural
+from posteriori.report.layout import paragraph, percent, table
+
+
+def describe_rule(record: dict[str, Any]) -> str:
+    """From what `inspect` returns."""
+    rule, names, row = record["rule"], [each["name"] for each in record["classes"]], record.get("row", "row")
+    steps = []
+    if floor := rule.get("floor"):
+        steps.append(
+            f"A {row} is novel if log p(x) is below {floor['value']:.4g}, as {100 * floor['rate']:g}% of held-out "
+            f"{plural(row)} of the known classes were."
+        )
+    if "reject" in rule:
+        steps.append(f"A {row} is rejected if no class has a posterior of {rule['reject']:g} or more.")
+    if threshold := rule.get("threshold"):
+        steps += _cap(threshold, names, row, abstains=bool(steps))
+    elif "costs" in rule:
+        steps.append(f"Each {'other ' * bool(steps)}{row} gets the decision with the least expected cost:")
+    else:
+        steps.append(f"Each {'other ' * bool(steps)}{row} gets the class with the largest posterior.")
+    lines = ["Rule:", *(paragraph(step, "  - ") for step in steps)]
+    if "costs" in rule:
+        columns = {
+            f"decide {name}": [f"{each[k]:g}" for each in rule["costs"]] for k, name in enumerate(names)
+        }
+        lines += ["", table({"true class": names, **columns})]
+    return "\n".join(lines)
+
+
+def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) -> list[str]:
+    positive, unit, cap = names[threshold["positive"]], threshold["unit"], f"{100 * threshold['cap']:g}%"
+    capped, other = ("miss", "false-alarm") if threshold["error"] == "miss" else ("false-alarm", "miss")
+    sure = f"{100 - 100 * threshold['delta']:g}%"
+    promise = {
+        "probable": f"With probability at least {sure}, the {capped} rate is at most {cap}",
+        "average": f"On average over calibrations, the {capped} rate is at most {cap}",
+        "empirical": f"The {capped} rate was set to at most {cap} on held-out data. This promises nothing",
+        "model": f"The {capped} rate is {cap} if the model's densities are true. This promises nothing else",
+    }[threshold["control"]]
+    if threshold["control"] in ("probable", "average"):
+        promise += f", for new {plural(unit)} like the {counted(threshold['units'], unit)} of the calibration"
+    scope = f" It is the mean of the {plural(unit)}' rates: any one {unit} may do worse." * (
+        unit not in (row, "point")
+    )
+    scope += " A rejected or novel positive counts as a miss." * abstains
+    price = (
+        f"The price is unknown: no held-out {unit} could show the {other} rate."
+        if threshold["price"] is None
+        else f"The price is a {other} rate of {percent(threshold['price'])} on held-out {plural(unit)}."
+    )
+    seen = "" if threshold["rate"] is None else f" Their {capped} rate was {percent(threshold['rate'])}."
+    rest = "the likeliest other class" if len(names) > 2 else f"'{names[1 - threshold['positive']]}'"
+    return [
+        f"A {row} is '{positive}' if its log likelihood ratio against the rest is above {threshold['value']:.4g}, "
+        f"and otherwise {rest}.",
+        f"{promise}.{scope}",
+        price + seen,
+    ]

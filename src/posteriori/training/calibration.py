@@ -1,0 +1,170 @@
+"""Setting a model's threshold and novelty floor on data that took no part in fitting it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import NormalDist
+from typing import Any, cast
+
+import numpy as np
+
+from posteriori.decisions import thresholds
+from posteriori.decisions.rules import Floor, NeymanPearson, Threshold
+from posteriori.decisions.thresholds import Cases
+from posteriori.densities import Rows
+from posteriori.densities.normal import Normal
+from posteriori.errors import InputError, counted, plural
+from posteriori.model import Model
+from posteriori.model.model import log_sum_exp
+from posteriori.training.labelled import Labelled
+
+CALIBRATION_SHARE, OTHER_SHARE = 1 / 3, 1 / 5  # of the units that can suffer the capped error, and the rest
+MOST_UNITS = 20_000  # that are held out; more would not move the threshold
+CASES_A_GROUP = 4_000  # from each block
+MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
+
+
+def hold_out(
+    data: Labelled, cap: NeymanPearson | None, rng: np.random.Generator
+) -> tuple[Labelled, Labelled]:
+    """Split the units at random into those to fit on and those to calibrate on."""
+    classes = len(data.classes)
+    found = [np.unique(cast(np.ndarray, rows.groups) * classes + rows.y) for rows in data.grouped()]
+    pairs = np.unique(np.concatenate([np.empty(0, int), *found]))
+    units, y = np.divmod(rng.permutation(pairs).astype(np.int64), classes)
+    at_risk = np.zeros(len(y), bool) if cap is None else _at_risk(cap, y, data.classes.find(cap.positive))
+    # Every class keeps a unit to be fitted on.
+    free = ~np.isin(units, units[np.unique(y, return_index=True)[1]])
+    risky = rng.permutation(np.unique(units[free & at_risk]))
+    others = rng.permutation(np.setdiff1d(units[free], risky))
+    count = 0
+    if cap is not None:
+        total = len(np.unique(units[at_risk]))
+        spare = min(len(risky), total - max(total // 5, 1))
+        needed = _check_units(cap, data, max(spare, 0), total)
+        count = min(max(needed, min(round(total * CALIBRATION_SHARE), MOST_UNITS)), spare)
+    share = CALIBRATION_SHARE if cap is None else OTHER_SHARE
+    held = np.concatenate([risky[:count], others[: min(math.ceil(len(others) * share), MOST_UNITS)]])
+    return data.part(held, inside=False), data.part(held, inside=True)
+
+
+def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: np.random.Generator) -> Model:
+    """The model with a threshold that holds the cap, given its present priors, rejection and novelty."""
+    positive, miss = model.classes.find(cap.positive), cap.error == "miss"
+    if not 0 < model.priors[positive] < 1:
+        raise InputError(f"'{cap.positive}' and some other class need training data and a prior above zero.")
+    draft = Threshold(
+        positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.summary["unit"], 0, None, None
+    )
+    model = replace(model, rule=replace(model.rule, threshold=draft, costs=None))
+    risky, others = _held_out_ratios(model, cap, data, rng)
+    sign = -1 if miss else 1  # so that a high score is an error
+    if cap.control == "model":
+        value = _implied_threshold(model, cap, positive, rng)
+    else:
+        _check_units(cap, data, risky.units)
+        value = thresholds.threshold(
+            risky._replace(scores=sign * risky.scores), cap.control, cap.cap, cap.delta, rng
+        )
+    if value == math.inf:
+        raise InputError(
+            f"Rejected and novel cases count as misses, and they alone leave no room for a cap of {cap.cap:.3g}. "
+            "Lower --reject or --novelty, or raise --miss."
+        )
+    value = max(value, -1e300)
+    value = sign * (value + MARGIN * (1 + abs(value)))
+    rate, price = risky.rate((risky.scores > value) != miss), others.rate((others.scores > value) == miss)
+    threshold = replace(draft, value=value, units=risky.units, rate=rate, price=price)
+    return replace(model, rule=replace(model.rule, threshold=threshold))
+
+
+def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | None = None) -> Model:
+    """The model with a floor on p(x) under which lies a share of some held-out rows.
+
+    `densities` are the rows' log densities from fits that left them out, if this model did not.
+    """
+    density = model.density("Novelty")
+    if not len(rows):
+        raise InputError(
+            "A novelty floor is set on held-out labels, and there are none. Add more to each class."
+        )
+    some = rows.X[:: len(rows) // 300 + 1].astype(float)
+    usual, whole = np.zeros(some.shape[1]), model.score_samples(some)
+    for j in range(len(usual)):
+        known = ~np.isnan(some[:, j])
+        without = np.where(np.arange(len(usual)) == j, np.nan, some[known])
+        usual[j] = np.median(whole[known] - model.score_samples(without)) if known.any() else 0
+    densities = density.scores(rows.X) if densities is None else densities
+    evidence = log_sum_exp(densities.T + model.log_priors) + np.isnan(rows.X) @ usual
+    cases = Cases.of(-evidence, np.zeros(len(rows)), rows.weights)
+    value = -thresholds.threshold(cases, "empirical", rate, 0, np.random.default_rng(0))
+    floor = Floor(max(value, -1e300) - MARGIN * (1 + abs(value)), rate, model.priors, usual)
+    return replace(model, rule=replace(model.rule, floor=floor))
+
+
+def _at_risk(cap: NeymanPearson, y: np.ndarray, positive: int) -> np.ndarray:
+    return (y == positive) == (cap.error == "miss")
+
+
+def _held_out_ratios(
+    model: Model, cap: NeymanPearson, data: Labelled, rng: np.random.Generator
+) -> tuple[Cases, Cases]:
+    """The log likelihood ratios of the cases that can suffer the capped error, and of the others."""
+    positive = model.classes.find(cap.positive)
+
+    def thinned() -> Iterator[tuple[np.ndarray, ...]]:
+        yield np.empty(0), np.empty(0, int), np.empty(0), np.empty(0, bool)
+        for rows, decision in data.decided(model):
+            assert rows.groups is not None and decision.ratios is not None
+            # A rejected or novel case is never called positive.
+            ratios = np.where(decision.labels < len(model.classes), decision.ratios, -np.inf)
+            at_risk = _at_risk(cap, rows.y, positive)
+            _, cell, sizes = np.unique(2 * rows.groups + at_risk, return_inverse=True, return_counts=True)
+            chance = np.minimum(CASES_A_GROUP / sizes, 1)[cell]
+            kept = rng.random(len(rows)) < chance
+            yield ratios[kept], rows.groups[kept], (rows.weights / chance)[kept], at_risk[kept]
+
+    ratios, groups, weights, at_risk = map(np.concatenate, zip(*thinned(), strict=True))
+    risky, others = (Cases.of(ratios[side], groups[side], weights[side]) for side in (at_risk, ~at_risk))
+    return risky, others
+
+
+def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: np.random.Generator) -> float:
+    """The threshold if the densities were the truth, turned so that a high score is an error."""
+    density: Any = model.density("--control model")
+    shared = isinstance(density, Normal) and (density.whitening[0] == density.whitening[0][0]).all()
+    if shared and len(model.classes) == 2 and not model.rule.abstains:
+        # With one covariance, the log ratio is normal, about ∓ half the squared Mahalanobis distance.
+        distance = float(np.linalg.norm(np.subtract(*density.whitening[1])))
+        return (NormalDist().inv_cdf(1 - cap.cap) * distance - distance**2 / 2) / model.temperature
+    shares = model.priors * _at_risk(cap, np.arange(len(model.classes)), positive)
+    n = int(np.clip(min(2e7 / len(model.features), 1e11 / density.cost), 20_000, 1_000_000))
+    X = density.sample(rng.choice(len(shares), n, p=shares / shares.sum()), rng)
+    decision = model.decide(X, np.arange(len(shares) + 2), ratios=True, threads=None)
+    ratios = np.where(decision.labels < len(shares), decision.ratios, -np.inf)  # type: ignore[arg-type]
+    cases = Cases.of(-ratios if cap.error == "miss" else ratios, np.zeros(n), np.ones(n))
+    return thresholds.threshold(cases, "empirical", cap.cap, cap.delta, rng)
+
+
+def _check_units(cap: NeymanPearson, data: Labelled, available: int, total: int | None = None) -> int:
+    """How many units the cap needs. `total` also counts those that must stay for the fit."""
+    needed, unit = thresholds.units_needed(cap.control, cap.cap, cap.delta), data.summary["unit"]
+    if available >= needed or cap.control == "model":
+        return needed
+    which = f"'{cap.positive}'" if cap.error == "miss" else f"classes other than '{cap.positive}'"
+    have = (
+        f"there are {available}"
+        if total is None
+        else f"of the {total} there are, the fit can spare {available}"
+    )
+    remedies = [f"label more {plural(unit)}"]
+    if available:
+        for control in dict.fromkeys([cap.control, "average"]):
+            least = math.ceil(1000 * thresholds.least_cap(control, available, cap.delta) - 1e-9) / 1000
+            cap_it = f"a cap of {least:g} or more" if least > cap.cap else "this cap"
+            remedies.append(f"use --control {control} with {cap_it}")
+        remedies.append("use --control empirical, which promises nothing")
+    raise InputError(
+        f"A cap of {cap.cap:g} with --control {cap.control} needs {counted(needed, f'held-out {unit}')} of {which}, "
+        f"but {have}. You can: {'; '.join(remedies)}."
+    )

@@ -1,0 +1,66 @@
+"""Setting a model's rule on separate data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from posteriori.atomic import Outputs, PathName
+from posteriori.decisions.priors import Priors
+from posteriori.errors import InputError, warn
+from posteriori.io.rasters import gdal
+from posteriori.model import Model
+from posteriori.model.external import as_model
+from posteriori.training import ruled
+from posteriori.training.fingerprints import Fingerprints
+from posteriori.workflows.rule_options import stated_rules
+from posteriori.workflows.sources import Source
+
+
+def calibrate(
+    model: Any,
+    inputs: PathName | Sequence[PathName],
+    labels: PathName | None = None,
+    *,
+    output: PathName | None = None,
+    priors: Priors | None = None,
+    positive: Any = None,
+    false_alarm: float | None = None,
+    miss: float | None = None,
+    control: str | None = None,
+    delta: float | None = None,
+    novelty: float | None = None,
+    reject: float | None = None,
+    costs: Any = None,
+    overwrite: bool = False,
+    **where: Any,
+) -> Model:
+    """Give a model a new rule, set on labels that it was not trained on. Nothing is refitted.
+
+    A new cap, or costs, replace the model's cap and costs. Its other rules stay unless they are given anew.
+    The options are those of `posteriori calibrate`; `where` is as in `train`.
+    """
+    source = Source(inputs, labels, **where)
+    Outputs([output], overwrite=overwrite, inputs=[model, *source.paths, costs])
+    model = as_model(model)
+    rules = stated_rules(model.classes, positive, false_alarm, miss, control, delta, novelty, reject, costs)
+    if not rules:
+        raise InputError(
+            "There is no rule to set. Give --positive with --miss or --false-alarm, or --novelty."
+        )
+    if positive is not None or costs is not None:
+        model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
+    if priors is not None:
+        model = model.with_priors(priors)
+    with gdal():
+        data, prints = source.open(model), Fingerprints()
+        model = ruled.calibrate(model, replace(data, blocks=lambda: prints.watch(data.blocks())), rules)
+    if prints.overlap(model.summary.get("fingerprints", "")):
+        raise InputError(
+            "The model was trained on these labels, or on many of them, so a rule set on them would not hold. "
+            "Give separate labels, or give the rule to `train`, which holds some out itself."
+        )
+    for note in data.summary["notes"]:
+        warn(note)
+    if output is not None:
+        model.save(output, overwrite=overwrite)
+    return model
