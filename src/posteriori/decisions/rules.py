@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -161,7 +162,7 @@ class Rule:
             raise InputError("A rule has costs or a threshold, not both.")
         if self.costs is not None:
             vars(self)["costs"] = checked(self.costs, "costs", None, None)
-        if not 0 <= self.reject <= 1:
+        if not (isinstance(self.reject, Real) and 0 <= float(self.reject) <= 1):
             raise InputError(f"The level to reject below is a probability, from 0 to 1, not {self.reject}.")
 
     @property

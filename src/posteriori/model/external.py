@@ -16,7 +16,7 @@ from posteriori.model.features import Feature, Features
 from posteriori.model.file import load
 from posteriori.model.model import Model
 
-FLOOR = 1e-300  # stands in for a probability of zero, so that log odds stay finite
+LOG_ZERO = -750.0  # below the log of any float; stands in for minus infinity, so that log odds stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,21 @@ class Borrowed(Scorer):
 
     def _logs(self, X: Any) -> np.ndarray:
         if self.kind == "posterior":
-            return np.log(np.maximum(self.estimator.predict_proba(X), FLOOR, dtype=float))
+            # An estimator's own logs may still tell apart rows whose probabilities round to zero.
+            with np.errstate(divide="ignore"):
+                own = hasattr(self.estimator, "predict_log_proba")
+                logs = self.estimator.predict_log_proba(X) if own else np.log(self.estimator.predict_proba(X))
+            zero, beyond = np.isneginf(logs), 0
+            if zero.any() and self.classes == 2 and hasattr(self.estimator, "decision_function"):
+                beyond = np.abs(self.estimator.decision_function(X)).reshape(-1, 1)  # and so may its margins
+            return np.where(zero, LOG_ZERO - beyond, logs)
         if not hasattr(self.estimator, "decision_function"):
             raise InputError(f"A rule needs scores, but {type(self.estimator).__name__} gives only labels.")
+        last = self.estimator[-1] if hasattr(self.estimator, "steps") else self.estimator
+        if self.classes > 2 and getattr(last, "decision_function_shape", None) == "ovo":
+            raise InputError(
+                "A rule needs a score for each class, not each pair. Set decision_function_shape='ovr'."
+            )
         scores = self.estimator.decision_function(X)
         return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 

@@ -18,8 +18,9 @@ from posteriori.model import Model
 from posteriori.model.model import log_sum_exp
 from posteriori.training.labelled import Labelled
 
-CALIBRATION_SHARE, OTHER_SHARE = 1 / 3, 1 / 5  # of the units that can suffer the capped error, and the rest
-MOST_UNITS = 20_000  # that are held out; more would not move the threshold
+CALIBRATION_SHARE = 1 / 3  # of the units, unless the cap needs more
+PRICE_SHARE = 1 / 5  # of the drawn units that cannot suffer the capped error
+ENOUGH_UNITS = 20_000  # of each kind; more would not move the threshold or its price
 CASES_A_GROUP = 4_000  # from each block
 MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 
@@ -37,14 +38,15 @@ def hold_out(
     free = ~np.isin(units, units[np.unique(y, return_index=True)[1]])
     risky = rng.permutation(np.unique(units[free & at_risk]))
     others = rng.permutation(np.setdiff1d(units[free], risky))
-    count = 0
+    count, total = 0, len(np.unique(units[at_risk]))
+    share = min(CALIBRATION_SHARE, ENOUGH_UNITS / min(filter(None, [total, len(others)]), default=1))
     if cap is not None:
-        total = len(np.unique(units[at_risk]))
         spare = min(len(risky), total - max(total // 5, 1))
         needed = _check_units(cap, data, max(spare, 0), total)
-        count = min(max(needed, min(round(total * CALIBRATION_SHARE), MOST_UNITS)), spare)
-    share = CALIBRATION_SHARE if cap is None else OTHER_SHARE
-    held = np.concatenate([risky[:count], others[: min(math.ceil(len(others) * share), MOST_UNITS)]])
+        count = min(max(needed, round(total * share)), spare)
+        # A fit may take its priors from the classes' shares, so each class must lose the same part.
+        share = min(share, PRICE_SHARE) if data.drawn else count / max(total, 1)
+    held = np.concatenate([risky[:count], others[: math.ceil(len(others) * share)]])
     return data.part(held, inside=False), data.part(held, inside=True)
 
 

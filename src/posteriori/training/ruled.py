@@ -34,7 +34,8 @@ def fit_with_rules(
 def calibrate(model: Model, data: Labelled, rules: Any, seed: Any = 0) -> Model:
     """Set rules on data that the model has not seen."""
     kinds, rng = by_kind(rules), np.random.default_rng(seed)
-    cap = kinds.get(NeymanPearson)
+    if cap := kinds.get(NeymanPearson):
+        model = replace(model, rule=replace(model.rule, threshold=None))  # which frees the score to change
     model = with_plain_rules(model, kinds)
     if Novelty in kinds:
         model.check_abstaining("Changing what is novel")
