@@ -113,7 +113,8 @@ def main():
             r = simulate(scenario, error, runs)
             print(
                 f"| {scenario} | {error.replace('_', ' ')} | {r.exceeded:.1%} | {r.power:.1%} "
-                f"| {r.reference_power:.1%} | {r.average_rate:.2%} ± {r.average_error:.2%} | {r.empirical_exceeded:.1%} |"
+                f"| {r.reference_power:.1%} | {r.average_rate:.2%} ± {r.average_error:.2%} "
+                f"| {r.empirical_exceeded:.1%} |"
             )
 
 
