@@ -93,3 +93,21 @@ def test_the_default_warns_of_many_bands_and_few_fields(data, tmp_path):
     with pytest.warns(po.PosterioriWarning, match="Validation is weak"):
         labels = PublicScene(data, "indian_pines").map(tmp_path)
     assert len(np.unique(labels)) == 9
+
+
+def test_novelty_finds_most_classes_that_were_left_out(data, tmp_path):
+    scene = PublicScene(data, "amazon_landsat5")
+    meta, _, wkb, (names,) = pyogrio.raw.read(scene.path("train"), columns=["class"])
+    train, test, found = scene.labels("train"), scene.labels("test"), {}
+    for id_, name in enumerate(np.unique(names), 1):
+        path, kept = tmp_path / f"{name}.gpkg", names != name
+        pyogrio.raw.write(path, wkb[kept], [names[kept]], ["class"], crs=meta["crs"], geometry_type="Unknown")
+        model = po.train(scene.paths, path, class_field="class", novelty=0.01)
+        po.classify(model, scene.paths, tmp_path / "map.tif", overwrite=True)
+        with rasterio.open(tmp_path / "map.tif") as result:
+            novel = result.read(1) == 253
+        found[name] = novel[(train == id_) | (test == id_)].mean()
+        known = novel[(test > 0) & (test != id_)].mean()
+        print(f"Without {name}: {found[name]:.1%} of it is novel, and {known:.1%} of known test pixels")
+        assert known < 0.1
+    assert sum(rate > 0.5 for rate in found.values()) >= 3, found

@@ -2,18 +2,18 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import posteriori as po
-from posteriori.atomic import Outputs
 from posteriori.io import tables
-from posteriori.model import Classes, Feature, Features
-from posteriori.workflows.classify_table import classify_table
 from posteriori.workflows.table_data import labelled_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
@@ -50,8 +50,7 @@ def trained(frame=None, **options):
 
 
 def classified(model, path, output="out.csv", **options):
-    with Outputs([output], overwrite=True) as outputs:
-        return classify_table(model, path, output, outputs=outputs, **options)
+    return po.classify(model, path, output, overwrite=True, **options)
 
 
 @pytest.mark.parametrize(
@@ -221,12 +220,12 @@ def test_unnamed_features_go_by_place():
 
 
 def test_a_wrapped_estimator_gets_a_frame():
-    def decide(X, codes, probabilities):
+    def numbers(X):
         assert X["a"].tolist() == [1.5, -0.25, 3] and X["kind"].tolist() == ["red", "blue", "red"]
-        return np.zeros(3, int), None
+        return X[["a"]]
 
-    features, estimator = Features(map(Feature, ["kind", "a"])), SimpleNamespace(feature_names_in_=[])
-    model = SimpleNamespace(estimator=estimator, features=features, classes=Classes.of("xy"), decide=decide)
+    frame = pd.DataFrame({"kind": ["red", "blue", "red"], "a": [1.5, -0.25, 3]})
+    model = make_pipeline(FunctionTransformer(numbers), DummyClassifier()).fit(frame, list("xyx"))
     assert classified(model, saved(CLEAN))["classes"][0]["count"] == 3
 
 
@@ -234,10 +233,7 @@ def test_classifying_imports_neither_pandas_nor_sklearn():
     trained(output="model.json")
     script = """
 import sys, posteriori as po
-from posteriori.atomic import Outputs
-from posteriori.workflows.classify_table import classify_table
-with Outputs([], overwrite=False) as outputs:
-    classify_table(po.load("model.json"), "train.csv", "out.csv", confidence="c.csv", outputs=outputs)
+po.classify("model.json", "train.csv", "out.csv", confidence="c.csv")
 assert not {"pandas", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

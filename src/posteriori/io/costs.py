@@ -12,6 +12,7 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     """For each true class, the cost of each decision, under the names that the file gives them."""
     table = open_table(path, classes.names)
     corner, *decisions = table.columns
+    decisions = [column for column in decisions if column not in table.unnamed]  # spreadsheets leave these
     costs: dict[str, dict[str, float]] = {}
     for batch in table.batches():
         cells = (

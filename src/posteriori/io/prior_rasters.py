@@ -39,8 +39,8 @@ class PriorRaster:
         for band, gaps in zip(priors, self._layer.gaps(values, self._indexes), strict=True):
             band[False if gaps is None else gaps] = 0
         priors[:, False if covered is None else ~covered] = 0
-        if priors.min() < 0:
+        if not 0 <= priors.min() <= priors.max() < np.inf:
             raise InputError(
-                f"The priors '{self._layer.path}' hold negative values. Declare those as nodata."
+                f"The priors '{self._layer.path}' hold negative or infinite values. Declare those as nodata."
             )
         return priors.reshape(len(priors), -1)

@@ -6,6 +6,7 @@ from typing import Any
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
+from posteriori.decisions.rules import NeymanPearson
 from posteriori.errors import InputError, warn
 from posteriori.io.rasters import gdal
 from posteriori.model import Model
@@ -36,23 +37,33 @@ def calibrate(
 ) -> Model:
     """Give a model a new rule, set on labels that it was not trained on. Nothing is refitted.
 
-    A new cap, or costs, replace the model's cap and costs. Its other rules stay unless they are given anew.
+    A new cap, or costs, replace the model's cap and costs. Its other rules stay unless they are given anew,
+    and a cap that stays gets a new threshold.
     The options are those of `posteriori calibrate`; `where` is as in `train`.
     """
     source = Source(inputs, labels, **where)
     Outputs([output], overwrite=overwrite, inputs=[model, *source.paths, costs])
     model = as_model(model)
     rules = stated_rules(model.classes, positive, false_alarm, miss, control, delta, novelty, reject, costs)
+    if (old := model.rule.threshold) and positive is None and costs is None:
+        # The cap stays, but its threshold must be set anew on the changed score.
+        positive = model.classes.names[old.positive]
+        false_alarm, miss = (None, old.cap) if old.error == "miss" else (old.cap, None)
+        rules.append(NeymanPearson(positive, false_alarm, miss, old.control, old.delta))
     if not rules:
         raise InputError(
             "There is no rule to set. Give --positive with --miss or --false-alarm, or --novelty."
+        )
+    if positive is not None and model.summary.get("unit") == "group" and source.group is None:
+        raise InputError(
+            "The model was trained on groups, and a cap holds only if it counts them too. Give --group."
         )
     if positive is not None or costs is not None:
         model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
     if priors is not None:
         model = model.with_priors(priors)
     with gdal():
-        data, prints = source.open(model), Fingerprints()
+        data, prints = source.open(model), Fingerprints(by_group=not source.is_table)
         model = ruled.calibrate(model, replace(data, blocks=lambda: prints.watch(data.blocks())), rules)
     if prints.overlap(model.summary.get("fingerprints", "")):
         raise InputError(

@@ -46,11 +46,7 @@ def classify(
     `posteriori classify`.
     """
     source, model, inputs = model, as_model(model), as_list(inputs)
-    prior_raster = (
-        priors
-        if isinstance(priors, PathLike) or (isinstance(priors, str) and "." in priors and "=" not in priors)
-        else None
-    )
+    prior_raster = priors if _names_a_file(priors) else None
     if prior_raster is not None:
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")
@@ -96,3 +92,8 @@ def classify(
             varying = None if prior_raster is None else PriorRaster(prior_raster, scene.grid, model.classes)
             job = Mapping(model, scene, paths, missing == "marginalize", varying)
             return classify_scene(job, outputs, threads, window_size)
+
+
+def _names_a_file(priors: Any) -> bool:
+    """Shares end in a number; a raster's name ends in a suffix such as .tif."""
+    return isinstance(priors, PathLike) or (isinstance(priors, str) and Path(priors).suffix[1:2].isalpha())

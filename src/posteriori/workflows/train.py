@@ -47,7 +47,7 @@ def train(
     Outputs([output], overwrite=overwrite, inputs=[*source.paths, costs])
 
     def fit_part(data: Labelled, rate: float | None) -> Model:
-        prints = Fingerprints()
+        prints = Fingerprints(by_group=not source.is_table)
         sample = replace(data, blocks=lambda: prints.watch(data.blocks())).sample()
         data.summary["fingerprints"] = prints.record
         check_classes(data, sample.totals)
