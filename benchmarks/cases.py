@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Perceptron
@@ -12,7 +13,7 @@ from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
 from benchmarks.files import FileToFile, Help
-from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, spectral
+from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, ruled, spectral
 
 
 def gaussian(covariance, n_jobs=1):
@@ -49,6 +50,14 @@ LINEAR = scikit_learn(LinearDiscriminantAnalysis) | {"Spectral": spectral(Mahala
 MIXTURES = {"scikit-learn": each_class(partial(GaussianMixture, 4, random_state=0))}
 KERNELS = {"scikit-learn": each_class(partial(KernelDensity, bandwidth=200))}
 LOGISTIC = partial(LogisticRegression, max_iter=5000)
+TEXTBOOK = po.Gaussian(shrinkage=0)
+NO_RULE = {"probabilities alone": ruled(TEXTBOOK)}
+RULES = {
+    "costs": po.MinimumRisk(abs(np.subtract.outer(range(10), range(10)))),
+    "cap": po.NeymanPearson(0, miss=0.05),
+    "reject": po.Reject(0.8),
+    "novelty": po.Novelty(0.01),
+}
 
 CASES = [
     InMemory("full-6x8", FULL, QUADRATIC, bands=6, classes=8, target=15),
@@ -81,6 +90,7 @@ CASES = [
     InMemory("fisher", discriminant("fisher"), LINEAR, target=4),
     InMemory("perceptron", discriminant("perceptron"), scikit_learn(Perceptron), target=4),
     InMemory("prior", bayes("prior"), {"scikit-learn": estimator(DummyClassifier)}),
+    *(InMemory(f"rule-{name}", ruled(TEXTBOOK, rule), NO_RULE, target=0.77) for name, rule in RULES.items()),
     InMemory("fit", FULL, QDA_ALONE, method="fit", target=5),
     InMemory("one-row", FULL, QDA_ALONE, rows=1, target=3),
     InMemory("two-threads", gaussian("full", n_jobs=2), {"one thread": FULL}, rows=4_000_000),

@@ -15,6 +15,7 @@ import skl2onnx
 from spectral import create_training_classes, settings
 from threadpoolctl import threadpool_limits
 
+import posteriori as po
 from benchmarks.data import Population
 
 
@@ -37,6 +38,16 @@ def onnx(make):
         runtime = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
         output = {"predict": "label", "predict_proba": "probabilities"}[method]
         return lambda X, _: runtime.run([output], {"X": X})[0]
+
+    return prepare
+
+
+def ruled(density, *rules):
+    """Labels and probabilities together, as the command line asks for them."""
+
+    def prepare(X, y, method):
+        model = po.DecisionClassifier(po.BayesClassifier(density), rules).fit(X, y).model_
+        return lambda X, _: model.decide(X, model.classes.codes.outcomes, probabilities=np.float32)
 
     return prepare
 
@@ -121,6 +132,6 @@ class InMemory:
         return (
             rate(product),
             ", ".join(f"{name} {rate(time)}" for name, time in peers.items()),
-            f"{min(peers.values()) / product:.1f}×",
+            f"{min(peers.values()) / product:.3g}×",
             f"{self.target}×" if self.target else "",
         )

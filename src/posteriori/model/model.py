@@ -185,6 +185,8 @@ class Model:
         codes = np.ascontiguousarray(codes[:count]).reshape(count)
         if probabilities is not None:
             self.require_probabilities("Giving probabilities")
+        if priors is not None:
+            self.check_unfrozen("Changing the priors")
         shares: Any = None if probabilities is None else np.empty((classes, n), probabilities)
         decision = Decision(np.empty(n, codes.dtype), shares, np.zeros(n) if ratios else None)
         labels_only = self.rule.plain and shares is None and priors is None
