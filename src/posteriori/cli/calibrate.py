@@ -27,6 +27,8 @@ def calibrate(
     reject: o.Reject = None,
     costs: o.Costs = None,
     priors: o.Priors = None,
+    smooth: o.Smooth = None,
+    resolution: o.Resolution = None,
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,

@@ -5,7 +5,7 @@ from typer import Option
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.report.text import describe_result
+from posteriori.report.results import describe_result
 
 
 def classify(
@@ -21,6 +21,7 @@ def classify(
     ] = None,
     costs: o.Costs = None,
     reject: o.Reject = None,
+    smooth: o.Smooth = None,
     rejected_label: Annotated[
         str | None, o.text("LABEL", "For rejected rows of a table. [default: rejected or -1]")
     ] = None,

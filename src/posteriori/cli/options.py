@@ -13,7 +13,12 @@ def text(metavar: str, help: str, *names: str) -> Any:
 
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file from `posteriori train`.")]
-Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="A raster, one for each band, or a table.")]
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT...", help="A raster, one for each band, an image, a folder of images, or a table."
+    ),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Priors = Annotated[str | None, text("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")]
@@ -28,11 +33,14 @@ Mask = Annotated[
 ]
 Nodata = Annotated[float | None, text("VALUE", "The nodata value of bands that declare none.")]
 
-Labels = Annotated[Path | None, text("PATH", "Polygons, points or a label raster.")]
+Labels = Annotated[
+    Path | None, text("PATH", "Polygons, points, a label raster, QuPath GeoJSON, or a folder of masks.")
+]
 ClassField = Annotated[str | None, text("NAME", "The field that holds the class.")]
 Layer = Annotated[str | None, text("NAME", "The layer, where the labels have several.")]
 Group = Annotated[
-    str | None, text("NAME", "The field or column of the independent unit. [default: each shape or row]")
+    str | None,
+    text("NAME", "The field or column of the independent unit, or a table of images and patients."),
 ]
 Classes = Annotated[str | None, text("PAIRS", "Names for class ids: 1=water,2=forest.")]
 Unlabelled = Annotated[
@@ -52,6 +60,8 @@ Novelty = Annotated[
     float | None, text("RATE", "Flag what is unlike any class, and this share of known cases.")
 ]
 Reject = Annotated[float | None, text("P", "Give no class where the largest posterior is below P.")]
+Smooth = Annotated[float | None, text("SIGMA", "Blur the posteriors by so many pixels. 0 turns it off.")]
+Resolution = Annotated[float | None, text("MICRONS", "Read slides at this side of a pixel.")]
 Costs = Annotated[Path | None, text("FILE", "A table of costs: true classes as rows, decisions as columns.")]
 
 

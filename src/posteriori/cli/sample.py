@@ -3,7 +3,7 @@ from typing import Annotated
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.report.text import describe_result
+from posteriori.report.results import describe_result
 
 
 def sample(

@@ -1,6 +1,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 import posteriori
 from posteriori.cli import options as o
 from posteriori.report.text import describe
@@ -32,6 +34,27 @@ def train(
     novelty: o.Novelty = None,
     reject: o.Reject = None,
     costs: o.Costs = None,
+    features: Annotated[
+        bool | None,
+        Option(
+            "--features/--no-features",
+            help="Add blurs and local deviations. [default: tried for images]",
+            show_default=False,
+        ),
+    ] = None,
+    scales: Annotated[
+        str | None, o.text("SIGMAS", "The sigmas of those features, in pixels. [default: 2,8]")
+    ] = None,
+    normalize: Annotated[
+        bool | None,
+        Option(
+            "--normalize/--no-normalize",
+            help="Divide by each image's median colour. [default: tried for a folder]",
+            show_default=False,
+        ),
+    ] = None,
+    smooth: o.Smooth = None,
+    resolution: o.Resolution = None,
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,
@@ -43,6 +66,7 @@ def train(
     \b
     Example:
       posteriori train B*.tif --labels fields.gpkg --class-field crop -o model.json
+      posteriori train images/ --labels masks/ --classes 0=normal,255=tumour -o model.json
       posteriori train biopsies.csv --target Class --ignore Id -o model.json
     """
     model = posteriori.train(**o.arguments(locals()))

@@ -21,8 +21,8 @@ class Decision(NamedTuple):
     probabilities: np.ndarray | None = None
     ratios: np.ndarray | None = None
 
-    def part(self, rows: slice) -> "Decision":
-        """A view, through which results can be written."""
+    def part(self, rows: slice | np.ndarray) -> "Decision":
+        """Some of the rows. A slice gives a view, through which results can be written."""
         return Decision(self.labels[rows], *(None if each is None else each[..., rows] for each in self[1:]))
 
 

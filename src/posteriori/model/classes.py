@@ -115,6 +115,12 @@ class Classes:
                 return keys.index(key)
         raise unknown("class", label, self.names)
 
+    @property
+    def background(self) -> int:
+        """The position of the class that stands for "nothing to find": by its name, or else the first."""
+        usual = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
+        return next((k for k, name in enumerate(self.names) if re.fullmatch(usual, fold(name))), 0)
+
     def match(self, others: "Classes") -> list[int]:
         """The position here of each of some other classes: by name if it has one that is known, else by id."""
         known, places = {fold(name) for name in self.names}, []

@@ -13,6 +13,7 @@ from posteriori.decisions.rules import Rule
 from posteriori.densities import Scorer
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
+from posteriori.model.context import Context
 from posteriori.model.features import Feature, Features
 from posteriori.model.model import Model
 from posteriori.model.summary import check_summary
@@ -38,6 +39,7 @@ def to_json(model: Model) -> dict[str, Any]:
         ],
         "temperature": model.temperature,
         "rule": model.rule.to_json(),
+        "context": model.context.to_json(),
         "summary": model.summary,
         "scorer": model.scorer.to_json(),
     }
@@ -56,6 +58,7 @@ def from_json(record: dict[str, Any]) -> Model:
         float(record["temperature"]),
         check_summary(record["summary"], len(ids)),
         Rule.from_json(record["rule"]),
+        Context(**record["context"]),
     )
 
 

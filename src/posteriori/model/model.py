@@ -1,7 +1,7 @@
 """The model: what the data say about each class, and how that becomes a decision."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Self, cast
@@ -17,6 +17,8 @@ from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import ROUNDING, checked
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes, with_abstentions
+from posteriori.model.colours import ColourTable
+from posteriori.model.context import Context
 from posteriori.model.features import Feature, Features
 from posteriori.model.summary import Summary
 from posteriori.model.threads import on_threads, thread_count
@@ -36,6 +38,7 @@ class Model:
         temperature: Divides the log densities before Bayes' rule, to calibrate the posteriors.
         summary: The record of training that `inspect` shows.
         rule: What to do about the posteriors.
+        context: For images, how neighbours take part. `features` are the bands, then those that it adds.
     """
 
     features: Features
@@ -46,6 +49,7 @@ class Model:
     temperature: float = 1.0
     summary: Summary = field(default_factory=lambda: Summary(), repr=False)
     rule: Rule = field(default_factory=Rule)
+    context: Context = field(default_factory=Context)
 
     def __post_init__(self) -> None:
         if self.scorer.shape != (len(self.classes), len(self.features)):
@@ -65,6 +69,18 @@ class Model:
             raise InputError("Under a cap, the positive class and some other need a prior above zero.")
         if self.rule.floor:
             self.density("Novelty")
+        if len(self.features) % self.context.depth:
+            raise InputError("The features do not match the spatial context.")
+        if self.context.smooth:
+            self.require_probabilities("Smoothing")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @property
+    def bands(self) -> Features:
+        """The features that are read, rather than derived."""
+        return Features(self.features[: len(self.features) // self.context.depth])
 
     @classmethod
     def given(
@@ -88,7 +104,7 @@ class Model:
             # The likelihood ratio weighs the other classes by their priors, but not the positive one.
             old, new = (np.delete(each, threshold.positive) for each in (self.priors, shares))
             if not np.allclose(old * new.sum(), new * old.sum(), atol=1e-9) or (
-                self.rule.reject and not np.allclose(self.priors, shares, atol=1e-9)
+                (self.rule.reject or self.context.smooth) and not np.allclose(self.priors, shares, atol=1e-9)
             ):
                 self.check_unfrozen("Changing these priors")
         return replace(self, priors=shares)
@@ -105,6 +121,12 @@ class Model:
         if below != self.rule.reject:
             self.check_abstaining("Changing what is rejected")
         return replace(self, rule=replace(self.rule, reject=below))
+
+    def with_smoothing(self, sigma: float) -> Self:
+        """Blur the posteriors of an image by so many pixels before deciding."""
+        if sigma != self.context.smooth:
+            self.check_unfrozen("Changing the smoothing")
+        return replace(self, context=replace(self.context, smooth=sigma))
 
     def check_unfrozen(self, change: str) -> None:
         """A calibrated threshold holds only for the very score that it was set on."""
@@ -191,9 +213,13 @@ class Model:
         decision = Decision(np.empty(n, codes.dtype), shares, np.zeros(n) if ratios else None)
         labels_only = self.rule.plain and shares is None and priors is None
 
+        by_colour = shares is None and priors is None and not ratios and ColourTable.suits(X, count)
+
         def decide_part(part: slice) -> None:
             mask, out = None if valid is None else valid[part], decision.part(part)
-            if labels_only and n >= FEW_ROWS and self._narrow is not None:
+            if by_colour:
+                self._colours.label(X[part], codes, out.labels, self._decide_colours)
+            elif labels_only and n >= FEW_ROWS and self._narrow is not None:
                 self._decide_quickly(X[part], mask, codes, out.labels)
             else:
                 self._decide_exactly(X[part], mask, None if priors is None else priors[:, part], codes, out)
@@ -209,6 +235,15 @@ class Model:
             size = -(-n // min(worthwhile, 4 * thread_count(threads)))
             list(on_threads(decide_part, kernels.slices(n, size), threads))
         return decision
+
+    @cached_property
+    def _colours(self) -> ColourTable:
+        return ColourTable()
+
+    def _decide_colours(self, colours: np.ndarray) -> np.ndarray:
+        return self.decide(
+            colours.astype(np.float32), np.arange(len(self.classes) + 2, dtype=np.uint8)
+        ).labels
 
     def _rows(self, X: Any) -> np.ndarray:
         return as_numbers(X)

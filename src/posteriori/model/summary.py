@@ -26,6 +26,16 @@ class HeldOut(TypedDict):
     recalls: list[float | None]  # None for a class that could not be held out
 
 
+class Dice(TypedDict):
+    """Over held-out images, each with its mean over the classes other than the background."""
+
+    mean: float
+    baseline: float  # calling every pixel positive
+    worst: float
+    worst_image: int  # its place from 1, in the order of the names. A name might identify a patient
+    images: int
+
+
 class Summary(TypedDict, total=False):
     method: str  # as asked for
     chosen: str
@@ -39,6 +49,7 @@ class Summary(TypedDict, total=False):
     fingerprints: str  # hashes by which labels used in training can be recognised
     trials: list[Trial]
     held_out: HeldOut
+    dice: Dice
     notes: list[str]  # what was left out or repaired
     warnings: list[str]
 

@@ -1,16 +1,16 @@
-"""The training summary and the results of classifying, as plain text."""
+"""The training summary, as plain text."""
 
 from typing import Any
 
 from posteriori.errors import counted, plural
-from posteriori.report.layout import paragraph, percent, printable, table
+from posteriori.report.layout import paragraph, percent, table
 from posteriori.report.rules import describe_rule
 
 
 def describe(record: dict[str, Any]) -> str:
     """The training summary, from what `inspect` returns."""
     row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
-    features = record["features"]
+    features = record["features"][: record["bands"]]
     shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
     headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
     formats: dict[str, Any] = {"prior": "{:.3f}".format, "recall": percent}
@@ -24,6 +24,7 @@ def describe(record: dict[str, Any]) -> str:
         table(columns, left=2),
         paragraph(f"Priors: {record.get('priors', 'as given')}."),
         *_method(record),
+        *_context(record["context"]),
     ]
     if "weights" in record:
         parts += _weights(record)
@@ -39,6 +40,8 @@ def describe(record: dict[str, Any]) -> str:
                 + (" Validation shows little or no gain over it." if gain < 0.02 else "")
             )
         )
+    if "dice" in record:
+        parts.append(_dice(record["dice"]))
     if record["rule"]:
         parts.append(describe_rule(record))
     for heading, key in ("Notes", "notes"), ("Warnings", "warnings"):
@@ -64,6 +67,35 @@ def _method(record: dict[str, Any]) -> list[str]:
     return parts
 
 
+def _context(context: dict[str, Any]) -> list[str]:
+    phrases = {
+        "resolution": "pixels of {:.3g} µm",
+        "normalize": "bands divided by each image's median",
+        "scales": "blurs and local deviations at sigma {}",
+        "smooth": "posteriors smoothed with sigma {:g}",
+    }
+    values = context | (
+        {"scales": " and ".join(f"{each:g}" for each in context["scales"])} if "scales" in context else {}
+    )
+    used = [phrase.format(values[key]) for key, phrase in phrases.items() if key in context]
+    return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
+
+
+def _dice(dice: dict[str, Any]) -> str:
+    gain = dice["mean"] - dice["baseline"]
+    verdict = (
+        " The model is no better than that."
+        if gain <= 0
+        else f" The model gains {'only ' * (gain < 0.15)}{gain:.2f}."
+    )
+    poor = " It finds the outlines poorly: do not rely on it." * (dice["mean"] < 0.7)
+    return paragraph(
+        f"Mean Dice on {counted(dice['images'], 'held-out image')}: {dice['mean']:.2f}. The worst, image "
+        f"{dice['worst_image']} in the order of the names, has {dice['worst']:.2f}. Calling every pixel positive "
+        f"gives {dice['baseline']:.2f}.{verdict}{poor}"
+    )
+
+
 def _weights(record: dict[str, Any], most: int = 40) -> list[str]:
     """The linear rule, with the heaviest features first."""
     names, weights = [each["name"] for each in record["classes"]], [*record["weights"]]
@@ -81,20 +113,3 @@ def _weights(record: dict[str, Any], most: int = 40) -> list[str]:
     }
     more = [f"These are the {most} largest weights; --json gives all."] * (len(order) > most)
     return [paragraph(lead), table({"feature": [labels[j] for j in shown], **cells}), *more]
-
-
-def describe_result(result: dict[str, Any]) -> str:
-    """What `classify` did."""
-    others = [
-        {"id": "", "name": f"({key})", "count": result[key]} for key in ("rejected", "novel") if key in result
-    ]
-    classes = result["classes"] + others
-    total = sum(each["count"] for each in classes) or 1
-    columns = {
-        "id": [each["id"] for each in classes],
-        "class": [each["name"] for each in classes],
-        plural(result["row"]): [f"{each['count']:,}" for each in classes],
-        "share": [percent(each["count"] / total) for each in classes],
-    }
-    nodata = f" {counted(result['nodata'], 'pixel')} had no data." * bool(result["nodata"])
-    return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"

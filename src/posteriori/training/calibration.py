@@ -134,6 +134,10 @@ def _held_out_ratios(
 def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: np.random.Generator) -> float:
     """The threshold if the densities were the truth, turned so that a high score is an error."""
     density: Any = model.density("--control model")
+    if model.context.smooth:
+        raise InputError(
+            "The model's densities say nothing of smoothed scores. Use another --control, or --smooth 0."
+        )
     shared = isinstance(density, Normal) and (density.whitening[0] == density.whitening[0][0]).all()
     if shared and len(model.classes) == 2 and not model.rule.abstains:
         # With one covariance, the log ratio is normal, about ∓ half the squared Mahalanobis distance.

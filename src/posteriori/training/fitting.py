@@ -1,6 +1,7 @@
 """The fit: sample the labelled rows, choose on the sample, then estimate from all of them."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from typing import Any
@@ -18,6 +19,7 @@ from posteriori.training.folds import Folds
 from posteriori.training.labelled import Labelled
 from posteriori.training.methods import Method, candidates
 from posteriori.training.selection import Selection, held_out
+from posteriori.training.spatial import judge_maps
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -32,10 +34,12 @@ def fit(
     *,
     validate: bool = True,
     novelty: float | None = None,
+    sigmas: Sequence[float] = (),
 ) -> Model:
     """Fit a model, tuning whatever the method leaves open.
 
     `validate` adds held-out results to its summary. `novelty` gives it a floor under which that share of them lies.
+    For pixels, `sigmas` are the smoothings to choose from, by whole held-out maps.
     """
     usual = usual_priors(method, priors, data.drawn)
     shares = resolve_priors(usual if priors is None else priors, data.classes, sample.totals)
@@ -58,7 +62,11 @@ def fit(
                 families, folds, resolve_priors(usual, data.classes, sample.totals), calibrate
             )
             if validate:
-                summary["held_out"] = held_out(folds, selection.predictions(shares))
+                judged = folds.judged
+                right = judged.weights * (selection.predictions(shares) == judged.y)
+                summary["held_out"] = held_out(
+                    judged.y, judged.groups, right, judged.weights, judged.n_classes
+                )
         family, temperature = selection.chosen.family, selection.chosen.temperature
         summary["trials"] = [
             Trial(
@@ -71,6 +79,8 @@ def fit(
     blocks = [sample.rows] if sample.whole else data.blocks()
     statistics = reduce(operator.add, map(family.summarize, blocks))
     model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
+    if sigmas and len(folds.judged):
+        model = judge_maps(model, data, folds, family, sigmas)
     if novelty is None:
         return model
     model.density("Novelty")
@@ -101,7 +111,9 @@ def estimate(
         names = [data.classes.names[k] for k in classes] + [data.features[j].name for j in columns]
         notes.append(text.format(listing(names)))
     summary = data.summary | Summary(chosen=str(family), notes=list(dict.fromkeys(notes)))
-    return Model(data.features, data.classes, scorer, priors, totals, temperature, summary)
+    return Model(
+        data.features, data.classes, scorer, priors, totals, temperature, summary, context=data.context
+    )
 
 
 def check_classes(data: Labelled, totals: np.ndarray) -> None:

@@ -59,6 +59,22 @@ class Folds:
         """Whether so many classes are starved that the folds should not choose the model."""
         return bool(self.starved.sum() > np.count_nonzero(self.rows.totals) / 4)
 
+    def knows(self, fold: int) -> np.ndarray:
+        """Which classes keep some rows without a fold."""
+        return self._left[fold] > 0
+
+    def fold_of(self, groups: np.ndarray) -> np.ndarray:
+        """The folds of some groups. One that the sample missed is in no fit, so any fold will do."""
+        known, folds = self._group_folds
+        places = np.searchsorted(known, groups).clip(max=len(known) - 1)
+        return np.where(known[places] == groups, folds[places], self.fold[0])
+
+    @cached_property
+    def _group_folds(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.rows.groups is not None
+        known, first = np.unique(self.rows.groups, return_index=True)
+        return known, self._fold[first]
+
     def fit(self, family: Family, fold: int) -> Scorer:
         """A family fitted without one fold. Each fold is summarised once; the rest is addition."""
         if family.statistics not in self._summaries:
@@ -73,7 +89,7 @@ class Folds:
         """Scores of a fold's judged rows, with a row for each class, and the scorer's cost."""
         scorer = self.fit(family, fold)
         scores = scorer.scores(self.judged.X[self.held_out[fold]], relative=relative)
-        scores[self._left[fold] == 0] = -1e300
+        scores[~self.knows(fold)] = -1e300
         return scores, scorer.cost
 
 

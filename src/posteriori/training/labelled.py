@@ -4,14 +4,25 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from posteriori.decisions.applying import Decision
 from posteriori.densities import Rows, Sample
 from posteriori.model import Classes, Features, Model
+from posteriori.model.context import Context, View
+from posteriori.model.smoothing import decide_view
 from posteriori.model.summary import Summary
+
+
+class Patch(NamedTuple):
+    """The labelled pixels of one window: their rows, and their places among the view's inner pixels."""
+
+    rows: Rows
+    places: np.ndarray
+    view: View
+    image: int
 
 
 @dataclass
@@ -19,6 +30,8 @@ class Labelled:
     """Attributes:
     drawn: The labels were drawn where it suited, so their shares say nothing about the priors.
     summary: What the reader has to tell, once the blocks have been read to the end.
+    patches: For pixels, the same data with their surroundings, under any context.
+    context: The one under which the blocks are read.
     """
 
     features: Features
@@ -26,11 +39,13 @@ class Labelled:
     blocks: Callable[[], Iterable[Rows]]
     drawn: bool = False
     summary: Summary = field(default_factory=lambda: Summary(row="row", unit="row", notes=[], warnings=[]))
+    patches: Callable[[Context], Iterable[Patch]] | None = None
+    context: Context = field(default_factory=Context)
 
     def sample(self) -> Sample:
-        """As many rows as choosing a method needs, in bounded memory."""
+        """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
         classes, d = len(self.classes), len(self.features)
-        capacity = int(np.clip(8e6 / classes / d, 1000, 20_000))
+        capacity = int(np.clip(8e6 / classes / (d // self.context.depth), 1000, 20_000))
         nothing = Rows(np.empty((0, d), np.uint8), np.empty(0, int), np.empty(0), classes)
         samples = (Sample.of(block, capacity) for block in self.blocks())
         return reduce(operator.add, samples, next(samples, Sample.of(nothing, capacity)))
@@ -41,16 +56,64 @@ class Labelled:
             rows if rows.groups is not None else replace(rows, groups=units) for rows, units in self._units()
         )
 
+    def under(self, context: Context) -> Self:
+        """The same pixels with the features of another context."""
+        patches, bands = self.patches, Features(self.features[: len(self.features) // self.context.depth])
+        if patches is None:
+            return self
+
+        def blocks() -> Iterator[Rows]:
+            return (patch.rows for patch in patches(replace(context, smooth=0)))
+
+        return replace(self, features=context.features(bands), blocks=blocks, context=context)
+
     def part(self, units: np.ndarray, *, inside: bool) -> Self:
         """The rows of some units, or of all the others."""
+        if self.patches is None:
+            return replace(
+                self, blocks=lambda: (rows[np.isin(own, units) == inside] for rows, own in self._units())
+            )
+
+        def keep(patch: Patch) -> Patch:
+            kept = np.isin(patch.rows.groups, units) == inside  # type: ignore[arg-type]
+            return patch._replace(rows=patch.rows[kept], places=patch.places[kept])
+
+        return self._with_patches(keep)
+
+    def relabelled(self, classes: Classes) -> Self:
+        """The same data, with each class matched to one of some others."""
+        places = np.array(classes.match(self.classes))
+
+        def relabel(rows: Rows) -> Rows:
+            return replace(rows, y=places[rows.y], n_classes=len(classes))
+
+        if self.patches is None:
+            return replace(self, classes=classes, blocks=lambda: map(relabel, self.blocks()))
         return replace(
-            self, blocks=lambda: (rows[np.isin(own, units) == inside] for rows, own in self._units())
+            self._with_patches(lambda patch: patch._replace(rows=relabel(patch.rows))), classes=classes
         )
 
-    def decided(self, model: Model) -> Iterator[tuple[Rows, Decision]]:
+    def decided(self, model: Model, probabilities: type | None = None) -> Iterator[tuple[Rows, Decision]]:
         """Each block, in groups, with what a model makes of it. Labels are positions among its outcomes."""
-        for rows in filter(len, self.grouped()):
-            yield rows, model.decide(rows.X, np.arange(len(model.classes) + 2), ratios=True, threads=None)
+        outcomes, options = (
+            np.arange(len(model.classes) + 2),
+            {"probabilities": probabilities, "ratios": True},
+        )
+        if self.patches is not None and model.context.smooth:
+            for patch in self.patches(model.context):
+                if len(patch.rows):
+                    yield patch.rows, decide_view(model, patch.view, outcomes, **options).part(patch.places)
+        else:
+            for rows in filter(len, self.grouped()):
+                yield (
+                    rows,
+                    model.decide(rows.X, outcomes, probabilities=probabilities, ratios=True, threads=None),
+                )
+
+    def _with_patches(self, change: Callable[[Patch], Patch]) -> Self:
+        patches = self.patches
+        assert patches is not None
+        return replace(self, patches=lambda context: map(change, patches(context))).under(self.context)
 
     def _units(self) -> Iterator[tuple[Rows, np.ndarray]]:
         done = 0

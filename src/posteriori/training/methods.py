@@ -48,7 +48,7 @@ def auto(folds: Folds) -> list[Family]:
         return gaussian(folds)
     families = [Gaussian(), Gaussian("pooled"), Gaussian("diagonal"), *families]
     if not few_values and np.median(counts[counts > 0]) >= 10 * (X.shape[1] + 2):
-        families.append(Mixture())
+        families.append(Mixture(max_rows=10_000) if folds.pixels else Mixture())
     if folds.pixels:  # the others are too slow for millions of them
         return families
     families.append(KernelDensity())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -87,10 +88,8 @@ class Selection:
         return min((t for t in equals if t.cost <= 2 * cheapest), key=lambda trial: trial.losses[rows].sum())
 
     def _beats(self, first: Trial, second: Trial, rows: np.ndarray) -> bool:
-        """Whether the gain is over half its standard error, with units as the independent draws."""
         assert self._judged.groups is not None
-        gains = np.bincount(self._judged.groups[rows], (second.losses - first.losses)[rows])
-        return bool(gains.sum() > NEGLIGIBLE + 0.5 * gains.std() * np.sqrt(len(gains)))
+        return clear_gain((second.losses - first.losses)[rows], self._judged.groups[rows])
 
     def _try(self, family: Family) -> Trial:
         y, n, cost = self._judged.y, len(self._judged), 0.0
@@ -133,20 +132,22 @@ class Selection:
         return predicted
 
 
-def held_out(folds: Folds, predicted: np.ndarray) -> HeldOut:
-    rows = folds.judged
-    assert rows.groups is not None
-    right = rows.weights * (predicted == rows.y)
-    hits, sizes = np.bincount(rows.groups, right), np.bincount(rows.groups, rows.weights)
+def clear_gain(gains: np.ndarray, units: Any) -> bool:
+    """Whether a sum of gains is over half its standard error, with units as the independent draws."""
+    gains = np.bincount(units, gains)
+    return bool(gains.sum() > NEGLIGIBLE + 0.5 * gains.std() * np.sqrt(len(gains)))
+
+
+def held_out(y: np.ndarray, units: Any, right: np.ndarray, weights: np.ndarray, classes: int) -> HeldOut:
+    """From held-out cases, or sets of them: their class, unit, weight, and the weight that was right."""
+    hits, sizes = np.bincount(units, right), np.bincount(units, weights)
     draws = np.random.default_rng(0).poisson(1, (400, len(sizes)))
     draws = draws[draws.any(axis=1)]
-    recalled = np.bincount(rows.y, right, rows.n_classes)
+    recalled, totals = np.bincount(y, right, classes), np.bincount(y, weights, classes)
     return HeldOut(
         accuracy=float(hits.sum() / sizes.sum()),
-        baseline=float(rows.totals.max() / sizes.sum()),
+        baseline=float(totals.max() / sizes.sum()),
         interval=np.quantile((draws @ hits) / (draws @ sizes), [0.025, 0.975]).tolist(),
         units=len(sizes),
-        recalls=[
-            float(hit / total) if total else None for hit, total in zip(recalled, rows.totals, strict=True)
-        ],
+        recalls=[float(hit / total) if total else None for hit, total in zip(recalled, totals, strict=True)],
     )

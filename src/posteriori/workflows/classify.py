@@ -14,7 +14,8 @@ from posteriori.io.rasters import gdal
 from posteriori.io.scenes import Scene, as_list
 from posteriori.model.external import as_model
 from posteriori.workflows import units
-from posteriori.workflows.classify_scene import Mapping, classify_scene
+from posteriori.workflows.classify_scene import classify_scene
+from posteriori.workflows.mapping import Mapping
 from posteriori.workflows.rule_options import cost_table
 
 
@@ -29,6 +30,7 @@ def classify(
     priors: Priors | PathName | None = None,
     costs: Any = None,
     reject: float | None = None,
+    smooth: float | None = None,
     rejected_label: Any = None,
     novel_label: Any = None,
     bands: str | Sequence[Any] | None = None,
@@ -56,6 +58,8 @@ def classify(
         model = model.with_costs(cost_table(costs, model.classes))
     if reject is not None:
         model = model.with_reject(reject)
+    if smooth is not None:
+        model = model.with_smoothing(smooth)
     if missing not in ("nodata", "marginalize"):
         raise unknown("choice for --missing", missing, ["nodata", "marginalize"])
     extras = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
@@ -82,16 +86,16 @@ def classify(
             return classify_table(model, inputs[0], paths, outcomes, outputs, threads)
 
     with gdal():
-        expected = model.features.names, model.summary.get("source_bands")
+        expected = model.bands.names, model.summary.get("source_bands")
         scene = Scene(inputs, bands=bands, mask=mask, nodata=nodata, expected=expected)
         with Outputs(paths.values(), overwrite=overwrite, inputs=[*sources, *scene.paths]) as outputs:
             for note in scene.notes:
                 warn(note)
             if check_units:
-                units.check_units(model.features, scene)
+                units.check_units(model.bands, scene)
             varying = None if prior_raster is None else PriorRaster(prior_raster, scene.grid, model.classes)
-            job = Mapping(model, scene, paths, missing == "marginalize", varying)
-            return classify_scene(job, outputs, threads, window_size)
+            job = Mapping(model, scene, tuple(paths)[1:], missing == "marginalize", varying)
+            return classify_scene(job, paths, outputs, threads, window_size)
 
 
 def _names_a_file(priors: Any) -> bool:

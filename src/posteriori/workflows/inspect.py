@@ -25,7 +25,9 @@ def inspect(model: Model | PathName) -> dict[str, Any]:
     return {
         "classes": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "features": model.features.names,
+        "bands": len(model.bands),
         "temperature": model.temperature,
+        "context": model.context.to_json(),
         "rule": model.rule.to_json(),
         **summary,
     }

@@ -1,6 +1,6 @@
-"""The labelled pixels of a scene, as training data."""
+"""The labelled pixels of a scene, or of a set of images, as training data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -9,40 +9,57 @@ from posteriori.errors import counted
 from posteriori.io.labels import SIDE, UNLABELLED, Labels
 from posteriori.io.scenes import Scene
 from posteriori.model import Feature, Features
+from posteriori.model.context import Context
 from posteriori.model.summary import Summary
-from posteriori.training.labelled import Labelled
+from posteriori.training.labelled import Labelled, Patch
 from posteriori.workflows.progress import tracked
+from posteriori.workflows.views import Viewer
 
 
-def labelled_pixels(scene: Scene, labels: Labels) -> Labelled:
-    """Reading the blocks to the end fills in the summary, and settles whether the labels were drawn."""
+def labelled_pixels(scenes: Callable[[], Iterable[tuple[Scene, Labels]]], count: int = 1) -> Labelled:
+    """`scenes` gives so many scenes with the same bands, and labels with the same classes.
+
+    Reading the blocks to the end fills in the summary, and settles whether the labels were drawn.
+    """
+    first, labels = next(iter(scenes()))
     classes = len(labels.classes)
-    windows = list(scene.grid.windows(SIDE, SIDE))
 
-    def blocks() -> Iterator[Rows]:
+    def patches(context: Context) -> Iterator[Patch]:
         members, lost, wall_to_wall, skipped = [np.empty(0, np.int64)], 0, True, []
-        for window in tracked(windows, len(windows), "Reading labels"):
-            if (found := labels.read(window)) is None:
-                skipped.append(window)
-                continue
-            y, units = (each.ravel() for each in found)
-            block, labelled = scene.read(window), y != UNLABELLED
-            valid = np.ones_like(labelled) if block.valid is None else block.valid.ravel()
-            usable = np.flatnonzero(labelled & valid)
-            lost += int(labelled.sum()) - len(usable)
-            wall_to_wall &= len(usable) == np.count_nonzero(valid)
-            members.append(np.unique(units[usable] * classes + y[usable]))
-            yield Rows(block.rows[usable], y[usable], np.ones(len(usable)), classes, units[usable])
+        for image, (scene, own) in enumerate(
+            tracked(scenes(), count, "Reading images") if count > 1 else scenes()
+        ):
+            viewer, windows = Viewer(scene, context), list(scene.grid.windows(SIDE, SIDE))
+            for window in windows if count > 1 else tracked(windows, len(windows), "Reading labels"):
+                if (found := own.read(window)) is None:
+                    skipped.append(window)
+                    continue
+                y, units = (each.ravel() for each in found)
+                view, labelled = viewer(window), y != UNLABELLED
+                valid = np.ones_like(labelled) if view.valid is None else view.valid[view.inner].ravel()
+                usable = np.flatnonzero(labelled & valid)
+                lost += int(labelled.sum()) - len(usable)
+                wall_to_wall &= len(usable) == np.count_nonzero(valid)
+                y, units = y[usable], units[usable]
+                keys = units * classes + y
+                members.append(np.unique(keys[np.diff(keys, prepend=-1) != 0]))
+                inner = view.values[:, *view.inner].reshape(len(view.values), -1)
+                X = (inner if len(usable) == len(valid) else inner[:, usable]).T
+                yield Patch(Rows(X, y, np.ones(len(y)), classes, units), usable, view, image)
+            if wall_to_wall:
+                wall_to_wall = all(
+                    v is not None and not v.any() for v in (scene.read(w).valid for w in skipped)
+                )
+            skipped.clear()
         used, y = np.divmod(np.unique(np.concatenate(members)), classes)
-        empty = (valid is not None and not valid.any() for valid in (scene.read(w).valid for w in skipped))
-        data.drawn = labels.drawn and not (labels.unit == "patch" and wall_to_wall and all(empty))
+        outlines = labels.unit in ("polygon", "line", "group") and count == 1
+        data.drawn = labels.drawn and (outlines or not wall_to_wall)
         data.summary["units"] = np.bincount(y, minlength=classes).tolist()
-        data.summary["notes"] = scene.notes + labels.notes(used)
+        data.summary["notes"] = first.notes + own.notes(used)
         if lost:
             data.summary["notes"].append(f"{counted(lost, 'labelled pixel')} left out as nodata or masked.")
 
-    summary = Summary(row="pixel", unit=labels.unit, source_bands=scene.source_bands, notes=[], warnings=[])
-    data = Labelled(
-        Features(Feature(band.name) for band in scene.bands), labels.classes, blocks, True, summary
-    )
+    summary = Summary(row="pixel", unit=labels.unit, source_bands=first.source_bands, notes=[], warnings=[])
+    bands = Features(Feature(band.name) for band in first.bands)
+    data = Labelled(bands, labels.classes, list, True, summary, patches).under(Context())
     return data
