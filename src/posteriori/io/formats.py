@@ -7,6 +7,8 @@ from typing import Any
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom")
+GEOJSON = (".geojson", ".json")
 
 
 def suffix(path: str | PathLike[str]) -> str:

@@ -11,7 +11,10 @@ from posteriori.errors import InputError
 from posteriori.io.labels import SIDE, UNLABELLED
 from posteriori.io.layers import Layer
 from posteriori.io.maps import read_legend
+from posteriori.io.mask_pictures import MaskKey, blank_values, open_mask
+from posteriori.io.pictures import PictureLayer
 from posteriori.io.rasters import Grid
+from posteriori.io.readers import PlainTiff, open_layer
 from posteriori.model.classes import Classes
 
 
@@ -21,9 +24,24 @@ class RasterLabels:
     unit, drawn = "patch", True
 
     def __init__(
-        self, path: Any, grid: Grid, names: Mapping[Any, str] | None, unlabelled: float | str | None
+        self,
+        path: Any,
+        grid: Grid,
+        names: Mapping[Any, str] | None,
+        unlabelled: float | str | None,
+        downsample: float = 1.0,
     ) -> None:
-        self._layer, self._grid = Layer(path), grid
+        self._layer, self._grid, self._labelled = open_layer(path), grid, set[Window]()
+        self._ids = np.empty(0, np.int64)
+        self._key: MaskKey | None = None
+        # A map that was written here says itself what its values mean.
+        if isinstance(self._layer, PictureLayer) and not _is_map(self._layer):
+            self._layer = open_mask(path, grid, downsample)
+            self._key = MaskKey([self._layer], names, unlabelled, scribbles=True)
+            self.classes, self._notes = self._key.classes, self._key.notes
+            self._survey()
+            return
+        self._layer = Layer(path)
         if len(self._layer.indexes) > 1:
             raise InputError(
                 f"The labels '{path}' have {len(self._layer.indexes)} bands, but a label raster has one. "
@@ -32,9 +50,8 @@ class RasterLabels:
         self._notes = ["The labels were resampled to the scene's grid."] * self._layer.align(grid)
         legend = read_legend(path)
         named_zero = 0 in legend.names or any(str(key) == "0" for key in names or ())
-        blank = _blank(unlabelled if unlabelled is not None else "none" if named_zero else 0)
-        self._blank, self._labelled = [*blank, *legend.special.values()], set[Window]()
-        self._ids = np.empty(0, np.int64)
+        blank = blank_values(unlabelled if unlabelled is not None else "none" if named_zero else 0)
+        self._blank = [*blank, *legend.special.values()]
         self._survey()
         if blank:
             self._notes.append(
@@ -43,6 +60,9 @@ class RasterLabels:
         self.classes = Classes.of(self._ids.tolist(), legend.names, legend.colors).renamed(names or {})
 
     def _values(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        if self._key is not None:
+            y = self._key.read(self._layer, window)
+            return y, y != UNLABELLED
         values, covered = self._layer.read([1], window)
         (gaps,) = self._layer.gaps(values, [1])
         labelled = ~np.isin(values[0], self._blank)
@@ -98,14 +118,12 @@ class RasterLabels:
         patches = self._patches(window, values, labelled)
         place = np.searchsorted(self._joined, patches).clip(max=len(self._joined) - 1)
         units = np.where(self._joined[place] == patches, self._whole[place], patches)
-        return np.where(labelled, np.searchsorted(self._ids, values), UNLABELLED), units
+        y = values if self._key else np.searchsorted(self._ids, values)
+        return np.where(labelled, y, UNLABELLED), units
 
     def notes(self, used: np.ndarray) -> list[str]:
         return self._notes
 
 
-def _blank(unlabelled: float | str) -> list[float]:
-    try:
-        return [] if str(unlabelled).lower() == "none" else [float(unlabelled)]
-    except ValueError:
-        raise InputError(f"--unlabelled takes a number or 'none', not '{unlabelled}'.") from None
+def _is_map(layer: PictureLayer) -> bool:
+    return isinstance(layer.picture, PlainTiff) and bool(read_legend(layer.path).names)

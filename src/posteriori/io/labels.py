@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,6 +12,8 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.class_names import classes_from
+from posteriori.io.formats import IMAGES, suffix
+from posteriori.io.qupath import CLASS_FIELD
 from posteriori.io.rasters import Grid
 from posteriori.io.vectors import Shapes, is_vector
 from posteriori.model.classes import Classes, fold
@@ -41,22 +44,27 @@ def open_labels(
     layer: str | None = None,
     names: Mapping[Any, str] | None = None,
     unlabelled: float | str | None = None,
+    downsample: float = 1.0,
 ) -> Labels:
+    """`downsample` is the scene's, for labels that were drawn at a picture's full resolution."""
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"There is no label file '{path}'. Check the path.")
-    if is_vector(path):
-        return ShapeLabels(Shapes(path, grid, layer), grid, class_field, group, names)
+    if suffix(path) not in IMAGES and is_vector(path):
+        return ShapeLabels(Shapes(path, grid, layer, downsample), grid, class_field, group, names)
     if class_field or group or layer:
         raise InputError(
             f"'{path}' is not a vector file, so it has no fields or layers. Leave those options out."
         )
     from posteriori.io.label_rasters import RasterLabels
 
-    return RasterLabels(path, grid, names, unlabelled)
+    return RasterLabels(path, grid, names, unlabelled, downsample)
 
 
 class ShapeLabels:
-    """Polygons, lines or points. Each is a unit, unless a field groups them."""
+    """Polygons, lines or points. Each is a unit, unless a field groups them.
+
+    `shared` gives the classes of a set of files, and the position of each label's class.
+    """
 
     def __init__(
         self,
@@ -65,12 +73,14 @@ class ShapeLabels:
         class_field: str | None,
         group: str | None,
         names: Mapping[Any, str] | None,
+        shared: tuple[Classes, dict[Any, int]] | None = None,
     ) -> None:
         self._shapes, self._contested = shapes, dict[Window, int]()
         if not len(shapes.geometries):
             raise InputError(f"'{shapes.path}' holds no shapes. Save the drawn labels, and try again.")
-        values = shapes.field(class_field or _class_field(shapes)).tolist()
-        self.classes, positions, self._notes = classes_from(values, names)
+        values = class_values(shapes, class_field)
+        classes, positions, self._notes = (*shared, []) if shared else classes_from(values, names)
+        self.classes = colored(classes, positions, shapes.colors)
         self._y = np.array([*(positions.get(value, UNLABELLED) for value in values), UNLABELLED])
         self._shape = ["point", "line", "polygon"][max(shapely.get_dimensions(shapes.geometries).max(), 0)]
         self._inside = shapely.intersects(shapes.geometries, shapely.box(0, 0, grid.width, grid.height))
@@ -110,8 +120,19 @@ class ShapeLabels:
         return self._shapes.notes + self._notes + notes
 
 
+def class_values(shapes: Shapes, class_field: str | None) -> list[Any]:
+    return shapes.field(class_field or _class_field(shapes)).tolist()
+
+
+def colored(classes: Classes, positions: Mapping[Any, int], colors: Mapping[Any, str]) -> Classes:
+    """The classes in the colours that a file gives their labels."""
+    given = {positions[label]: color for label, color in colors.items() if label in positions}
+    return replace(classes, colors=tuple(given.get(k, color) for k, color in enumerate(classes.colors)))
+
+
 def _class_field(shapes: Shapes) -> str:
-    likely = [name for name in shapes.fields if name.casefold() in USUAL_FIELDS] or list(shapes.fields)
+    likely = [name for name in shapes.fields if name.casefold() in USUAL_FIELDS]
+    likely = likely or ([CLASS_FIELD] if CLASS_FIELD in shapes.fields else list(shapes.fields))
     if len(likely) != 1:
         fields = f"Its fields are {listing(shapes.fields)}" if likely else "It has no fields; add one"
         raise InputError(

@@ -24,12 +24,16 @@ class Layer:
     indexes: The numbers of its bands of data.
     alpha: The number of its band of transparency, if it has one.
     target: The grid to resample to, if its own differs.
+    microns, downsample: For a picture, the side of a pixel as it is read, and of how many it is made.
     """
 
-    def __init__(self, path: Any) -> None:
-        self.path, self._local = path, threading.local()
+    is_picture, downsample = False, 1.0
+    microns: float | None = None
+
+    def __init__(self, path: Any, **options: Any) -> None:
+        self.path, self._options, self._local = path, options, threading.local()
         self.target: Grid | None = None
-        with open_raster(path) as dataset:
+        with open_raster(path, **options) as dataset:
             self.grid, self.dtypes, self.nodata = Grid.of(dataset), dataset.dtypes, list(dataset.nodatavals)
             self.descriptions, self.block = dataset.descriptions, dataset.block_shapes[0]
             self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
@@ -85,7 +89,9 @@ class Layer:
     def _dataset(self) -> Any:
         # GDAL's handles give wrong pixels when threads share them.
         if not hasattr(self._local, "dataset"):
-            self._local.dataset = open_raster(self.path) if self.target is None else self._warped(self.target)
+            self._local.dataset = (
+                self._warped(self.target) if self.target else open_raster(self.path, **self._options)
+            )
         return self._local.dataset
 
     def _warped(self, grid: Grid) -> WarpedVRT:

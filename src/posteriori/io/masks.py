@@ -12,7 +12,9 @@ from rasterio.windows import Window
 from posteriori.errors import InputError, listing
 from posteriori.io.bands import Band, find_band
 from posteriori.io.layers import Layer
+from posteriori.io.pictures import PictureLayer
 from posteriori.io.rasters import Grid
+from posteriori.io.readers import open_layer
 
 VECTOR_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
 
@@ -46,13 +48,18 @@ class Mask:
                 f"The mask '{source}' holds shapes, which have no values. Leave out '={listed[2]}'."
             )
 
-    def align(self, grid: Grid) -> None:
+    def align(self, grid: Grid, downsample: float = 1.0) -> None:
         if self.band is None:
             from posteriori.io.vectors import Shapes
 
-            self._shapes = Shapes(self.path, grid)
-        else:
-            self.band.layer.align(grid)
+            self._shapes = Shapes(self.path, grid, downsample=downsample)
+            return
+        if downsample != 1 and not grid.matches(self.band.layer.grid):
+            layer = open_layer(self.band.layer.path)
+            if isinstance(layer, PictureLayer):
+                layer.shrink(downsample, blend=False)
+                self.band = self.band._replace(layer=layer)
+        self.band.layer.align(grid)
 
     def hides(self, window: Window) -> np.ndarray:
         if self.band is None:

@@ -25,9 +25,9 @@ def gdal() -> rasterio.Env:
     return rasterio.Env(GDAL_CACHEMAX=48 * 2**20)
 
 
-def open_raster(path: Any) -> Any:
+def open_raster(path: Any, **options: Any) -> Any:
     try:
-        dataset = rasterio.open(path)
+        dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if "No such file" in str(error):
             raise InputError(f"There is no file '{path}'. Check the path.") from None

@@ -10,9 +10,10 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing
 from posteriori.io.bands import match_bands, name_bands, pick_bands
-from posteriori.io.layers import Layer
 from posteriori.io.masks import Mask
+from posteriori.io.pictures import COLORS, PictureLayer
 from posteriori.io.rasters import TILE
+from posteriori.io.readers import open_layer
 
 WINDOW_BYTES = 6 * 2**20
 
@@ -36,6 +37,12 @@ class Scene:
     mask: What to leave out; see `Mask`.
     nodata: The nodata value of bands that declare none.
     expected: The names of a model's bands, and how many its training scene had.
+    resolution: The side of a pixel in µm, at which to read a picture whose own is known.
+
+    Attributes:
+    is_picture: Whether it is a photograph, micrograph or slide.
+    microns: The side of a pixel as it is read, if known.
+    downsample: How many pixels of the full resolution lie along that side.
     """
 
     def __init__(
@@ -46,11 +53,28 @@ class Scene:
         mask: Any = None,
         nodata: float | None = None,
         expected: tuple[Sequence[str], int | None] | None = None,
+        resolution: float | None = None,
     ) -> None:
-        layers = [Layer(path) for path in as_list(inputs)]
+        if resolution is not None and not 0 < resolution < np.inf:
+            raise InputError(f"The resolution is the side of a pixel in µm, so it cannot be {resolution:g}.")
+        layers = [open_layer(path) for path in as_list(inputs)]
         if not layers:
             raise InputError("No raster was given. Name the scene's file, or one file for each band.")
+        if (
+            len(
+                photos := [
+                    layer.path for layer in layers if layer.descriptions == COLORS and layer.is_picture
+                ]
+            )
+            > 1
+        ):
+            raise InputError(
+                f"{listing(photos, 3)} are colour pictures, not bands of one scene. Put them in a folder, "
+                "and give the folder."
+            )
         for layer in layers:
+            if isinstance(layer, PictureLayer) and resolution and layer.microns:
+                _resample(layer, resolution / layer.microns)
             layer.nodata = [nodata if value is None else value for value in layer.nodata]
         every = name_bands(layers)
         self.mask = None if mask is None else Mask(mask, every)
@@ -70,8 +94,10 @@ class Scene:
         self.grid = next(layer.grid for layer in used if layer.grid.pixel_area_in(crs) < 1.05 * finest)
         if resampled := [os.path.basename(layer.path) for layer in used if layer.align(self.grid)]:  # noqa: PTH119
             self.notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
+        self.is_picture = len(layers) == 1 and layers[0].is_picture
+        self.microns, self.downsample = used[0].microns, used[0].downsample
         if self.mask is not None:
-            self.mask.align(self.grid)
+            self.mask.align(self.grid, self.downsample)
         self.paths = [layer.path for layer in layers] + [self.mask and self.mask.path]
 
     def _match(self, names: Sequence[str], source_bands: int | None, by_hand: bool) -> None:
@@ -125,6 +151,16 @@ class Scene:
         if self.mask is not None:
             invalid = _either(invalid, self.mask.hides(window))
         return Block(values, ~invalid if invalid is not None and invalid.any() else None)
+
+
+def _resample(layer: PictureLayer, downsample: float) -> None:
+    if downsample < 1 / 16:
+        raise InputError(
+            f"'{layer.path}' has pixels of {layer.microns:g} µm, which is {1 / downsample:,.0f} times too "
+            "coarse. Check the resolution, and the pixel size that the file states."
+        )
+    if abs(downsample - 1) > 0.05:
+        layer.shrink(downsample)
 
 
 def _either(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:

@@ -4,24 +4,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
-import pyogrio.raw
 import shapely
 from affine import Affine
-from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio import features, warp
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing, unknown
+from posteriori.io.formats import GEOJSON, suffix
+from posteriori.io.qupath import in_pixels, read_annotations
 from posteriori.io.rasters import Grid
 
 
 def is_vector(path: Any) -> bool:
+    if suffix(path) in GEOJSON:
+        return True
+    import pyogrio
+
     try:
         return len(pyogrio.list_layers(path)) > 0
-    except DataSourceError:
+    except pyogrio.errors.DataSourceError:
         return False
 
 
@@ -30,11 +33,28 @@ class Shapes:
 
     Attributes:
         mended: Which geometries were invalid.
+        colors: Those that the file gives its classes.
         notes: What was done about the coordinates.
     """
 
-    def __init__(self, path: Any, grid: Grid, layer: str | None = None) -> None:
-        self.path, self.notes = path, list[str]()
+    def __init__(self, path: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
+        self.path, self.notes, self.colors = path, list[str](), dict[str, str]()
+        if in_pixels(path, grid):
+            geometries, self.fields, self.colors = read_annotations(path)
+        else:
+            geometries = self._read(layer, grid)
+        geometries = shapely.transform(geometries, lambda xy: np.clip(xy / downsample, -1e9, 1e9))
+        self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
+        geometries[self.mended] = shapely.make_valid(
+            geometries[self.mended], method="structure", keep_collapsed=False
+        )
+        self.geometries, self._tree = geometries, shapely.STRtree(geometries)
+
+    def _read(self, layer: str | None, grid: Grid) -> np.ndarray:
+        import pyogrio.raw  # which loads pandas, if that is installed
+        from pyogrio.errors import DataLayerError, DataSourceError
+
+        path = self.path
         try:
             meta, _, wkb, columns = pyogrio.raw.read(path, layer=_layer(path, layer), force_2d=True)
         except (DataSourceError, DataLayerError) as error:
@@ -42,12 +62,7 @@ class Shapes:
                 f"Cannot read the shapes in '{path}' ({error}). Check that the file is whole."
             ) from None
         self.fields = dict(zip(meta["fields"].tolist(), columns, strict=True))
-        geometries = self._place(shapely.from_wkb(wkb, on_invalid="ignore"), meta["crs"], grid)
-        self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
-        geometries[self.mended] = shapely.make_valid(
-            geometries[self.mended], method="structure", keep_collapsed=False
-        )
-        self.geometries, self._tree = geometries, shapely.STRtree(geometries)
+        return self._place(shapely.from_wkb(wkb, on_invalid="ignore"), meta["crs"], grid)
 
     def _place(self, geometries: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
         xy = shapely.get_coordinates(geometries)
@@ -68,7 +83,7 @@ class Shapes:
                 "are taken to be the scene's."
             )
         pixels = np.transpose(~grid.transform * tuple(np.clip(xy, -1e30, 1e30).T))
-        return shapely.set_coordinates(geometries, np.clip(pixels, -1e9, 1e9))
+        return shapely.set_coordinates(geometries, pixels)
 
     def field(self, name: str) -> np.ndarray:
         for key in name, *(key for key in self.fields if key.casefold() == name.casefold()):
@@ -93,6 +108,8 @@ class Shapes:
 
 
 def _layer(path: Any, wanted: str | None) -> str:
+    import pyogrio
+
     names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
     if wanted is not None and wanted not in names:
         raise unknown("layer", wanted, names, f"'{path}'")
