@@ -249,7 +249,7 @@ def test_a_spoilt_model_is_refused(refuse, command, old, new, words):
         ("classify model.json fields.gpkg -o map.tif", "fields.gpkg"),
         (f"{CLASSIFY} -o B1.tif --overwrite", "is an input"),
         (f"{CLASSIFY} -o map.tif --confidence ./map.tif", "same path"),
-        (f"{CLASSIFY} -o map.png", ".tif"),
+        (f"{CLASSIFY} -o map.jpg", ".tif"),
         (f"{CLASSIFY} -o absent/map.tif", "no folder"),
         (f"{CLASSIFY} -o map.tif --priors crop=1", "forest"),
         (f"{CLASSIFY} -o map.tif --priors crop=a,forest=1,water=1", "numbers"),

@@ -11,10 +11,22 @@ from posteriori.report.results import describe_result
 def classify(
     model: o.ModelPath,
     inputs: o.Inputs,
-    output: Annotated[Path, o.text("PATH", "The map or table to write.", "-o", "--output")],
+    output: Annotated[
+        Path,
+        o.text(
+            "PATH", "A map (.tif, .png), regions (.geojson, .gpkg), a table or a folder.", "-o", "--output"
+        ),
+    ],
     probabilities: Annotated[Path | None, o.text("PATH", "Also write each class's posterior.")] = None,
     confidence: Annotated[Path | None, o.text("PATH", "Also write the largest posterior.")] = None,
     risk: Annotated[Path | None, o.text("PATH", "Also write each decision's expected cost.")] = None,
+    overlay: Annotated[
+        Path | None, o.text("PATH", "Also draw the map over the image, as PNG or JPEG.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        o.text("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
+    ] = None,
     priors: Annotated[
         str | None,
         o.text("PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."),
@@ -31,6 +43,7 @@ def classify(
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,
+    resolution: o.Resolution = None,
     missing: Annotated[
         str, o.text("HOW", "For a pixel that lacks some bands: nodata (the default) or marginalize.")
     ] = "nodata",
@@ -40,10 +53,18 @@ def classify(
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:
-    """Apply a model to a scene or a table.
+    """Apply a model to a scene, an image, a folder of images or a table.
 
     \b
     Example:
       posteriori classify model.json B*.tif -o map.tif --confidence confidence.tif
+      posteriori classify model.json images/ -o maps/ --overlay overlays/
     """
-    o.show(posteriori.classify(**o.arguments(locals())), describe_result, as_json)
+    arguments = o.arguments(locals())
+    from posteriori.workflows.results import IncompleteError
+
+    try:
+        o.show(posteriori.classify(**arguments), describe_result, as_json)
+    except IncompleteError as error:
+        o.show(error.result, describe_result, as_json)
+        raise

@@ -1,4 +1,4 @@
-"""Writing maps and probabilities as GeoTIFF, and reading a map's legend back."""
+"""Writing maps and probabilities as GeoTIFF, maps as PNG, and reading a map's legend back."""
 
 import json
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
+import rasterio.shutil
 from rasterio.windows import Window
 
 from posteriori.io.rasters import TILE, Grid, open_raster
@@ -21,6 +22,12 @@ class Legend(NamedTuple):
     names: dict[int, str]
     colors: dict[int, str]
     special: dict[str, int]  # the values of rejected and novel pixels
+
+    def with_special(self) -> "Legend":
+        """With names and colours for rejected and novel pixels too."""
+        names = {value: name for name, value in self.special.items()}
+        colors = {value: SPECIAL_COLORS[name] for value, name in names.items()}
+        return Legend(self.names | names, self.colors | colors, self.special)
 
 
 class RasterWriter:
@@ -70,9 +77,9 @@ class RasterWriter:
 
 
 class MapWriter(RasterWriter):
-    """A map with its class ids, names and colours."""
+    """A map with its class ids, names and colours, and the side of its pixels if that is known."""
 
-    def __init__(self, path: Path, grid: Grid, classes: Classes) -> None:
+    def __init__(self, path: Path, grid: Grid, classes: Classes, microns: float | None = None) -> None:
         codes = classes.codes
         super().__init__(path, grid, codes.classes.dtype, codes.nodata, ["class"])
         legend = Legend(
@@ -81,13 +88,21 @@ class MapWriter(RasterWriter):
             {"rejected": codes.rejected, "novel": codes.novel},
         )
         self._dataset.update_tags(**{LEGEND_TAG: json.dumps(legend._asdict())})
+        if microns:
+            per_centimetre = {f"TIFFTAG_{axis}RESOLUTION": 1e4 / microns for axis in "XY"}
+            self._dataset.update_tags(**per_centimetre, TIFFTAG_RESOLUTIONUNIT=3)
         if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
-            colors = legend.colors | {value: SPECIAL_COLORS[name] for name, value in legend.special.items()}
+            names, colors, _ = legend.with_special()
             table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}
             self._dataset.write_colormap(1, table | {codes.nodata: (0, 0, 0, 0)})
-            _write_category_names(
-                path, legend.names | {value: name for name, value in legend.special.items()}
-            )
+            _write_category_names(path, names)
+
+
+def write_png(map_path: Path, path: Path, grid: Grid) -> None:
+    """Copy an 8-bit map, a row at a time. The legend goes in the file, and a scene's place beside it."""
+    rasterio.shutil.copy(map_path, path, driver="PNG", ZLEVEL=3, WRITE_METADATA_AS_TEXT="YES")
+    if not grid.placed:
+        Path(f"{path}.aux.xml").unlink(missing_ok=True)
 
 
 def _write_category_names(path: Path, names: dict[int, str]) -> None:

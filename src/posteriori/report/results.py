@@ -1,5 +1,6 @@
 """What `classify` did, as plain text."""
 
+from pathlib import Path
 from typing import Any
 
 from posteriori.errors import counted, plural
@@ -8,16 +9,52 @@ from posteriori.report.layout import percent, printable, table
 
 def describe_result(result: dict[str, Any]) -> str:
     """What `classify` did."""
-    others = [
-        {"id": "", "name": f"({key})", "count": result[key]} for key in ("rejected", "novel") if key in result
-    ]
-    classes = result["classes"] + others
-    total = sum(each["count"] for each in classes) or 1
+    if "images" in result:
+        return _describe_folder(result)
+    classes = _outcomes(result)
     columns = {
         "id": [each["id"] for each in classes],
         "class": [each["name"] for each in classes],
         plural(result["row"]): [f"{each['count']:,}" for each in classes],
-        "share": [percent(each["count"] / total) for each in classes],
+        "share": _shares(result),
     }
+    if "area_unit" in result:
+        columns["area"] = _areas(result)
     nodata = f" {counted(result['nodata'], 'pixel')} had no data." * bool(result["nodata"])
     return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"
+
+
+def _describe_folder(result: dict[str, Any]) -> str:
+    """A row for each image, with each class's share and, where it is known, area."""
+    images, parts = result["images"], []
+    if images:
+        cells = [
+            [f"{share} ({area})" for share, area in zip(_shares(each), _areas(each), strict=True)]
+            if "area_unit" in each
+            else _shares(each)
+            for each in images
+        ]
+        names = [each["name"] for each in _outcomes(images[0])]
+        columns = {"": [Path(each["image"]).name for each in images]}
+        parts.append(table(columns | {name: [row[k] for row in cells] for k, name in enumerate(names)}))
+    if failed := result["failed"]:
+        parts.append("\n".join(printable(f"Failed: {Path(f['image']).name}: {f['error']}") for f in failed))
+    return "\n\n".join([*parts, f"Wrote {counted(len(images), 'map')} to {printable(result['output'])}."])
+
+
+def _outcomes(result: dict[str, Any]) -> list[dict[str, Any]]:
+    others = [key for key in ("rejected", "novel") if key in result]
+    return result["classes"] + [{"id": "", "name": f"({key})", "count": result[key]} for key in others]
+
+
+def _shares(result: dict[str, Any]) -> list[str]:
+    counts = [each["count"] for each in _outcomes(result)]
+    return [percent(count / (sum(counts) or 1)) for count in counts]
+
+
+def _areas(result: dict[str, Any]) -> list[str]:
+    areas, unit = [each["count"] * result["pixel_area"] for each in _outcomes(result)], result["area_unit"]
+    if unit == "µm²" and sum(areas) >= 1e6:
+        areas, unit = [area / 1e6 for area in areas], "mm²"
+    decimals = 0 if sum(areas) >= 1e4 else 2 if sum(areas) >= 10 else 4
+    return [f"{area:,.{decimals}f} {unit}" for area in areas]

@@ -1,21 +1,21 @@
 """Applying a model to files."""
 
+import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
-from posteriori.errors import InputError, unknown, warn
+from posteriori.errors import InputError, unknown
 from posteriori.io.formats import is_table
-from posteriori.io.prior_rasters import PriorRaster
 from posteriori.io.rasters import gdal
-from posteriori.io.scenes import Scene, as_list
+from posteriori.io.scenes import as_list
+from posteriori.model import Model
 from posteriori.model.external import as_model
-from posteriori.workflows import units
-from posteriori.workflows.classify_scene import classify_scene
-from posteriori.workflows.mapping import Mapping
+from posteriori.workflows.classify_folder import classify_folder
+from posteriori.workflows.classify_scene import SceneClassifier
 from posteriori.workflows.rule_options import cost_table
 
 
@@ -27,6 +27,8 @@ def classify(
     probabilities: PathName | None = None,
     confidence: PathName | None = None,
     risk: PathName | None = None,
+    overlay: PathName | None = None,
+    format: str | None = None,
     priors: Priors | PathName | None = None,
     costs: Any = None,
     reject: float | None = None,
@@ -36,66 +38,91 @@ def classify(
     bands: str | Sequence[Any] | None = None,
     mask: PathName | int | None = None,
     nodata: float | None = None,
+    resolution: float | None = None,
     missing: str = "nodata",
     check_units: bool = True,
     threads: int | None = None,
     window_size: int | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Classify a scene or a table, and return how many pixels or rows each class got.
+    """Classify a scene, an image, a folder of images or a table, and return how much each class got.
 
     `model` is a `Model`, the path of one, or any fitted scikit-learn classifier. The options are those of
-    `posteriori classify`.
+    `posteriori classify`. If some images of a folder fail, the others are finished, and the `InputError` that
+    follows has a `result`.
     """
     source, model, inputs = model, as_model(model), as_list(inputs)
     prior_raster = priors if _names_a_file(priors) else None
     if prior_raster is not None:
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")
-    elif priors is not None:
-        model = model.with_priors(cast(Priors, priors))
-    if costs is not None:
-        model = model.with_costs(cost_table(costs, model.classes))
-    if reject is not None:
-        model = model.with_reject(reject)
-    if smooth is not None:
-        model = model.with_smoothing(smooth)
+    model = _adjusted(model, priors if prior_raster is None else None, costs, reject, smooth)
+    if resolution is not None and not 0 < resolution < math.inf:
+        raise InputError(f"The resolution must be above zero, in micrometres, not {resolution}.")
     if missing not in ("nodata", "marginalize"):
         raise unknown("choice for --missing", missing, ["nodata", "marginalize"])
     extras = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
     paths = {"map": output} | {name: path for name, path in extras.items() if path}
     for name in list(paths)[1:]:
         model.require_probabilities(f"--{name}")
+    paths |= {"overlay": overlay} if overlay else {}
     sources = [source, *inputs, costs, prior_raster, mask]
+    folder = len(inputs) == 1 and _holds_images(inputs[0])
+    if format is not None and not folder:
+        raise InputError(
+            "--format is for a folder of images. For one file, the output's suffix picks the form."
+        )
 
     if any(map(is_table, inputs)):
-        from posteriori.workflows.classify_table import classify_table
-
         if len(inputs) > 1 or any(
-            each is not None for each in (bands, mask, nodata, window_size, prior_raster)
+            each is not None for each in (bands, mask, nodata, window_size, prior_raster, overlay, resolution)
         ):
             raise InputError(
-                "A table must be the only input, and takes no options for bands, masks, windows or rasters."
+                "A table must be the only input, and takes no options for bands, masks, windows, rasters or images."
             )
+        if model.context.spatial:
+            raise InputError(
+                "A table's rows have no neighbours. Leave out --smooth, and use a model without spatial context."
+            )
+        from posteriori.workflows.classify_table import classify_table
+
         outcomes = model.outcomes(rejected_label, novel_label)
-        with Outputs(
-            {Path(path).resolve(): path for path in paths.values()}.values(),
-            overwrite=overwrite,
-            inputs=sources,
-        ) as outputs:
+        distinct = {Path(path).resolve(): path for path in paths.values()}.values()
+        with Outputs(distinct, overwrite=overwrite, inputs=sources) as outputs:
             return classify_table(model, inputs[0], paths, outcomes, outputs, threads)
 
+    classifier = SceneClassifier(
+        model,
+        bands=bands,
+        mask=mask,
+        nodata=nodata,
+        resolution=resolution,
+        keep_gaps=missing == "marginalize",
+        prior_raster=prior_raster,
+        check_units=check_units,
+        window_size=window_size,
+        overwrite=overwrite,
+        sources=sources,
+    )
     with gdal():
-        expected = model.bands.names, model.summary.get("source_bands")
-        scene = Scene(inputs, bands=bands, mask=mask, nodata=nodata, expected=expected)
-        with Outputs(paths.values(), overwrite=overwrite, inputs=[*sources, *scene.paths]) as outputs:
-            for note in scene.notes:
-                warn(note)
-            if check_units:
-                units.check_units(model.bands, scene)
-            varying = None if prior_raster is None else PriorRaster(prior_raster, scene.grid, model.classes)
-            job = Mapping(model, scene, tuple(paths)[1:], missing == "marginalize", varying)
-            return classify_scene(job, paths, outputs, threads, window_size)
+        if folder:
+            return classify_folder(classifier, Path(inputs[0]), paths, format, threads)
+        return classifier.run(classifier.open(inputs), paths, threads)
+
+
+def _adjusted(model: Model, priors: Any, costs: Any, reject: float | None, smooth: float | None) -> Model:
+    if priors is not None:
+        model = model.with_priors(priors)
+    if costs is not None:
+        model = model.with_costs(cost_table(costs, model.classes))
+    if reject is not None:
+        model = model.with_reject(reject)
+    return model if smooth is None else model.with_smoothing(smooth)
+
+
+def _holds_images(path: Any) -> bool:
+    """Some rasters are folders too."""
+    return Path(path).is_dir() and Path(path).suffix.lower() not in (".zarr", ".safe", ".gdb")
 
 
 def _names_a_file(priors: Any) -> bool:
