@@ -13,6 +13,7 @@ from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
 from benchmarks.files import FileToFile, Help
+from benchmarks.images import Folder, Slide
 from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, ruled, spectral
 
 
@@ -31,6 +32,10 @@ def discriminant(method):
 
 def binary(X):
     return (X > 3000).astype(X.dtype)
+
+
+def colours(X):
+    return ((X - 1976) / 8).clip(0, 255).astype(np.uint8)
 
 
 def codes(X):
@@ -58,6 +63,7 @@ RULES = {
     "reject": po.Reject(0.8),
     "novelty": po.Novelty(0.01),
 }
+CONTEXT = "--features --smooth 4"
 
 CASES = [
     InMemory("full-6x8", FULL, QUADRATIC, bands=6, classes=8, target=15),
@@ -82,6 +88,16 @@ CASES = [
     ),
     InMemory("naive", bayes("naive"), scikit_learn(GaussianNB)),
     InMemory("histogram-3x2", bayes(po.Histogram(32)), {"NumPy": numpy_histogram(32)}, bands=3, classes=2),
+    InMemory(
+        "rgb-8-bit",
+        bayes(po.Mixture(4, 0.01)),
+        QUADRATIC,
+        bands=3,
+        classes=2,
+        rows=8_000_000,
+        coding=colours,
+        target=30,
+    ),
     InMemory("mixture-of-4", bayes(po.Mixture(4, 0.01)), MIXTURES, rows=100_000, target=10),
     InMemory("kernel-5000-rows", bayes(po.KernelDensity(200, "euclidean")), KERNELS, rows=2000, target=20),
     InMemory(
@@ -97,5 +113,9 @@ CASES = [
     FileToFile("file-uncompressed", side=5490, target="10× the peer, 400 MB"),
     FileToFile("file-deflate", side=5490, compress="deflate", target="1.7× the floor, 400 MB"),
     FileToFile("file-small", side=512, target="1.2 s"),
+    Folder("images-context", f"--method gaussian {CONTEXT}", target="10×"),
+    Folder("images-context-mixture", f"--method mixture {CONTEXT}", target="10×"),
+    Slide("slide-colour", "--method mixture", side=45_056),
+    Slide("slide-context", f"--method gaussian {CONTEXT}", side=8192),
     Help("help", target="0.25 s"),
 ]

@@ -31,13 +31,13 @@ def estimator(make):
 
 def onnx(make):
     def prepare(X, y, method):
-        graph = skl2onnx.to_onnx(make().fit(X, y), X[:1], options={"zipmap": False})
+        graph = skl2onnx.to_onnx(make().fit(X, y), X[:1].astype(np.float32), options={"zipmap": False})
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # threadpoolctl cannot see these
         options.log_severity_level = 3  # errors only
         runtime = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
         output = {"predict": "label", "predict_proba": "probabilities"}[method]
-        return lambda X, _: runtime.run([output], {"X": X})[0]
+        return lambda X, _: runtime.run([output], {"X": X.astype(np.float32, copy=False)})[0]
 
     return prepare
 

@@ -111,3 +111,11 @@ def test_novelty_finds_most_classes_that_were_left_out(data, tmp_path):
         print(f"Without {name}: {found[name]:.1%} of it is novel, and {known:.1%} of known test pixels")
         assert known < 0.1
     assert sum(rate > 0.5 for rate in found.values()) >= 3, found
+
+
+@pytest.mark.parametrize("name", ["nc_landsat7", "indian_pines"])
+def test_smoothing_adds_four_points(data, tmp_path, name):
+    scene = PublicScene(data, name)
+    smoothed = scene.percent_right(scene.map(tmp_path, method="maxlik", smooth=2))
+    print(name, smoothed)
+    assert smoothed >= scene.case.textbook + 4

@@ -42,9 +42,9 @@ class _Numbered(Labelled):
         sample = super().sample()
         return replace(sample, kept=self.fetch(sample.kept)) if len(sample.kept) else sample
 
-    def decided(self, model: Model) -> Iterator[tuple[Rows, Decision]]:
+    def decided(self, model: Model, probabilities: type | None = None) -> Iterator[tuple[Rows, Decision]]:
         fetched = (self.fetch(rows) for rows in self.grouped() if len(rows))
-        return Labelled(model.features, model.classes, lambda: fetched).decided(model)
+        return Labelled(model.features, model.classes, lambda: fetched).decided(model, probabilities)
 
 
 class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):

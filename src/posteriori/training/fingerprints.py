@@ -1,31 +1,26 @@
 """Recognising labels that a model was trained on, from a few hashes rather than the data."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 from posteriori.densities import Rows
+from posteriori.model.context import Context
+from posteriori.training.labelled import Labelled
 
 KEPT = 256
 SMALL_GROUP = 5  # rows; a smaller group of pixels may recur by chance
 
 
 class Fingerprints:
-    """The lowest hashes of the units that pass through `watch`. Low hashes are a fair sample of any data.
+    """The lowest hashes of some labelled data. Low hashes are a fair sample of any data.
 
-    Pixels are hashed `by_group`, since single ones recur. Rows of a table are known however they are grouped.
+    Pixels are hashed by group, since single ones recur. Rows of a table are known however they are grouped.
     """
 
-    def __init__(self, *, by_group: bool) -> None:
-        self._by_group = by_group
+    def __init__(self, data: Labelled) -> None:
         self._lowest = np.empty(0, np.uint64)
-
-    def watch(self, blocks: Iterable[Rows]) -> Iterator[Rows]:
-        self._lowest = np.empty(0, np.uint64)
-        for rows in blocks:
-            merged = np.concatenate([self._lowest, _hashes(rows, self._by_group)])
+        for rows in data.under(Context()).blocks():
+            merged = np.concatenate([self._lowest, _hashes(rows, by_group=data.patches is not None)])
             self._lowest = np.partition(merged, 4 * KEPT)[: 4 * KEPT] if len(merged) > 4 * KEPT else merged
-            yield rows
 
     @property
     def record(self) -> str:

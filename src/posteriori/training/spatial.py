@@ -76,7 +76,7 @@ def judge_maps(model: Model, data: Labelled, folds: Folds, family: Family, sigma
             for key, table in zip(
                 keys.tolist(), np.reshape(counts, (len(sigmas), -1, classes)).swapaxes(0, 1), strict=True
             ):
-                tables[image, *divmod(key, classes)] += table
+                tables[image, key // classes, key % classes] += table
 
     images, units, truth = (np.array(each) for each in zip(*tables, strict=True))
     found = np.array(list(tables.values()))  # cells × sigmas × decided classes

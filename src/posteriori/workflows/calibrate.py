@@ -32,6 +32,7 @@ def calibrate(
     novelty: float | None = None,
     reject: float | None = None,
     costs: Any = None,
+    smooth: float | None = None,
     overwrite: bool = False,
     **where: Any,
 ) -> Model:
@@ -54,7 +55,7 @@ def calibrate(
         raise InputError(
             "There is no rule to set. Give --positive with --miss or --false-alarm, or --novelty."
         )
-    if positive is not None and model.summary.get("unit") == "group" and source.group is None:
+    if positive is not None and model.summary.get("unit") in ("group", "patient") and source.group is None:
         raise InputError(
             "The model was trained on groups, and a cap holds only if it counts them too. Give --group."
         )
@@ -62,14 +63,16 @@ def calibrate(
         model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
     if priors is not None:
         model = model.with_priors(priors)
+    if smooth is not None:
+        model = model.with_smoothing(smooth)
     with gdal():
-        data, prints = source.open(model), Fingerprints(by_group=not source.is_table)
-        model = ruled.calibrate(model, replace(data, blocks=lambda: prints.watch(data.blocks())), rules)
-    if prints.overlap(model.summary.get("fingerprints", "")):
-        raise InputError(
-            "The model was trained on these labels, or on many of them, so a rule set on them would not hold. "
-            "Give separate labels, or give the rule to `train`, which holds some out itself."
-        )
+        data = source.open(model)
+        if Fingerprints(data).overlap(model.summary.get("fingerprints", "")):
+            raise InputError(
+                "The model was trained on these labels, or on many of them, so a rule set on them would not hold. "
+                "Give separate labels, or give the rule to `train`, which holds some out itself."
+            )
+        model = ruled.calibrate(model, data, rules)
     for note in data.summary["notes"]:
         warn(note)
     if output is not None:

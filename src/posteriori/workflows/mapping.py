@@ -38,7 +38,7 @@ class Mapping:
 
     def __call__(self, window: Window) -> dict[str, np.ndarray]:
         view = self._viewer(window)
-        priors = self._priors and self._priors.read(self._viewer.extent(window))
+        priors = None if self._priors is None else self._priors.read(self._viewer.extent(window))
         return map_view(self.model, view, self.extras, priors)
 
 

@@ -1,13 +1,13 @@
 """The labelled pixels of a scene, or of a set of images, as training data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from posteriori.densities import Rows
 from posteriori.errors import counted
-from posteriori.io.labels import SIDE, UNLABELLED, Labels
-from posteriori.io.scenes import Scene
+from posteriori.io.labels import SIDE, UNLABELLED
 from posteriori.model import Feature, Features
 from posteriori.model.context import Context
 from posteriori.model.summary import Summary
@@ -16,18 +16,18 @@ from posteriori.workflows.progress import tracked
 from posteriori.workflows.views import Viewer
 
 
-def labelled_pixels(scenes: Callable[[], Iterable[tuple[Scene, Labels]]], count: int = 1) -> Labelled:
-    """`scenes` gives so many scenes with the same bands, and labels with the same classes.
+def labelled_pixels(scenes: Any) -> Labelled:
+    """`scenes` has a length, and gives scenes with the same bands, each with labels of the same classes.
 
     Reading the blocks to the end fills in the summary, and settles whether the labels were drawn.
     """
-    first, labels = next(iter(scenes()))
-    classes = len(labels.classes)
+    first, labels = next(iter(scenes))
+    classes, count = len(labels.classes), len(scenes)
 
     def patches(context: Context) -> Iterator[Patch]:
         members, lost, wall_to_wall, skipped = [np.empty(0, np.int64)], 0, True, []
         for image, (scene, own) in enumerate(
-            tracked(scenes(), count, "Reading images") if count > 1 else scenes()
+            tracked(scenes, count, "Reading images") if count > 1 else scenes
         ):
             viewer, windows = Viewer(scene, context), list(scene.grid.windows(SIDE, SIDE))
             for window in windows if count > 1 else tracked(windows, len(windows), "Reading labels"):

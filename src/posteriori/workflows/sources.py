@@ -1,10 +1,9 @@
 """Labelled data from files of any kind, for training or to try a model on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, parse_pairs
@@ -13,7 +12,7 @@ from posteriori.io.scenes import Scene, as_list
 from posteriori.model import Model
 from posteriori.training.labelled import Labelled
 
-SCENE_OPTIONS = "labels", "class_field", "layer", "unlabelled", "bands", "mask", "nodata"
+SCENE_OPTIONS = "labels", "class_field", "layer", "unlabelled", "bands", "mask", "nodata", "resolution"
 TABLE_OPTIONS = "target", "ignore"
 
 
@@ -22,14 +21,15 @@ class Source:
     """Where labelled data are, as `train`, `calibrate` and `assess` are told.
 
     Attributes:
-        inputs: A raster, one for each band, or a table.
-        labels: Polygons, points or a label raster.
+        inputs: A raster, one for each band, an image, a folder of images, or a table.
+        labels: Polygons, points, a label raster, or a folder of masks.
         target, ignore: For a table, the column of classes, and columns that are not features.
         class_field, layer: Where the classes are in a vector file.
         group: The field or column of the independent unit.
         classes: Names for class ids, as a mapping or as "1=water,2=forest".
         unlabelled: The value of a label raster that marks no class, or "none".
-        bands, mask, nodata: As in `classify`.
+        bands, mask, nodata, resolution: As in `classify`.
+        first: Once pixels are open, their scene or first image.
     """
 
     inputs: Any
@@ -44,6 +44,8 @@ class Source:
     bands: str | Sequence[Any] | None = None
     mask: PathName | int | None = None
     nodata: float | None = None
+    resolution: float | None = None
+    first: Scene | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.inputs, self.ignore = as_list(self.inputs), as_list(self.ignore or ()) or None
@@ -64,6 +66,10 @@ class Source:
         return any(map(is_table, self.inputs))
 
     @property
+    def is_folder(self) -> bool:
+        return len(self.inputs) == 1 and Path(self.inputs[0]).is_dir()
+
+    @property
     def paths(self) -> list[Any]:
         return [*self.inputs, self.labels, self.mask, self.group]
 
@@ -82,29 +88,39 @@ class Source:
             features = model.features if model else None
             data = labelled_rows(self.inputs[0], target, self.ignore or (), self.group, self.names, features)
         else:
-            data = self._open_scene(model)
-        return data if model is None else _in_terms_of(model, data)
+            data = self._open_pixels(model)
+        if model is None:
+            return data
+        if self.is_table and model.context.spatial:
+            raise InputError(
+                "The model uses spatial context, which a table does not have. Give images or a scene."
+            )
+        return data.relabelled(model.classes).under(model.context)
 
-    def _open_scene(self, model: Model | None) -> Labelled:
+    def _open_pixels(self, model: Model | None) -> Labelled:
+        from posteriori.io.image_sets import ImageSet
         from posteriori.io.labels import open_labels
         from posteriori.workflows.scene_data import labelled_pixels
         from posteriori.workflows.units import check_units
 
-        expected = (model.features.names, model.summary.get("source_bands")) if model else None
-        scene = Scene(self.inputs, bands=self.bands, mask=self.mask, nodata=self.nodata, expected=expected)
-        scene.refuse_as_band(self.labels)
-        if model is not None:
-            check_units(model.features, scene)
-        options = {
-            name: getattr(self, name) for name in ("class_field", "group", "layer", "names", "unlabelled")
+        reading: dict[str, Any] = {
+            name: getattr(self, name) for name in ("bands", "mask", "nodata", "resolution")
         }
-        return labelled_pixels(scene, open_labels(self.labels, scene.grid, **options))
-
-
-def _in_terms_of(model: Model, data: Labelled) -> Labelled:
-    places = np.array(model.classes.match(data.classes))
-
-    def blocks() -> Any:
-        return (replace(rows, y=places[rows.y], n_classes=len(model.classes)) for rows in data.blocks())
-
-    return replace(data, features=model.features, classes=model.classes, blocks=blocks)
+        labelling = {name: getattr(self, name) for name in ("class_field", "group", "names", "unlabelled")}
+        if model is not None:
+            reading["expected"] = model.bands.names, model.summary.get("source_bands")
+            reading["resolution"] = self.resolution or model.context.resolution
+        scenes: Any
+        if self.is_folder:
+            scenes = ImageSet(self.inputs[0], self.labels, **labelling, **reading)
+        else:
+            scene = Scene(self.inputs, **reading)
+            scene.refuse_as_band(self.labels)
+            labels = open_labels(
+                self.labels, scene.grid, layer=self.layer, downsample=scene.downsample, **labelling
+            )
+            scenes = [(scene, labels)]
+        self.first, _ = next(iter(scenes))
+        if model is not None and not model.context.normalize:
+            check_units(model.bands, self.first)
+        return labelled_pixels(scenes)

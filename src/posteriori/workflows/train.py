@@ -6,14 +6,16 @@ from typing import Any
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
-from posteriori.errors import warn
+from posteriori.errors import InputError, warn
 from posteriori.io.rasters import gdal
 from posteriori.model import Model
+from posteriori.model.context import SCALES, Context
 from posteriori.training.fingerprints import Fingerprints
 from posteriori.training.fitting import check_classes, fit
 from posteriori.training.labelled import Labelled
 from posteriori.training.methods import Method, check_method
 from posteriori.training.ruled import fit_with_rules
+from posteriori.training.spatial import DRAWN_SIGMAS, SIGMAS, choose_context
 from posteriori.workflows.rule_options import stated_rules
 from posteriori.workflows.sources import Source
 from posteriori.workflows.units import with_magnitudes
@@ -34,10 +36,14 @@ def train(
     novelty: float | None = None,
     reject: float | None = None,
     costs: Any = None,
+    features: bool | None = None,
+    scales: str | Sequence[float] | None = None,
+    normalize: bool | None = None,
+    smooth: float | None = None,
     overwrite: bool = False,
     **where: Any,
 ) -> Model:
-    """Train a model on a scene and its labels, or on a table.
+    """Train a model on a scene or images and their labels, or on a table.
 
     The options are those of `posteriori train`. `where` takes those that say where the labels and features
     are, such as `class_field`, `target`, `group` and `bands`.
@@ -47,15 +53,23 @@ def train(
     Outputs([output], overwrite=overwrite, inputs=[*source.paths, costs])
 
     def fit_part(data: Labelled, rate: float | None) -> Model:
-        prints = Fingerprints(by_group=not source.is_table)
-        sample = replace(data, blocks=lambda: prints.watch(data.blocks())).sample()
-        data.summary["fingerprints"] = prints.record
+        data.summary["fingerprints"] = Fingerprints(data).record
+        data, sample = choose_context(data, contexts)
         check_classes(data, sample.totals)
-        features = data.features if source.is_table else with_magnitudes(data.features, sample.rows)
-        return fit(replace(data, features=features, drawn=whole.drawn), sample, method, priors, novelty=rate)
+        if source.first and not data.context.normalize:
+            data = replace(
+                data, features=with_magnitudes(data.features, len(source.first.bands), sample.rows)
+            )
+        if explores and smooth is None:
+            sigmas: Sequence[float] = DRAWN_SIGMAS if whole.drawn else SIGMAS
+        else:
+            sigmas = (smooth or 0.0,) if smooth or source.is_folder else ()
+        return fit(replace(data, drawn=whole.drawn), sample, method, priors, novelty=rate, sigmas=sigmas)
 
     with gdal():
         whole = source.open()
+        explores = method == "auto" and bool(source.is_folder or (source.first and source.first.is_picture))
+        contexts = _contexts(source, explores, features, scales, normalize, smooth)
         rules = stated_rules(
             whole.classes, positive, false_alarm, miss, control, delta, novelty, reject, costs
         )
@@ -65,3 +79,26 @@ def train(
     if output is not None:
         model.save(output, overwrite=overwrite)
     return model
+
+
+def _contexts(
+    source: Source,
+    explores: bool,
+    features: bool | None,
+    scales: str | Sequence[float] | None,
+    normalize: bool | None,
+    smooth: float | None,
+) -> list[Context]:
+    """Those to choose from, the plainest first. What the user leaves open is tried only if `auto` explores."""
+    if source.first is None and (features or scales or normalize or smooth):
+        raise InputError("Spatial context needs images or a scene, not a table. Leave those options out.")
+    try:
+        sigmas = tuple(map(float, scales.split(",") if isinstance(scales, str) else scales or SCALES))
+    except ValueError:
+        raise InputError(f"Cannot read the scales '{scales}'. Give sigmas in pixels, such as 2,8.") from None
+    choices = [sigmas] if features or scales else [()]
+    if explores and features is None and not scales:
+        choices += [SCALES, tuple(2 * sigma for sigma in SCALES)]
+    normalized = [False, True] if explores and normalize is None and source.is_folder else [bool(normalize)]
+    resolution = source.first.microns if source.first else None
+    return [Context(own, each, smooth or 0, resolution) for each in normalized for own in choices]

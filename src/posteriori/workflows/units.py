@@ -13,11 +13,12 @@ FACTOR = 6  # no change of season or sun moves most bands this far past every cl
 LOOKS = 24  # windows, at most
 
 
-def with_magnitudes(features: Features, rows: Rows) -> Features:
-    sizes = np.abs(np.nan_to_num(rows.X))
+def with_magnitudes(features: Features, bands: int, rows: Rows) -> Features:
+    sizes = np.abs(np.nan_to_num(rows.X[:, :bands]))
     darkest = np.min([np.quantile(sizes[rows.y == k], 0.75, axis=0) for k in np.unique(rows.y)], axis=0)
     pairs = zip(darkest, np.quantile(sizes, 0.999, axis=0), strict=True)
-    return Features(replace(each, magnitudes=pair) for each, pair in zip(features, pairs, strict=True))
+    measured = (replace(each, magnitudes=pair) for each, pair in zip(features[:bands], pairs, strict=True))
+    return Features([*measured, *features[bands:]])
 
 
 def check_units(features: Features, scene: Scene) -> None:
