@@ -61,7 +61,8 @@ class PictureLayer(Layer):
         (height, width), levels = self.picture.levels[0], self.picture.levels
         self.downsample, self._blend = downsample, blend
         self.microns = self.picture.microns and self.picture.microns * downsample
-        self.grid = Grid(*(max(round(n / downsample), 1) for n in (width, height)), Affine.identity(), None)
+        across, down = (max(round(side / downsample), 1) for side in (width, height))
+        self.grid = Grid(across, down, Affine.identity(), None)
         fine = [k for k, (_, side) in enumerate(levels) if width / side < 1.01 * downsample and blend]
         self._level = max(fine, default=0)
         steps = downsample * np.divide(levels[self._level], levels[0])

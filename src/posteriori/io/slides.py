@@ -25,7 +25,7 @@ class Slide(Picture):
     def __init__(self, path: Any) -> None:
         super().__init__(path)
         with decoding(path), tifffile.TiffFile(path) as file:
-            series = file.series[0]
+            series: Any = file.series[0]
             page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
             stacked = [size for axis, size in sizes.items() if axis not in "YXS"]
             if len(stacked) > 1:
@@ -80,7 +80,8 @@ class _Plane:
             return self._decode(file.read(size), number)[0][0]
 
     def read(self, window: Window, decode: Callable[..., np.ndarray | None]) -> np.ndarray:
-        (top, bottom), (left, right), (height, width) = *window.toranges(), self.tile
+        (top, bottom), (left, right) = window.toranges()
+        height, width = self.tile
         values = np.zeros((window.height, window.width, self._separate, self._samples), self._dtype)
         rows, columns = range(top // height, -(-bottom // height)), range(left // width, -(-right // width))
         for sample, row, column in itertools.product(range(self._separate), rows, columns):
