@@ -12,7 +12,7 @@ from posteriori.io.thumbnails import map_thumbnail, scene_thumbnail
 from posteriori.report.layout import printable
 
 SMALLEST, LARGEST = 600, 2000  # pixels on the longer side
-TINT = 0.35
+PICTURE_TINT, SCENE_TINT = 0.35, 0.65  # false colours are strong, and would be taken for classes
 MOST_ENTRIES, MOST_LETTERS = 30, 40
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # Pillow's own has few accents
 
@@ -25,9 +25,12 @@ def write_overlay(scene: Scene, map_path: Path, path: Path, clear: int | None, t
     legend, seen = read_legend(map_path), set(np.unique(labels).tolist())
     unused = set(legend.special.values()) - seen
     legend, edges = legend.with_special(), _edges(labels, thick=side > 1000 and scene.is_picture)
+    tint = PICTURE_TINT if scene.is_picture else SCENE_TINT
     for value in seen & set(legend.colors) - {clear}:
-        inside, color = labels == value, np.array(list(bytes.fromhex(legend.colors[value][1:])), np.float32)
-        image[inside] = (1 - TINT) * image[inside] + TINT * color
+        inside, color = labels == value, list(bytes.fromhex(legend.colors[value][1:]))
+        for band, level in zip(image.transpose(2, 0, 1), color, strict=True):
+            tinted = ((1 - tint) * np.arange(256) + tint * level).astype(np.uint8)
+            band[inside] = tinted[band[inside]]
         image[inside & edges] = color
     key = _key(legend, [value for value in legend.names if value not in unused], clear, side, image.shape[1])
     page = Image.new("RGB", (key.width, len(image) + key.height), "white")
