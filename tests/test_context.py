@@ -31,7 +31,7 @@ def check_features(seed, height, width, sigma):
         mean = masked_blur(band, valid, sigma)
         np.testing.assert_allclose(blurred[valid], mean[valid], rtol=1e-10)
         np.testing.assert_allclose(
-            (deviation**2)[valid], (masked_blur(band**2, valid, sigma) - mean**2)[valid], atol=1e-8
+            (deviation**4)[valid], (masked_blur(band**2, valid, sigma) - mean**2)[valid], atol=1e-8
         )
 
 

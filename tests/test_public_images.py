@@ -28,7 +28,7 @@ def held_out_dice(source, folder, folds):
     return np.mean(scores)
 
 
-@pytest.mark.parametrize(("name", "folds", "least"), [("ocdc", 3, 0.84), ("wbc1", 2, 0.95)])
+@pytest.mark.parametrize(("name", "folds", "least"), [("ocdc", 5, 0.84), ("wbc1", 2, 0.95)])
 def test_default_finds_the_outlines(data, tmp_path, name, folds, least):
     dice = held_out_dice(data / "images" / name, tmp_path, folds)
     print(name, dice)
@@ -38,7 +38,7 @@ def test_default_finds_the_outlines(data, tmp_path, name, folds, least):
 def test_summary_admits_that_colour_fails_on_skin(data, run, tmp_path):
     folder = data / "images" / "isic2017"
     shown = " ".join(
-        str(run("train", folder / "images", "--labels", folder / "masks", "-o", tmp_path / "m.json")).split()
+        run("train", folder / "images", "--labels", folder / "masks", "-o", tmp_path / "m.json").out.split()
     )
     assert "Calling every pixel positive gives 0.31" in shown
     assert "do not rely on it" in shown

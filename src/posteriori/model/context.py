@@ -10,7 +10,7 @@ from posteriori import kernels
 from posteriori.errors import InputError
 from posteriori.model.features import Feature, Features
 
-SCALES = (2.0, 8.0)
+SCALES, WIDE_SCALES = (2.0, 8.0), (1.0, 4.0, 16.0)
 MOST_SIGMA, MOST_SCALES = 64, 8
 
 Crop = tuple[slice, slice]
@@ -161,6 +161,7 @@ def _local_moments(
         if band.dtype.kind == "f" and (gaps := np.isnan(band)).any():
             blur = Blur(sigma, band.shape, ~gaps if valid is None else valid & ~gaps, crop)
         blurred[:] = mean = blur(band)
-        deviation[:] = np.sqrt(np.maximum(blur.of_squares() - mean * mean, 0))
+        # Deviations have a long tail. Their square root is nearer to the Gaussians that will model it.
+        deviation[:] = np.sqrt(np.sqrt(np.maximum(blur.of_squares() - mean * mean, 0)))
         if blur is not shared:
             blurred[gaps[crop]] = deviation[gaps[crop]] = np.nan

@@ -9,7 +9,7 @@ from posteriori.decisions.priors import Priors
 from posteriori.errors import InputError, warn
 from posteriori.io.rasters import gdal
 from posteriori.model import Model
-from posteriori.model.context import SCALES, Context
+from posteriori.model.context import SCALES, WIDE_SCALES, Context
 from posteriori.training.fingerprints import Fingerprints
 from posteriori.training.fitting import check_classes, fit
 from posteriori.training.labelled import Labelled
@@ -98,7 +98,7 @@ def _contexts(
         raise InputError(f"Cannot read the scales '{scales}'. Give sigmas in pixels, such as 2,8.") from None
     choices = [sigmas] if features or scales else [()]
     if explores and features is None and not scales:
-        choices += [SCALES, tuple(2 * sigma for sigma in SCALES)]
+        choices += [SCALES, WIDE_SCALES]
     normalized = [False, True] if explores and normalize is None and source.is_folder else [bool(normalize)]
     resolution = source.first.microns if source.first else None
     return [Context(own, each, smooth or 0, resolution) for each in normalized for own in choices]
