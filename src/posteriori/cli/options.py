@@ -44,7 +44,12 @@ Group = Annotated[
 ]
 Classes = Annotated[str | None, text("PAIRS", "Names for class ids: 1=water,2=forest.")]
 Unlabelled = Annotated[
-    str | None, text("VALUE", "The label value that marks no class, or 'none'. [default: 0]")
+    str | None,
+    text(
+        "VALUE",
+        "The label value that marks no class, or 'none'. With polygons, 'none' makes the rest "
+        "a class, background. [default: 0]",
+    ),
 ]
 Target = Annotated[str | None, text("COLUMN", "The column of a table that holds the class.")]
 Ignore = Annotated[list[str] | None, text("COLUMN", "A column to leave out. Repeat for more.")]

@@ -10,10 +10,18 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from posteriori.errors import InputError, counted, listing
-from posteriori.io.class_names import classes_from
+from posteriori.errors import InputError, counted, listing, warn
 from posteriori.io.formats import GEOJSON, IMAGES, suffix
-from posteriori.io.labels import UNLABELLED, Labels, ShapeLabels, class_values, colored
+from posteriori.io.labels import (
+    BACKGROUND,
+    UNLABELLED,
+    Labels,
+    ShapeLabels,
+    class_values,
+    colored,
+    fills_background,
+    shape_classes,
+)
 from posteriori.io.mask_pictures import MaskKey, open_mask
 from posteriori.io.scenes import Scene
 from posteriori.io.vectors import Shapes
@@ -59,13 +67,14 @@ class ImageSet:
         self.resolution = self._options["resolution"] = scene_options.get("resolution") or first.microns
         self._notes = [f"{counted(len(self), 'image')} paired with masks by name."]
         if spare := [path.name for path in files if path not in self.masks]:
-            self._notes.append(
-                f"{counted(len(spare), 'mask')} left out for having no image: {listing(spare)}."
-            )
+            # Notes go into the model, and a file's name may be a patient's.
+            self._notes.append(f"{counted(len(spare), 'mask')} left out for having no image.")
+            warn(f"There is no image for {listing(spare)}.")
         outlines = {suffix(path) in GEOJSON for path in self.masks}
         if len(outlines) > 1:
             raise InputError(f"'{masks}' holds both masks and GeoJSON files. Keep one kind in the folder.")
         self._key: MaskKey | None = None
+        self._filled = fills_background(unlabelled)
         if outlines == {True}:
             self._survey_outlines(names)
         elif class_field:
@@ -82,9 +91,10 @@ class ImageSet:
             shapes = Shapes(path, scene.grid, downsample=scene.downsample)
             values += class_values(shapes, self._class_field) if len(shapes.geometries) else []
             colors |= shapes.colors
-        classes, self._positions, notes = classes_from(values, names)
+        classes, self._positions, notes = shape_classes(values, names, self._filled)
         self.classes = colored(classes, self._positions, colors)
-        self._notes += [*notes, "Pixels outside the outlines are unlabelled."]
+        outside = repr(classes.names[self._positions[BACKGROUND]]) if self._filled else "unlabelled"
+        self._notes += [*notes, f"Pixels outside the outlines are {outside}."]
         if blank := sum(value not in self._positions for value in values):
             self._notes.append(f"{counted(blank, 'outline')} left out for having no class.")
 
@@ -112,9 +122,13 @@ class ImageSet:
             return partial(self._key.read, open_mask(path, scene.grid, scene.downsample))
         shapes = Shapes(path, scene.grid, downsample=scene.downsample)
         values = class_values(shapes, self._class_field) if len(shapes.geometries) else []
-        if not any(value in self._positions for value in values):
+        if self._filled and not values:
+            return lambda window: np.full((window.height, window.width), self._positions[BACKGROUND])
+        if not (self._filled or any(value in self._positions for value in values)):
             return lambda window: None
-        own = ShapeLabels(shapes, scene.grid, self._class_field, None, None, (self.classes, self._positions))
+        own = ShapeLabels(
+            shapes, scene.grid, self._class_field, None, None, (self.classes, self._positions), self._filled
+        )
         return lambda window: found[0] if (found := own.read(window)) else None
 
 

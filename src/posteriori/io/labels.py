@@ -20,6 +20,8 @@ from posteriori.model.classes import Classes, fold
 
 SIDE = 512  # of the windows in which labels are read; fixed, so that no result depends on a file's layout
 UNLABELLED = -1
+BACKGROUND = "background"
+TILES = 5  # along a scene's longer side. The background is cut into them, so that parts can be held out
 USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
 
 
@@ -50,7 +52,8 @@ def open_labels(
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"There is no label file '{path}'. Check the path.")
     if suffix(path) not in IMAGES and is_vector(path):
-        return ShapeLabels(Shapes(path, grid, layer, downsample), grid, class_field, group, names)
+        shapes = Shapes(path, grid, layer, downsample)
+        return ShapeLabels(shapes, grid, class_field, group, names, filled=fills_background(unlabelled))
     if class_field or group or layer:
         raise InputError(
             f"'{path}' is not a vector file, so it has no fields or layers. Leave those options out."
@@ -64,6 +67,7 @@ class ShapeLabels:
     """Polygons, lines or points. Each is a unit, unless a field groups them.
 
     `shared` gives the classes of a set of files, and the position of each label's class.
+    If `filled`, whatever lies outside the polygons is a class too, at the position of `BACKGROUND`.
     """
 
     def __init__(
@@ -74,14 +78,16 @@ class ShapeLabels:
         group: str | None,
         names: Mapping[Any, str] | None,
         shared: tuple[Classes, dict[Any, int]] | None = None,
+        filled: bool = False,
     ) -> None:
         self._shapes, self._contested = shapes, dict[Window, int]()
         if not len(shapes.geometries):
             raise InputError(f"'{shapes.path}' holds no shapes. Save the drawn labels, and try again.")
         values = class_values(shapes, class_field)
-        classes, positions, self._notes = (*shared, []) if shared else classes_from(values, names)
+        classes, positions, self._notes = (*shared, []) if shared else shape_classes(values, names, filled)
         self.classes = colored(classes, positions, shapes.colors)
-        self._y = np.array([*(positions.get(value, UNLABELLED) for value in values), UNLABELLED])
+        outside = positions[BACKGROUND] if filled else UNLABELLED
+        self._y = np.array([*(positions.get(value, UNLABELLED) for value in values), outside])
         self._shape = ["point", "line", "polygon"][max(shapely.get_dimensions(shapes.geometries).max(), 0)]
         self._inside = shapely.intersects(shapes.geometries, shapely.box(0, 0, grid.width, grid.height))
         if not self._inside.any():
@@ -89,20 +95,34 @@ class ShapeLabels:
                 f"None of the {self._shape}s in '{shapes.path}' lies on the scene. "
                 "Check that they are of the same place, and that both files have the right CRS."
             )
-        self.unit, self.drawn = "group" if group else self._shape, self._shape != "point"
+        if filled and self._shape != "polygon":
+            raise InputError(f"--unlabelled none needs polygons, not {self._shape}s. Leave it out.")
+        self._tile = -(-max(grid.width, grid.height) // TILES) if filled else 0
+        if filled:
+            self._notes.append(
+                f"Pixels outside the polygons are '{self.classes.names[outside]}', "
+                f"in squares of {self._tile:,} pixels a side that each count as a {'group' if group else 'polygon'}."
+            )
+        self.unit, self.drawn = "group" if group else self._shape, self._shape != "point" and not filled
         self._units = np.arange(len(values)) if group is None else _groups(shapes, group)
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
-        numbers = self._shapes.within(window)
-        numbers = numbers[self._y[numbers] != UNLABELLED]
-        if not len(numbers):
+        near = self._shapes.within(window)
+        numbers = near[self._y[near] != UNLABELLED]
+        if not (len(numbers) or self._tile):
             return None
         # Burnt in rising and in falling order of class, a pixel differs only where classes overlap.
         numbers = numbers[np.argsort(self._y[numbers], kind="stable")]
         top, bottom = (self._shapes.burn(window, order) for order in (numbers, numbers[::-1]))
         contested = self._y[top] != self._y[bottom]
         self._contested[window] = int(contested.sum())
-        return np.where(contested, UNLABELLED, self._y[top]), self._units[top]
+        y, units = np.where(contested, UNLABELLED, self._y[top]), self._units[top]
+        if self._tile:
+            # An outline without a class may be a forgotten tumour, so it is not background.
+            y[(top < 0) & (self._shapes.burn(window, near[self._y[near] == UNLABELLED]) >= 0)] = UNLABELLED
+            rows, columns = (np.arange(*span) // self._tile for span in window.toranges())
+            units = np.where(top < 0, len(self._units) + rows[:, None] * TILES + columns, units)
+        return y, units
 
     def notes(self, used: np.ndarray) -> list[str]:
         labelled = self._y[:-1] != UNLABELLED
@@ -118,6 +138,28 @@ class ShapeLabels:
         if contested := sum(self._contested.values()):
             notes.append(f"{counted(contested, 'pixel')} left out where different classes overlap.")
         return self._shapes.notes + self._notes + notes
+
+
+def fills_background(unlabelled: float | str | None) -> bool:
+    return isinstance(unlabelled, str) and unlabelled.lower() == "none"
+
+
+def shape_classes(
+    values: list[Any], names: Mapping[Any, str] | None, filled: bool
+) -> tuple[Classes, dict[Any, int], list[str]]:
+    """As `classes_from`. If `filled`, there is a class for `BACKGROUND`, and the others keep their ids."""
+    if not filled:
+        return classes_from(values, names)
+    classes, positions, notes = classes_from(values)
+    known = [fold(name) for name in classes.names]
+    if BACKGROUND not in known:
+        free = min(set(range(len(classes) + 1)) - set(classes.ids))
+        ids = sorted([free, *classes.ids])
+        positions = {value: ids.index(classes.ids[k]) for value, k in positions.items()}
+        shown = dict(zip(classes.ids, classes.names, strict=True)) | {free: BACKGROUND}
+        classes = replace(Classes.of(ids, shown), text=classes.text)
+        known = [fold(name) for name in classes.names]
+    return classes.renamed(names or {}), positions | {BACKGROUND: known.index(BACKGROUND)}, notes
 
 
 def class_values(shapes: Shapes, class_field: str | None) -> list[Any]:

@@ -1,6 +1,5 @@
 """Vector files, placed on a scene's grid."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -76,10 +75,10 @@ class Shapes:
                     f"The shapes in '{self.path}' cannot be put in the scene's CRS. "
                     "Check that their own CRS is the one that their coordinates are in."
                 ) from None
-            self.notes.append(f"'{Path(self.path).name}' was reprojected to the scene's CRS.")
+            self.notes.append("The shapes were reprojected to the scene's CRS.")
         elif bool(crs) != bool(grid.crs):
             self.notes.append(
-                f"{'The scene' if crs else repr(Path(self.path).name)} has no CRS, so the shapes' coordinates "
+                f"{'The scene' if crs else 'The file of shapes'} has no CRS, so the shapes' coordinates "
                 "are taken to be the scene's."
             )
         pixels = np.transpose(~grid.transform * tuple(np.clip(xy, -1e30, 1e30).T))

@@ -122,6 +122,8 @@ def check_classes(data: Labelled, totals: np.ndarray) -> None:
     if np.count_nonzero(totals) < 2:
         found = f"Only one class, {listing(names[totals > 0])}, has" if totals.any() else "No class has"
         reasons = " ".join(data.summary["notes"]) or "Label at least two classes."
+        if totals.any() and row == "pixel" and data.drawn and data.summary["unit"] != "line":
+            reasons += " If all that lies outside the labels is background, give --unlabelled none."
         raise InputError(f"{found} usable training {row}s, and a classifier needs two. {reasons}")
     if not totals.all():
         data.summary["warnings"].append(
