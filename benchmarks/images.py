@@ -57,14 +57,14 @@ def train(folder, options):
 class Folder:
     TITLE = (
         f"A folder of {SIDE} × {SIDE} RGB images on {THREADS} threads. The peer is scikit-image's features at the "
-        "same scales, a scikit-learn forest of 50 trees and depth 10, and smoothing."
+        "same scales, a scikit-learn forest, and smoothing. The light forest has 50 trees of depth 10."
     )
-    COLUMNS = ("Images", "Posteriori", "Peer", "Against the peer", "Target")
+    COLUMNS = ("Images", "Posteriori", "Default forest", "Light forest", "Against them", "Target")
 
     name: str
     options: str
     target: str
-    images: int = 12
+    images: int = 24
 
     def run(self, quick):
         count = 1 if quick else self.images
@@ -80,13 +80,17 @@ class Folder:
             for seed in range(count):
                 Image.fromarray(tissue(10 + seed)[0]).save(new / f"{seed}.png", compress_level=1)
             image, mask = tissue(0, 512)
-            fitted = RandomForestClassifier(50, max_depth=10).fit(features(image)[::13], mask.ravel()[::13])
-            forest.write_bytes(pickle.dumps(fitted))
             product = measure(
                 POSTERIORI, "classify", model, new, "-o", out, "--threads", THREADS, "--overwrite", runs=3
             )
-            peer = measure(sys.executable, HERE / "image_peer.py", forest, new, out, THREADS, runs=1)
-        return str(count), str(product), str(peer), f"{peer.seconds / product.seconds:.1f}×", self.target
+            peers = []
+            for peer in RandomForestClassifier(), RandomForestClassifier(50, max_depth=10):
+                forest.write_bytes(pickle.dumps(peer.fit(features(image)[::13], mask.ravel()[::13])))
+                peers.append(
+                    measure(sys.executable, HERE / "image_peer.py", forest, new, out, THREADS, runs=1)
+                )
+        ratios = ", ".join(f"{peer.seconds / product.seconds:.1f}×" for peer in peers)
+        return str(count), str(product), *map(str, peers), ratios, self.target
 
 
 @dataclass(frozen=True)

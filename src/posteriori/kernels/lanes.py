@@ -221,6 +221,17 @@ def some(condition: Any) -> bool:
     return bool(condition.any())
 
 
+def _lower_sqrt(e: Emitter) -> Any:
+    floats, name = e.values[0].type, f"llvm.sqrt.v{e.result.count}f{e.result.dtype.bitwidth}"
+    function = cgutils.get_or_insert_function(e.builder.module, ir.FunctionType(floats, [floats]), name)
+    return e.builder.call(function, e.values)
+
+
+@primitive(lambda value: value, _lower_sqrt)
+def sqrt(value: Any) -> Any:
+    return np.sqrt(value)
+
+
 def _layout(e: Emitter) -> tuple[int, int]:
     """The bits of a float's fraction, and the bias of its exponent."""
     return (52, 1023) if e.result.dtype == types.float64 else (23, 127)

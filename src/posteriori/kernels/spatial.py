@@ -1,28 +1,56 @@
 """Loops over images."""
 
-from posteriori.kernels.compiler import Array
-from posteriori.kernels.lanes import fetch, full, put, width
+from posteriori.kernels.compiler import Array, inline
+from posteriori.kernels.elementary import larger
+from posteriori.kernels.lanes import fetch, full, put, sqrt, store, width
 
 
-def convolve(source: Array, weights: Array, down: int, target: Array) -> None:
-    """One pass of a symmetric filter, down the rows (1) or along them (0). The last weight is the centre's.
+@inline
+def _down(source: Array, row: int, i: int, weights: Array) -> tuple[Array, Array]:
+    """Weighted sums of the values in a column, and of their squares."""
+    reach = len(weights) - 1
+    sums, squares = full(source, 0.0), full(source, 0.0)
+    for near in range(reach + 1):
+        above, below = fetch(source, (row + near, i)), fetch(source, (row + 2 * reach - near, i))
+        sums += weights[near] * (above + below)
+        squares += weights[near] * (above * above + below * below)
+    return sums, squares
 
-    The source is longer than the target by the filter's reach on both sides. Every pixel adds its terms in
-    the same order, so a window gives the very bits that the whole image would.
+
+@inline
+def _along(source: Array, row: int, i: int, weights: Array) -> Array:
+    reach, sums = len(weights) - 1, full(source, 0.0)
+    for near in range(reach + 1):
+        sums += weights[near] * (fetch(source, (row, i + near)) + fetch(source, (row, i + 2 * reach - near)))
+    return sums
+
+
+def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array, deviations: Array) -> None:
+    """Local means and, if there is room for them, the square roots of local deviations.
+
+    The source has a border as wide as the filter's reach. `weights` go from the edge to the centre, which is
+    counted twice. Every pixel adds its terms in the same order, so a window gives the very bits that the whole
+    image would. A strip of rows is done at a time, so that it stays in cache between the two passes.
     """
-    reach, along = len(weights) - 1, 1 - down
-    for i in range(0, target.shape[1], width(target)):
-        for row in range(len(target)):
-            total = full(target, 0.0)
-            for near in range(reach):
-                far = 2 * reach - near
-                before = fetch(source, (row + down * near, i + along * near))
-                total += weights[near] * (before + fetch(source, (row + down * far, i + along * far)))
-            put(
-                target,
-                (row, i),
-                total + weights[reach] * fetch(source, (row + down * reach, i + along * reach)),
-            )
+    (height, n), strip = means.shape, len(spare) // 2
+    for top in range(0, height, strip):
+        rows = min(strip, height - top)
+        for i in range(0, spare.shape[1], width(source)):
+            for row in range(rows):
+                if len(deviations):
+                    sums, squares = _down(source, top + row, i, weights)
+                    put(spare, (strip + row, i), squares)
+                else:
+                    sums = _down(source, top + row, i, weights)[0]
+                put(spare, (row, i), sums)
+        for row in range(rows):
+            for i in range(0, n, width(source)):
+                factor = fetch(scale, (top + row, i))
+                mean = _along(spare, row, i, weights) * factor
+                store(means, (top + row, i), mean, n - i)
+                if len(deviations):
+                    variance = _along(spare, strip + row, i, weights) * factor - mean * mean
+                    store(deviations, (top + row, i), sqrt(sqrt(larger(variance, 0.0))), n - i)
 
 
 def recall(X: Array, memory: Array, codes: Array, labels: Array, unknown: Array) -> None:

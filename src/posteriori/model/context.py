@@ -125,43 +125,34 @@ class Blur:
     def __init__(self, sigma: float, shape: tuple[int, ...], valid: np.ndarray | None, crop: Crop) -> None:
         r = reach(sigma)
         self._weights = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2)
+        self._weights[-1] /= 2
         self._source, (rows, columns) = widen(crop, r, shape)
-        self._size = height, width = rows.stop - rows.start, columns.stop - columns.start
-        self._result = kernels.tile(height, width, np.float64)
-        self._half = kernels.tile(height, self._result.shape[1] + 2 * r, np.float64)
-        self._padded = kernels.tile(height + 2 * r, self._half.shape[1], np.float64)
-        self._padded[:] = 0
+        self.size = rows.stop - rows.start, columns.stop - columns.start
+        self._scale = kernels.tile(*self.size, np.float64)
+        self._spare = kernels.tile(32, self._scale.shape[1] + 2 * r, np.float64)
+        self._padded = kernels.tile(self.size[0] + 2 * r, self._spare.shape[1], np.float64)
+        self._padded[:], self._scale[:] = 0, 1
         height, width = (each.stop - each.start for each in self._source)
         self._inside = self._padded[r - rows.start :, r - columns.start :][:height, :width]
         self._valid = True if valid is None else valid[self._source]
-        np.copyto(self._inside, 1, where=self._valid)
-        self._scale = 1 / np.maximum(self._sum(), 1e-300)
+        weight = self._scale[:, : self.size[1]]
+        self(np.broadcast_to(1.0, shape), weight)
+        np.reciprocal(weight, out=weight, where=weight > 0)
 
-    def __call__(self, plane: np.ndarray) -> np.ndarray:
+    def __call__(self, plane: np.ndarray, means: np.ndarray, deviations: np.ndarray | None = None) -> None:
+        """Deviations have a long tail, so their square roots are given: those are nearer to Gaussian."""
         np.copyto(self._inside, plane[self._source], where=self._valid)
-        return self._sum() * self._scale
-
-    def of_squares(self) -> np.ndarray:
-        """The same for the squares of the last plane."""
-        self._inside *= self._inside
-        return self._sum() * self._scale
-
-    def _sum(self) -> np.ndarray:
-        kernels.convolve(self._padded, self._weights, 1, self._half)
-        kernels.convolve(self._half, self._weights, 0, self._result)
-        return self._result[:, : self._size[1]]
+        deviations = np.empty((0, 0), means.dtype) if deviations is None else deviations
+        kernels.blur(self._padded, self._weights, self._scale, self._spare, means, deviations)
 
 
 def _local_moments(
     values: np.ndarray, valid: np.ndarray | None, sigma: float, crop: Crop, out: np.ndarray
 ) -> None:
     shared = Blur(sigma, values.shape[1:], valid, crop)
-    for band, blurred, deviation in zip(values, *out, strict=True):
-        blur = shared
+    for band, means, deviations in zip(values, *out, strict=True):
         if band.dtype.kind == "f" and (gaps := np.isnan(band)).any():
-            blur = Blur(sigma, band.shape, ~gaps if valid is None else valid & ~gaps, crop)
-        blurred[:] = mean = blur(band)
-        # Deviations have a long tail. Their square root is nearer to the Gaussians that will model it.
-        deviation[:] = np.sqrt(np.sqrt(np.maximum(blur.of_squares() - mean * mean, 0)))
-        if blur is not shared:
-            blurred[gaps[crop]] = deviation[gaps[crop]] = np.nan
+            Blur(sigma, band.shape, ~gaps if valid is None else valid & ~gaps, crop)(band, means, deviations)
+            means[gaps[crop]] = deviations[gaps[crop]] = np.nan
+        else:
+            shared(band, means, deviations)

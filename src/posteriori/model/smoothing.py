@@ -52,4 +52,7 @@ def smoothed(posteriors: np.ndarray, view: View, sigma: float) -> np.ndarray:
     if not sigma:
         return planes[:, *view.inner].reshape(len(planes), -1)
     blur = Blur(sigma, planes.shape[1:], view.valid, view.inner)
-    return np.array([blur(plane).ravel() for plane in planes])
+    means = np.empty((len(planes), *blur.size))
+    for plane, own in zip(planes, means, strict=True):
+        blur(plane, own)
+    return means.reshape(len(planes), -1)
