@@ -28,7 +28,7 @@ _MODULES = {
     "model": ["Model", "load"],
     **{
         f"workflows.{name}": [name]
-        for name in ("calibrate", "classify", "demo", "inspect", "sample", "train")
+        for name in ("assess", "calibrate", "classify", "demo", "inspect", "sample", "survey", "train")
     },
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

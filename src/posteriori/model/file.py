@@ -56,7 +56,7 @@ def from_json(record: dict[str, Any]) -> Model:
         np.array(priors),
         np.array(totals),
         float(record["temperature"]),
-        check_summary(record["summary"], len(ids)),
+        check_summary(record["summary"], len(ids), len(record["features"])),
         Rule.from_json(record["rule"]),
         Context(**record["context"]),
     )

@@ -36,6 +36,15 @@ class Dice(TypedDict):
     images: int
 
 
+class Signatures(TypedDict):
+    """Each class as a textbook Gaussian of the training rows."""
+
+    columns: list[int]  # the features that are numbers
+    means: list[list[float]]
+    deviations: list[list[float]]
+    bhattacharyya: list[list[float]]
+
+
 class Summary(TypedDict, total=False):
     method: str  # as asked for
     chosen: str
@@ -50,21 +59,30 @@ class Summary(TypedDict, total=False):
     trials: list[Trial]
     held_out: HeldOut
     dice: Dice
+    signatures: Signatures
     notes: list[str]  # what was left out or repaired
     warnings: list[str]
 
 
-def check_summary(record: Any, classes: int) -> Summary:
-    if not (_conforms(record, Summary) and _fits(record, classes)):
+def check_summary(record: Any, classes: int, features: int) -> Summary:
+    if not (_conforms(record, Summary) and _fits(record, classes, features)):
         raise InputError("Its training summary is malformed.")
     return cast(Summary, record)
 
 
-def _fits(summary: Any, classes: int) -> bool:
+def _fits(summary: Any, classes: int, features: int) -> bool:
     lengths = {"rows": classes, "units": classes}
     held_out = summary.get("held_out")
     sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
     sound &= bool(re.fullmatch("([0-9a-f]{1,12}( |$))*", summary.get("fingerprints", "")))
+    if found := summary.get("signatures"):
+        widths = {
+            "means": len(found["columns"]),
+            "deviations": len(found["columns"]),
+            "bhattacharyya": classes,
+        }
+        sound &= all([*map(len, found[key])] == [width] * classes for key, width in widths.items())
+        sound &= all(0 <= column < features for column in found["columns"])
     return sound and all(len(summary[key]) == length for key, length in lengths.items() if key in summary)
 
 

@@ -19,7 +19,8 @@ from posteriori.training.folds import Folds
 from posteriori.training.labelled import Labelled
 from posteriori.training.methods import Method, candidates
 from posteriori.training.selection import Selection, held_out
-from posteriori.training.spatial import judge_maps
+from posteriori.training.signatures import measured_signatures, suspects
+from posteriori.training.spatial import Observer, judge_maps
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -35,11 +36,13 @@ def fit(
     validate: bool = True,
     novelty: float | None = None,
     sigmas: Sequence[float] = (),
+    observe: Observer | None = None,
 ) -> Model:
     """Fit a model, tuning whatever the method leaves open.
 
     `validate` adds held-out results to its summary. `novelty` gives it a floor under which that share of them lies.
     For pixels, `sigmas` are the smoothings to choose from, by whole held-out maps.
+    `observe` is shown the held-out rows and what was decided of them, before any rule.
     """
     usual = usual_priors(method, priors, data.drawn)
     shares = resolve_priors(usual if priors is None else priors, data.classes, sample.totals)
@@ -63,7 +66,13 @@ def fit(
             )
             if validate:
                 judged = folds.judged
-                right = judged.weights * (selection.predictions(shares) == judged.y)
+                decision = selection.predictions(shares)
+                right = judged.weights * (decision.labels == judged.y)
+                if observe and not sigmas:
+                    observe(judged, decision)
+                if data.summary["unit"] == "polygon" and not folds.misleading:
+                    odd = suspects(replace(judged, groups=folds.units), decision.labels, data.classes)
+                    summary["warnings"] = summary["warnings"] + odd
                 summary["held_out"] = held_out(
                     judged.y, judged.groups, right, judged.weights, judged.n_classes
                 )
@@ -75,12 +84,14 @@ def fit(
             for t in selection.finalists
         ]
     if validate:
-        summary["warnings"] = summary["warnings"] + _doubts(data, folds)
+        summary["warnings"] = _doubts(data, folds) + summary["warnings"]
+        if found := measured_signatures(folds.rows, data.features):
+            summary["signatures"] = found
     blocks = [sample.rows] if sample.whole else data.blocks()
     statistics = reduce(operator.add, map(family.summarize, blocks))
     model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
     if sigmas and len(folds.judged):
-        model = judge_maps(model, data, folds, family, sigmas)
+        model = judge_maps(model, data, folds, family, sigmas, observe)
     if novelty is None:
         return model
     model.density("Novelty")

@@ -18,7 +18,7 @@ NEVER = -1  # the fold of rows that always stay in training
 class Folds:
     """Attributes:
     judged: The held-out rows on which fits are judged. Their `groups` count the units from zero.
-    fold: The fold of each of those rows.
+    fold, units: The fold of each of those rows, and its group as it was given.
     pixels: Whether the rows are pixels.
     """
 
@@ -35,7 +35,7 @@ class Folds:
         most = (JUDGED_PIXELS if pixels else JUDGED_ROWS) // int(np.count_nonzero(rows.totals)) + 1
         drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
         self.judged = replace(drawn, groups=np.unique(units[drawn.groups], return_inverse=True)[1])
-        self.fold = fold[drawn.groups]
+        self.fold, self.units = fold[drawn.groups], (self.rows.groups if grouped else units)[drawn.groups]  # type: ignore[index]
 
     @cached_property
     def held_out(self) -> dict[int, np.ndarray]:
@@ -63,7 +63,7 @@ class Folds:
         """Which classes keep some rows without a fold."""
         return self._left[fold] > 0
 
-    def fold_of(self, groups: np.ndarray) -> np.ndarray:
+    def fold_of(self, groups: Any) -> np.ndarray:
         """The folds of some groups. One that the sample missed is in no fit, so any fold will do."""
         known, folds = self._group_folds
         places = np.searchsorted(known, groups).clip(max=len(known) - 1)

@@ -120,16 +120,17 @@ class Selection:
         accuracy = np.average(shares.argmax(axis=0) == y, weights=self._judged.weights)
         return Trial(family, temperature, brier * self._weights, float(accuracy), cost)
 
-    def predictions(self, priors: np.ndarray) -> np.ndarray:
-        """The class given to each judged row. Its fold has no say in which trial gives it."""
-        predicted = np.empty(len(self._judged), int)
+    def predictions(self, priors: np.ndarray) -> Decision:
+        """What is made of each judged row. Its fold has no say in which trial decides it."""
+        joint = np.empty((len(priors), len(self._judged)))
         for fold, rows in self._folds.held_out.items():
             others = self._folds.fold != fold
             trial = self._choose(self._search(others, explore=False), others) if others.any() else self.chosen
-            scores = self._folds.scores(trial.family, fold)[0] / trial.temperature
-            with np.errstate(divide="ignore"):
-                predicted[rows] = (scores + np.log(priors)[:, None]).argmax(axis=0)
-        return predicted
+            joint[:, rows] = self._folds.scores(trial.family, fold)[0] / trial.temperature
+        with np.errstate(divide="ignore"):
+            joint += np.log(priors)[:, None]
+        shares = np.exp(joint - joint.max(axis=0))
+        return Decision(joint.argmax(axis=0), shares / shares.sum(axis=0))
 
 
 def clear_gain(gains: np.ndarray, units: Any) -> bool:

@@ -1,26 +1,29 @@
 """Choosing the spatial context on held-out images, and judging a model by its whole, smoothed maps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from posteriori.decisions.applying import Decision
 from posteriori.decisions.priors import resolve_priors
-from posteriori.densities import Family, Gaussian, Mixture, Sample
+from posteriori.densities import Family, Gaussian, Mixture, Rows, Sample
 from posteriori.model import Model
 from posteriori.model.context import Context, View
 from posteriori.model.smoothing import smoothed, unsmoothed
 from posteriori.model.summary import Dice
 from posteriori.training.folds import NEVER, Folds
-from posteriori.training.labelled import Labelled
+from posteriori.training.labelled import Labelled, Patch
 from posteriori.training.selection import Selection, clear_gain, held_out
 
 SIGMAS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
 # Scribbles keep away from edges, so they cannot show what wide smoothing does to those.
 DRAWN_SIGMAS = SIGMAS[:3]
+
+Observer = Callable[[Rows, Decision], None]
 
 
 def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelled, Sample]:
@@ -42,9 +45,15 @@ def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelle
     return best[1:]
 
 
-def judge_maps(model: Model, data: Labelled, folds: Folds, family: Family, sigmas: Sequence[float]) -> Model:
+def judge_maps(
+    model: Model,
+    data: Labelled,
+    folds: Folds,
+    family: Family,
+    sigmas: Sequence[float],
+    observe: Observer | None,
+) -> Model:
     """Map each unit with the fit that left it out. Keep the best sigma, and put the results in the summary."""
-    assert data.patches is not None
     classes = len(model.classes)
 
     @cache
@@ -56,27 +65,27 @@ def judge_maps(model: Model, data: Labelled, folds: Folds, family: Family, sigma
             else model
         )
 
-    # For each image and unit: a confusion matrix under each sigma, kept sparse in the true class.
+    def held_out_maps() -> Iterator[tuple[Patch, int, np.ndarray]]:
+        """Each window's pixels of each fold, with the posteriors of the whole view."""
+        assert data.patches is not None
+        for patch in data.patches(replace(model.context, smooth=max(sigmas))):
+            fold_of = folds.fold_of(patch.rows.groups)
+            for fold in sorted(set(np.unique(fold_of).tolist()) - {NEVER}):
+                own = (fold_of == fold) & folds.knows(fold)[patch.rows.y]
+                part = patch if own.all() else patch._replace(rows=patch.rows[own], places=patch.places[own])
+                yield part, fold, _posteriors(without(fold), patch.view)
+
+    # For each image, unit and true class: how many pixels get each class, under each sigma.
     tables: dict[tuple[int, int, int], np.ndarray] = defaultdict(lambda: np.zeros((len(sigmas), classes)))
-    for rows, places, view, image in data.patches(replace(model.context, smooth=max(sigmas))):
-        assert rows.groups is not None
-        fold_of = folds.fold_of(rows.groups)
-        for fold in set(np.unique(fold_of).tolist()) - {NEVER}:
-            own = np.flatnonzero((fold_of == fold) & folds.knows(fold)[rows.y])
-            keys, cells = np.unique(rows.groups[own] * classes + rows.y[own], return_inverse=True)
-            posteriors = _posteriors(without(fold), view)
-            counts = [
-                np.bincount(
-                    cells * classes + smoothed(posteriors, view, sigma)[:, places[own]].argmax(axis=0),
-                    None,
-                    len(keys) * classes,
-                )
-                for sigma in sigmas
-            ]
-            for key, table in zip(
-                keys.tolist(), np.reshape(counts, (len(sigmas), -1, classes)).swapaxes(0, 1), strict=True
-            ):
-                tables[image, key // classes, key % classes] += table
+    for (rows, places, view, image), _, posteriors in held_out_maps():
+        keys, cells = np.unique(cast(np.ndarray, rows.groups) * classes + rows.y, return_inverse=True)
+        for s, sigma in enumerate(sigmas):
+            decided = smoothed(posteriors, view, sigma).argmax(axis=0)[places]
+            counts = np.bincount(cells * classes + decided, minlength=len(keys) * classes).reshape(
+                -1, classes
+            )
+            for key, count in zip(keys.tolist(), counts, strict=True):
+                tables[image, key // classes, key % classes][s] += count
 
     images, units, truth = (np.array(each) for each in zip(*tables, strict=True))
     found = np.array(list(tables.values()))  # cells × sigmas × decided classes
@@ -99,6 +108,9 @@ def judge_maps(model: Model, data: Labelled, folds: Folds, family: Family, sigma
     summary = model.summary | {
         "held_out": held_out(truth, units, found[np.arange(len(truth)), truth], sizes, classes)
     }
+    for (rows, places, view, _), fold, posteriors in held_out_maps() if observe else ():
+        shares = smoothed(posteriors, view, sigmas[chosen.get(fold, 0)])[:, places]
+        cast(Observer, observe)(rows, Decision(shares.argmax(axis=0), shares))
     if len(set(images)) > 1:
         summary["dice"] = _dice(images, truth, found, model)
     context = replace(model.context, smooth=sigmas[best_sigma(np.ones(len(truth), bool))])
