@@ -84,7 +84,7 @@ def test_a_scene_keeps_its_place_as_png_and_has_hectares(model):
     with rasterio.open("map.png") as dataset:
         assert (dataset.crs, dataset.transform) == (UTM, GRID)
     assert result["area_unit"] == "ha" and result["classes"][1]["area"] == pytest.approx(20)
-    assert "area_unit" not in po.classify(model, scene(crs="EPSG:3857"), "mercator.tif")
+    assert po.classify(model, scene(crs="EPSG:3857"), "mercator.tif")["classes"][1]["area"] < 12
 
 
 def test_a_png_refuses_ids_that_it_cannot_hold(model):

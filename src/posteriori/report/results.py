@@ -44,7 +44,10 @@ def _describe_folder(result: dict[str, Any]) -> str:
 
 def _outcomes(result: dict[str, Any]) -> list[dict[str, Any]]:
     others = [key for key in ("rejected", "novel") if key in result]
-    return result["classes"] + [{"id": "", "name": f"({key})", "count": result[key]} for key in others]
+    return result["classes"] + [
+        {"id": "", "name": f"({key})", "count": result[key], "area": result.get(f"{key}_area")}
+        for key in others
+    ]
 
 
 def _shares(result: dict[str, Any]) -> list[str]:
@@ -53,7 +56,7 @@ def _shares(result: dict[str, Any]) -> list[str]:
 
 
 def _areas(result: dict[str, Any]) -> list[str]:
-    areas, unit = [each["count"] * result["pixel_area"] for each in _outcomes(result)], result["area_unit"]
+    areas, unit = [each["area"] for each in _outcomes(result)], result["area_unit"]
     if unit == "µm²" and sum(areas) >= 1e6:
         areas, unit = [area / 1e6 for area in areas], "mm²"
     decimals = 0 if sum(areas) >= 1e4 else 2 if sum(areas) >= 10 else 4

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from posteriori.errors import InputError
+from posteriori.io.formats import suffix
 from posteriori.model import Model
 
 if TYPE_CHECKING:  # tables need no GDAL
@@ -36,16 +37,32 @@ def tally(model: Model, output: Any, row: str, counts: np.ndarray, nodata: int =
 
 
 def with_areas(result: dict[str, Any], scene: "Scene") -> dict[str, Any]:
-    """Add each class's area, where the size of a pixel is known."""
-    crs = scene.grid.crs
-    if scene.microns:
-        area, unit = scene.microns**2, "µm²"
-    elif crs and crs.is_projected and crs.to_dict().get("proj") != "merc":  # Mercator inflates areas
-        area, unit = abs(scene.grid.transform.determinant) * crs.linear_units_factor[1] ** 2 / 1e4, "ha"
-    else:
+    """Add each class's area on the ground, where the size of a pixel is known."""
+    from posteriori.io.ground import Ground
+
+    ground = Ground(scene.grid)
+    area, unit = (scene.microns**2, "µm²") if scene.microns else (ground.pixel, ground.unit)
+    if unit == "pixels":
         return result
+    if area is None:
+        return _with_measured_areas(result)
     classes = [each | {"area": each["count"] * area} for each in result["classes"]]
-    return result | {"classes": classes, "pixel_area": area, "area_unit": unit}
+    apart = {f"{key}_area": result[key] * area for key in ("rejected", "novel") if key in result}
+    return result | apart | {"classes": classes, "pixel_area": area, "area_unit": unit}
+
+
+def _with_measured_areas(result: dict[str, Any]) -> dict[str, Any]:
+    """Where pixels differ in size, their counts do not tell, and the map is read again."""
+    from posteriori.io.strata import Strata
+
+    if suffix(result["output"]) == ".gpkg":  # its regions are no longer pixels
+        return result
+    raster = Strata(result["output"])
+    areas = {each.value: each.area for each in raster.measure()}
+    classes = [each | {"area": areas.get(each["id"], 0.0)} for each in result["classes"]]
+    special = raster.legend.special.items()
+    apart = {f"{key}_area": areas.get(value, 0.0) for key, value in special if key in result}
+    return result | apart | {"classes": classes, "area_unit": raster.ground.unit}
 
 
 def layer_names(model: Model, kind: str) -> list[str]:
