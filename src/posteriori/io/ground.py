@@ -49,8 +49,8 @@ class Ground:
     def _measure(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Hectares, from two short chords through each pixel's centre. In space, poles are nothing special."""
         x, y = np.meshgrid(columns + 0.5, rows + 0.5)
-        ends = np.array([x + 0.05, x - 0.05, x, x]).ravel(), np.array([y, y, y + 0.05, y - 0.05]).ravel()
-        points = _geocentric(self._grid.crs, np.array(self._grid.transform * ends))
+        ends = np.reshape([[x + 0.05, x - 0.05, x, x], [y, y, y + 0.05, y - 0.05]], (2, -1))
+        points = _geocentric(self._grid.crs, np.array(self._grid.transform * tuple(ends)))
         right, left, below, above = np.where(np.isfinite(points), points, np.nan).T.reshape(4, *x.shape, 3)
         return np.linalg.norm(np.cross((right - left) / 0.1, (below - above) / 0.1), axis=-1) / 1e4
 

@@ -69,7 +69,9 @@ class Strata:
                     f"'{self._layer.path}' holds measurements rather than class ids. Give the classified map."
                 )
             if self.ground.pixel is None:
-                sizes = np.bincount(np.searchsorted(found, values), self.ground.areas(window)[valid])
+                sizes: np.ndarray = np.bincount(
+                    np.searchsorted(found, values), self.ground.areas(window)[valid]
+                )
             else:
                 sizes = counts * self.ground.pixel
             for value, count, size in zip(map(int, found), counts.tolist(), sizes.tolist(), strict=True):

@@ -90,7 +90,7 @@ def _check(source: Source) -> None:
             raise InputError(f"--areas takes single points over the whole map. Leave out --{name}.")
     if not Path(str(source.labels)).exists():
         raise InputError(f"There is no label file '{source.labels}'. Check the path.")
-    if suffix(source.labels) in IMAGES or not is_vector(source.labels):
+    if suffix(str(source.labels)) in IMAGES or not is_vector(source.labels):
         raise InputError(
             "--areas needs reference points, not a label raster: its pixels are no probability sample, "
             f"so the areas would be biased and their intervals too narrow. {SURVEY}"

@@ -75,7 +75,7 @@ def _write(path: Path, pixels: np.ndarray, grid: Grid) -> None:
     import pyogrio.raw
 
     rows, columns = np.divmod(pixels, grid.width)
-    points = shapely.points(*(grid.transform * (columns + 0.5, rows + 0.5)))
+    points = shapely.points(*(grid.transform * tuple(np.add([columns, rows], 0.5))))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         pyogrio.raw.write(
