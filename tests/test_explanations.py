@@ -72,3 +72,18 @@ def test_a_mislabelled_polygon_is_named_and_a_pixel_explained(tmp_path):
     case = po.inspect(model, tmp_path / "scene.tif", pixel="15,3")["case"]
     assert (case["decision"], case["values"]) == ("bright", values[:, 3, 15].tolist())
     assert case["classes"][0]["smoothed"] > 0.5
+
+
+def test_a_class_that_is_constant_shows_no_spread(tmp_path):
+    X, y = blobs(classes=2, spread=1)
+    X[y == 0, 0] = 2.5
+    pd.DataFrame(X, columns=list("abc")).assign(kind=y).to_csv(tmp_path / "t.csv", index=False)
+    record = po.inspect(po.train(tmp_path / "t.csv", target="kind", method="pooled"))
+    assert record["signatures"]["classes"][0]["deviations"][0] == 0
+
+
+def test_a_table_has_rows_and_a_scene_has_pixels(table):
+    model = po.train(table[0], target="kind", method="pooled")
+    for path, place in (table[0], {"pixel": "1,1"}), ("scene.tif", {"row": 1}):
+        with pytest.raises(po.InputError, match="a table with --row N, or a scene with --pixel"):
+            po.inspect(model, path, **place)

@@ -54,8 +54,11 @@ def explain(model: Model, x: np.ndarray, decision: Decision) -> dict[str, Any]:
     """One row's prior, likelihood and posterior. `decision` is its own, with positions for labels."""
     X, names = x[None].astype(float), model.classes.names
     scores = model.scorer.scores(X)[:, 0]
+    scored = np.isfinite(scores) & (model.totals > 0)  # a class without training data has only a stand-in
     columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist()}
-    columns["log_likelihood" if isinstance(model.scorer, Density) else "score"] = scores.tolist()
+    columns["log_likelihood" if isinstance(model.scorer, Density) else "score"] = [
+        score if known else None for score, known in zip(scores.tolist(), scored, strict=True)
+    ]
     if model.scorer.kind != "discriminant":
         columns["posterior"] = model.predict_proba(X)[0].tolist()
     if model.context.smooth and decision.probabilities is not None:
@@ -68,10 +71,16 @@ def explain(model: Model, x: np.ndarray, decision: Decision) -> dict[str, Any]:
             None if gap else column[0].item() for gap, column in zip(np.isnan(x), shown.values(), strict=True)
         ],
     }
-    if (shares := _shares(model.scorer, X[0])) is not None and len(names) > 1:
-        second, best = np.argsort(scores / model.temperature + model.log_priors, kind="stable")[-2:]
+    totals = scores / model.temperature + model.log_priors
+    if (shares := _shares(model.scorer, X[0])) is not None and np.isfinite(totals).sum() > 1:
+        second, best = np.argsort(totals, kind="stable")[-2:]
         evidence = (shares[best] - shares[second]) / model.temperature
-        result["shares"] = {"for": names[best], "against": names[second], "log_odds": evidence.tolist()}
+        result["shares"] = {
+            "for": names[best],
+            "against": names[second],
+            "log_odds": evidence.tolist(),
+            "total": float(totals[best] - totals[second]),
+        }
     return result
 
 

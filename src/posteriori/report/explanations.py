@@ -44,7 +44,10 @@ def _separability(pairs: list[dict[str, Any]]) -> str:
         "Jeffries-Matusita": [f"{pair['jeffries_matusita']:.2f}" for pair in shown],
         "": ["likely to be confused" * pair["confusable"] for pair in shown],
     }
-    lead = "Separability of the nearest pairs, as Gaussians of the training data. Jeffries-Matusita runs from 0 to 2."
+    lead = (
+        "The nearest pairs, as Gaussians of the training data. Jeffries-Matusita runs from 0 to 2. "
+        "It flatters classes that are far from Gaussian, so trust held-out accuracy first."
+    )
     return f"{paragraph(lead)}\n\n{table(columns)}"
 
 
@@ -52,29 +55,35 @@ def _case(case: dict[str, Any], record: dict[str, Any]) -> str:
     classes = case["classes"]
     columns = {
         "class" if key == "name" else key.replace("_", " "): [
-            each[key] if key == "name" else f"{each[key]:.4g}" for each in classes
+            each[key] if key == "name" else "–" if each[key] is None else f"{each[key]:.4g}"
+            for each in classes
         ]
         for key in classes[0]
     }
-    tempered = f" Log likelihoods are divided by the temperature, {record['temperature']:.3g}." * (
-        record["temperature"] != 1
-    )
-    ruled = " The model's rule had the last word." * bool(record["rule"])
-    parts = [paragraph(f"Decision: '{case['decision']}'.{tempered}{ruled}"), table(columns)]
+    scores, temperature = "Scores" if "score" in classes[0] else "Log likelihoods", record["temperature"]
+    tempered = f" {scores} are divided by the temperature, {temperature:.3g}." * (temperature != 1)
+    parts = [paragraph(f"Decision: '{case['decision']}'.{tempered}{_overruled(case)}"), table(columns)]
+    return "\n\n".join([*parts, _features(case, record["features"])])
+
+
+def _overruled(case: dict[str, Any]) -> str:
+    key = next((key for key in ("smoothed", "posterior") if key in case["classes"][0]), None)
+    if key is None or (likeliest := max(case["classes"], key=lambda c: c[key])["name"]) == case["decision"]:
+        return ""
+    return f" The likeliest class is '{likeliest}', but the model's rule had the last word."
+
+
+def _features(case: dict[str, Any], names: list[str]) -> str:
     values = ["missing" if v is None else v if isinstance(v, str) else f"{v:.6g}" for v in case["values"]]
-    order, extra = list(range(len(values))), {}
-    if shares := case.get("shares"):
-        order.sort(key=lambda j: -abs(shares["log_odds"][j]))
-        parts.append(
-            paragraph(
-                f"What each feature adds to the log odds of '{shares['for']}' against '{shares['against']}':"
-            )
-        )
-        extra = {"adds": [f"{shares['log_odds'][j]:+.3g}" for j in order[:MOST_FEATURES]]}
-    shown = order[:MOST_FEATURES]
-    parts.append(
-        table(
-            {"feature": [record["features"][j] for j in shown], "value": [values[j] for j in shown], **extra}
-        )
-    )
-    return "\n\n".join(parts)
+    if not (shares := case.get("shares")):
+        more = f"\n  and {len(names) - MOST_FEATURES:,} more; --json gives all" * (len(names) > MOST_FEATURES)
+        return table({"feature": names[:MOST_FEATURES], "value": values[:MOST_FEATURES]}) + more
+    rows = sorted(zip(names, values, shares["log_odds"], strict=True), key=lambda row: -abs(row[2]))
+    rows, rest = rows[:MOST_FEATURES], [row[2] for row in rows[MOST_FEATURES:]]
+    rows += [(f"({len(rest):,} more)", "", sum(rest))] * bool(rest)
+    rows += [("(priors and constant)", "", shares["total"] - sum(shares["log_odds"]))]
+    features, shown, adds = zip(*rows, ("(total)", "", shares["total"]), strict=True)
+    margin = "log odds" if "posterior" in case["classes"][0] else "score"
+    lead = f"What each feature adds to the {margin} of '{shares['for']}' against '{shares['against']}':"
+    columns = {"feature": features, "value": shown, "adds": [f"{each:+z.2f}" for each in adds]}
+    return f"{paragraph(lead)}\n\n{table(columns)}"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posteriori.densities import Gaussian, Rows
-from posteriori.densities.moments import Moments
+from posteriori.densities.moments import Moments, ratio
 from posteriori.densities.normal import Normal
 from posteriori.errors import counted
 from posteriori.model import Classes, Features
@@ -20,7 +20,11 @@ def measured_signatures(rows: Rows, features: Features) -> Signatures | None:
         return None
     diagonal = rows.n_classes**2 * len(columns) ** 3 > MOST_WORK
     family = Gaussian("diagonal" if diagonal else "full", shrinkage=0)
-    return signatures(family.estimate(Moments.of(rows.columns(columns), diagonal)), columns)
+    moments = Moments.of(rows.columns(columns), diagonal)
+    found, own = signatures(family.estimate(moments), columns), moments.completed.diagonal
+    # The Gaussian may have been repaired, but a class that is constant should show no spread.
+    found["deviations"] = np.sqrt(ratio(own.scatter, own.freedom(1))).tolist()
+    return found
 
 
 def signatures(normal: Normal, columns: list[int]) -> Signatures:

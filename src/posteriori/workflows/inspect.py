@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from posteriori.assessment.explanation import explain, separability
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, counted
+from posteriori.io.formats import is_table
 from posteriori.model import Model
 from posteriori.model.external import as_model
 
@@ -36,12 +39,16 @@ def inspect(
         intercepts = [value if math.isfinite(value) else None for value in linear[1].tolist()]
         summary |= {"weights": linear[0].tolist(), "intercepts": intercepts}
     if inputs or row is not None or pixel is not None:
-        if not inputs or (row is None) == (pixel is None):
+        paths = [inputs] if isinstance(inputs, str | PathLike) else list(inputs or ())
+        tabular = any(map(is_table, paths))
+        if not paths or (row is not None, pixel is not None) != (tabular, not tabular):
             raise InputError(
                 "To explain a case, give a table with --row N, or a scene with --pixel COLUMN,ROW."
             )
+        if any(Path(path).is_dir() for path in paths) or (tabular and len(paths) > 1):
+            raise InputError("A case lies in one table, scene or image. Give just that one.")
         summary["case"] = (
-            _explain_pixel(model, inputs, pixel) if row is None else _explain_row(model, inputs, row)
+            _explain_pixel(model, paths, pixel) if row is None else _explain_row(model, paths[0], row)
         )
     summary.pop("fingerprints", None)
     return {
@@ -56,12 +63,15 @@ def inspect(
     }
 
 
-def _explain_row(model: Model, inputs: Any, row: int) -> dict[str, Any]:
-    from posteriori.io.scenes import as_list
+def _explain_row(model: Model, path: PathName, row: int) -> dict[str, Any]:
     from posteriori.io.tables import open_table
     from posteriori.workflows.table_columns import encode, match
 
-    table, done = open_table(as_list(inputs)[0], model.features.names), 0
+    if model.context.spatial:
+        raise InputError(
+            "The model uses spatial context, which a table does not have. Give an image or a scene."
+        )
+    table, done = open_table(path, model.features.names), 0
     for batch in table.batches():
         if 0 <= row - 1 - done < len(batch):
             X = encode(batch, match(table, model.features), model.features)[[row - 1 - done]]
@@ -91,8 +101,10 @@ def _explain_pixel(model: Model, inputs: Any, pixel: Any) -> dict[str, Any]:
             f"Cannot read the pixel '{pixel}'. Give its column and row, such as 120,45."
         ) from None
     if not (0 <= x < scene.grid.width and 0 <= y < scene.grid.height):
+        width, height = (round(side * scene.downsample) for side in (scene.grid.width, scene.grid.height))
         raise InputError(
-            f"The pixel {pixel} is outside the scene, which is {scene.grid.width} × {scene.grid.height}."
+            f"The pixel {pixel} is outside the scene, which is {width} × {height}. "
+            "Give its column and row, counted from 0 at the top left."
         )
     view = Viewer(scene, model.context)(Window(x, y, 1, 1))
     if view.inner_valid is not None and not view.inner_valid[0]:
