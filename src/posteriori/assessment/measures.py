@@ -10,6 +10,7 @@ from posteriori.errors import InputError
 from posteriori.model import Classes
 
 RESAMPLES = 1000
+SHARES = "accuracy", "users", "producers"
 
 
 def measures(tally: Tally, classes: Classes, positive: int | None = None) -> dict[str, Any]:
@@ -27,7 +28,8 @@ def measures(tally: Tally, classes: Classes, positive: int | None = None) -> dic
     n = int(used.sum())
     draws = np.vstack([np.ones(n), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)])
     hits, true, given = draws @ tally.margins[:, used]
-    total, spread = true.sum(axis=1), np.count_nonzero(tally.margins[1], axis=0)
+    total, (_, having, getting) = true.sum(axis=1), np.count_nonzero(tally.margins, axis=1)
+    spread = {"users": getting, "producers": having, "f1": np.maximum(having, getting)}
 
     with np.errstate(divide="ignore", invalid="ignore"):
         accuracy, chance = hits.sum(axis=1) / total, (true * given).sum(axis=1) / total**2
@@ -42,14 +44,14 @@ def measures(tally: Tally, classes: Classes, positive: int | None = None) -> dic
             "color": classes.colors[k],
             "reference": round(true[0, k]),
             "mapped": round(given[0, k]),
-            **{name: _measure(values[:, k], spread[k]) for name, values in by_class.items()},
+            **{name: _measure(name, values[:, k], spread[name][k]) for name, values in by_class.items()},
         }
         for k in range(count)
     ]
     result = {
         "count": round(total[0]),
         "units": tally.units,
-        **{name: _measure(values, n) for name, values in overall.items()},
+        **{name: _measure(name, values, n) for name, values in overall.items()},
         "baseline": float(true[0].max() / total[0]),
         "classes": entries,
         "confusion": matrix.round().astype(int).tolist(),
@@ -59,6 +61,8 @@ def measures(tally: Tally, classes: Classes, positive: int | None = None) -> dic
         result["baseline_cost"] = float((true[0] @ tally.costs).min() / total[0])
     if count == 2 or positive is not None:
         result["positive"] = 1 - classes.background if positive is None else positive
+    if tally.images:
+        result["dice"] = _dice(tally.images, classes.background)
     if tally.scored is not None:
         overall_scores, each_class = probability_measures(tally.scored.rows)
         result |= overall_scores | {"sampled": not tally.scored.whole}
@@ -67,10 +71,30 @@ def measures(tally: Tally, classes: Classes, positive: int | None = None) -> dic
     return result
 
 
-def _measure(values: np.ndarray, units: int) -> dict[str, Any]:
+def _measure(name: str, values: np.ndarray, units: int) -> dict[str, Any]:
     """The first value is the measure itself, and the rest are resampled. One unit shows no spread."""
-    if np.isnan(values[0]):
+    value, known, interval = float(values[0]), values[1:][np.isfinite(values[1:])], None
+    if np.isnan(value):
         return {"value": None, "interval": None}
-    known = values[1:][~np.isnan(values[1:])]
-    interval = np.quantile(known, [0.025, 0.975]).tolist() if units > 1 and len(known) else None
-    return {"value": float(values[0]), "interval": interval}
+    if units > 1 and len(known) and np.ptp(known):
+        interval = np.quantile(known, [0.025, 0.975]).tolist()
+    elif units > 1 and name in SHARES and value in (0, 1):
+        # Resampling finds no error where none was seen, so this is the exact binomial bound on the units.
+        bound = 0.025 ** (1 / int(units))
+        interval = [bound, 1.0] if value else [0.0, 1 - bound]
+    return {"value": value, "interval": interval}
+
+
+def _dice(images: dict[str, np.ndarray], background: int) -> dict[str, Any]:
+    """Each image's mean Dice over the classes that it has or is given, leaving out the background."""
+    hits, true, given = np.delete(np.stack(list(images.values()), axis=1), background, axis=2)
+    present = np.count_nonzero(true + given, axis=1)
+    sums = (2 * hits / np.maximum(true + given, 1)).sum(axis=1)
+    scores = np.where(present, sums / np.maximum(present, 1), 1)
+    return {
+        "mean": float(scores.mean()),
+        "worst": float(scores.min()),
+        "worst_image": list(images)[scores.argmin()],
+        "images": len(images),
+        "each": dict(zip(images, scores.tolist(), strict=True)),
+    }

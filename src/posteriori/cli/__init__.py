@@ -11,14 +11,23 @@ from typing import Annotated, Any
 import typer
 
 from posteriori import __version__
-from posteriori.cli import calibrate, classify, demo, inspect, sample, train
+from posteriori.cli import assess, calibrate, classify, demo, inspect, sample, survey, train
 from posteriori.errors import InputError
 from posteriori.report.layout import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for command in demo.demo, train.train, classify.classify, calibrate.calibrate, inspect.inspect, sample.sample:
+for command in (
+    demo.demo,
+    train.train,
+    classify.classify,
+    calibrate.calibrate,
+    assess.assess,
+    survey.survey,
+    inspect.inspect,
+    sample.sample,
+):
     app.command()(command)
 
 

@@ -47,8 +47,12 @@ def open_labels(
     names: Mapping[Any, str] | None = None,
     unlabelled: float | str | None = None,
     downsample: float = 1.0,
+    blocks: bool = False,
 ) -> Labels:
-    """`downsample` is the scene's, for labels that were drawn at a picture's full resolution."""
+    """`downsample` is the scene's, for labels that were drawn at a picture's full resolution.
+
+    With `blocks`, a raster that is mostly labelled has square blocks as its units.
+    """
     if not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"There is no label file '{path}'. Check the path.")
     if suffix(path) not in IMAGES and is_vector(path):
@@ -58,9 +62,10 @@ def open_labels(
         raise InputError(
             f"'{path}' is not a vector file, so it has no fields or layers. Leave those options out."
         )
-    from posteriori.io.label_rasters import RasterLabels
+    from posteriori.io.label_rasters import BlockLabels, LabelRaster, PatchLabels
 
-    return RasterLabels(path, grid, names, unlabelled, downsample)
+    raster = LabelRaster(path, grid, names, unlabelled, downsample)
+    return BlockLabels(raster) if blocks and raster.mostly_labelled() else PatchLabels(raster)
 
 
 class ShapeLabels:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Labelled:
     summary: What the reader has to tell, once the blocks have been read to the end.
     patches: For pixels, the same data with their surroundings, under any context.
     context: The one under which the blocks are read.
+    lost: For pixels, how many of each class were nodata or masked, once the blocks have been read.
     """
 
     features: Features
@@ -41,6 +42,7 @@ class Labelled:
     summary: Summary = field(default_factory=lambda: Summary(row="row", unit="row", notes=[], warnings=[]))
     patches: Callable[[Context], Iterable[Patch]] | None = None
     context: Context = field(default_factory=Context)
+    lost: Callable[[], np.ndarray] | None = None
 
     def sample(self) -> Sample:
         """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
@@ -89,26 +91,33 @@ class Labelled:
 
         if self.patches is None:
             return replace(self, classes=classes, blocks=lambda: map(relabel, self.blocks()))
+        data, lost = self._with_patches(lambda patch: patch._replace(rows=relabel(patch.rows))), self.lost
         return replace(
-            self._with_patches(lambda patch: patch._replace(rows=relabel(patch.rows))), classes=classes
+            data, classes=classes, lost=lost and (lambda: np.bincount(places, lost(), len(classes)))
         )
 
     def decided(self, model: Model, probabilities: type | None = None) -> Iterator[tuple[Rows, Decision]]:
         """Each block, in groups, with what a model makes of it. Labels are positions among its outcomes."""
-        outcomes, options = (
-            np.arange(len(model.classes) + 2),
-            {"probabilities": probabilities, "ratios": True},
-        )
-        if self.patches is not None and model.context.smooth:
-            for patch in self.patches(model.context):
-                if len(patch.rows):
-                    yield patch.rows, decide_view(model, patch.view, outcomes, **options).part(patch.places)
-        else:
+        return ((rows, decision) for _, rows, decision in self.decided_by_image(model, probabilities))
+
+    def decided_by_image(
+        self, model: Model, probabilities: type | None = None, threads: int | None = None
+    ) -> Iterator[tuple[int, Rows, Decision]]:
+        """As `decided`, with the number of each block's image first. A table or a scene is image 0."""
+        outcomes = np.arange(len(model.classes) + 2)
+        options: dict[str, Any] = {"probabilities": probabilities, "ratios": True}
+        if self.patches is None:
             for rows in filter(len, self.grouped()):
-                yield (
-                    rows,
-                    model.decide(rows.X, outcomes, probabilities=probabilities, ratios=True, threads=None),
-                )
+                yield 0, rows, model.decide(rows.X, outcomes, threads=threads, **options)
+            return
+        smooth = model.context.smooth
+        for rows, places, view, image in self.patches(
+            model.context if smooth else replace(self.context, smooth=0)
+        ):
+            if len(rows) and smooth:
+                yield image, rows, decide_view(model, view, outcomes, **options).part(places)
+            elif len(rows):
+                yield image, rows, model.decide(rows.X, outcomes, threads=threads, **options)
 
     def _with_patches(self, change: Callable[[Patch], Patch]) -> Self:
         patches = self.patches

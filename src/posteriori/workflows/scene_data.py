@@ -23,9 +23,10 @@ def labelled_pixels(scenes: Any) -> Labelled:
     """
     first, labels = next(iter(scenes))
     classes, count = len(labels.classes), len(scenes)
+    lost = np.zeros(classes, np.int64)
 
     def patches(context: Context) -> Iterator[Patch]:
-        members, lost, wall_to_wall, skipped = [np.empty(0, np.int64)], 0, True, []
+        members, lost[:], wall_to_wall, skipped = [np.empty(0, np.int64)], 0, True, []
         for image, (scene, own) in enumerate(
             tracked(scenes, count, "Reading images") if count > 1 else scenes
         ):
@@ -38,7 +39,7 @@ def labelled_pixels(scenes: Any) -> Labelled:
                 view, labelled = viewer(window), y != UNLABELLED
                 valid = np.ones_like(labelled) if view.valid is None else view.valid[view.inner].ravel()
                 usable = np.flatnonzero(labelled & valid)
-                lost += int(labelled.sum()) - len(usable)
+                lost[:] += np.bincount(y[labelled & ~valid], minlength=classes)
                 wall_to_wall &= len(usable) == np.count_nonzero(valid)
                 y, units = y[usable], units[usable]
                 keys = units * classes + y
@@ -56,10 +57,12 @@ def labelled_pixels(scenes: Any) -> Labelled:
         data.drawn = labels.drawn and (outlines or not wall_to_wall)
         data.summary["units"] = np.bincount(y, minlength=classes).tolist()
         data.summary["notes"] = first.notes + own.notes(used)
-        if lost:
-            data.summary["notes"].append(f"{counted(lost, 'labelled pixel')} left out as nodata or masked.")
+        if lost.any():
+            data.summary["notes"].append(
+                f"{counted(lost.sum(), 'labelled pixel')} left out as nodata or masked."
+            )
 
     summary = Summary(row="pixel", unit=labels.unit, source_bands=first.source_bands, notes=[], warnings=[])
     bands = Features(Feature(band.name) for band in first.bands)
-    data = Labelled(bands, labels.classes, list, True, summary, patches).under(Context())
+    data = Labelled(bands, labels.classes, list, True, summary, patches, lost=lost.copy).under(Context())
     return data

@@ -30,6 +30,7 @@ class Source:
         unlabelled: The value of a label raster that marks no class, or "none".
         bands, mask, nodata, resolution: As in `classify`.
         first: Once pixels are open, their scene or first image.
+        images: Once a folder is open, its images.
     """
 
     inputs: Any
@@ -46,6 +47,7 @@ class Source:
     nodata: float | None = None
     resolution: float | None = None
     first: Scene | None = field(default=None, init=False)
+    images: list[Path] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self.inputs, self.ignore = as_list(self.inputs), as_list(self.ignore or ()) or None
@@ -79,8 +81,8 @@ class Source:
             return parse_pairs(self.classes, "Give pairs such as '1=water,2=forest'.")
         return self.classes
 
-    def open(self, model: Model | None = None) -> Labelled:
-        """The data with features and classes of their own, or else with a model's."""
+    def open(self, model: Model | None = None, *, blocks: bool = False) -> Labelled:
+        """The data with features and classes of their own, or else with a model's. See `open_labels` for `blocks`."""
         if self.is_table:
             from posteriori.workflows.table_data import labelled_rows
 
@@ -88,7 +90,7 @@ class Source:
             features = model.features if model else None
             data = labelled_rows(self.inputs[0], target, self.ignore or (), self.group, self.names, features)
         else:
-            data = self._open_pixels(model)
+            data = self._open_pixels(model, blocks)
         if model is None:
             return data
         if self.is_table and model.context.spatial:
@@ -97,7 +99,7 @@ class Source:
             )
         return data.relabelled(model.classes).under(model.context)
 
-    def _open_pixels(self, model: Model | None) -> Labelled:
+    def _open_pixels(self, model: Model | None, blocks: bool) -> Labelled:
         from posteriori.io.image_sets import ImageSet
         from posteriori.io.labels import open_labels
         from posteriori.workflows.scene_data import labelled_pixels
@@ -113,11 +115,17 @@ class Source:
         scenes: Any
         if self.is_folder:
             scenes = ImageSet(self.inputs[0], self.labels, **labelling, **reading)
+            self.images = scenes.images
         else:
             scene = Scene(self.inputs, **reading)
             scene.refuse_as_band(self.labels)
             labels = open_labels(
-                self.labels, scene.grid, layer=self.layer, downsample=scene.downsample, **labelling
+                self.labels,
+                scene.grid,
+                layer=self.layer,
+                downsample=scene.downsample,
+                blocks=blocks,
+                **labelling,
             )
             scenes = [(scene, labels)]
         self.first, _ = next(iter(scenes))

@@ -1,0 +1,43 @@
+"""Counting what a model makes of labelled pixels or rows."""
+
+import numpy as np
+
+from posteriori.model import Model
+from posteriori.training.fingerprints import Fingerprints
+from posteriori.workflows.assess_outcomes import Assessed, Question
+from posteriori.workflows.sources import Source
+
+TRAINED_ON = (
+    "The model was trained on these labels, or on many of them, so these figures flatter it. "
+    "Assess it on labels that it has not seen."
+)
+
+
+def assess_model(source: Source, model: Model, question: Question) -> Assessed:
+    data, rule = source.open(model, blocks=True), model.rule
+    if question.costs is None:
+        question = question._replace(costs=rule.costs)
+    found = Assessed.start(model.classes, question, data.summary["row"], data.summary["unit"])
+    if found.positive is None and rule.threshold:
+        found.positive = rule.threshold.positive
+    record = model.summary.get("fingerprints")
+    # Training knows a label raster by its patches, so it is read once more without blocks.
+    if record and Fingerprints(source.open(model) if found.unit == "block" else data).overlap(record):
+        found.warnings.append(TRAINED_ON)
+    if model.summary.get("unit") in ("group", "patient") and source.group is None:
+        found.warnings.append(
+            "The model was trained on groups. Without --group, the intervals may be too narrow."
+        )
+
+    dtype = None if model.scorer.kind == "discriminant" else np.float64
+    for image, rows, decision in data.decided_by_image(model, dtype, question.threads):
+        assert rows.groups is not None
+        name = source.images[image].name if source.images else None
+        found.tally.add(rows.y, decision.labels, rows.groups, image=name)
+        if decision.probabilities is not None:
+            found.tally.score(rows.y, decision.probabilities)
+    if data.lost is not None:
+        found.tally.confusion[:, -1] += data.lost()
+    found.notes += data.summary["notes"]
+    found.warnings += data.summary["warnings"]
+    return found
