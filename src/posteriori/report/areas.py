@@ -37,7 +37,7 @@ def describe_survey(record: dict[str, Any]) -> str:
     output = printable(record["output"])
     return (
         f"{table(columns, left=2)}\n\nWrote {counted(record['points'], 'point')} to {output}. "
-        "Without looking at the map, fill in the field 'class' of each\nwith its true class, by name or id. "
+        "Without looking at the map, fill in the field 'class' of each\nwith its true class, all by name or all by id. "
         f"Then run:\n\n  posteriori assess MAP --labels {output} --areas"
     )
 
