@@ -12,6 +12,8 @@ from synthetic import read_raster, separable_scene, training_boxes, write_raster
 import posteriori as po
 from posteriori.workflows.assess_pairs import count_together
 
+pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak")
+
 
 def values(result, name):
     return [each[name]["value"] for each in result["classes"]]

@@ -33,14 +33,18 @@ class Tally:
         outcomes: np.ndarray,
         units: np.ndarray,
         weights: np.ndarray | None = None,
+        probabilities: np.ndarray | None = None,
         image: str | None = None,
     ) -> None:
-        """Cases, or sets of like cases with their counts as weights."""
+        """Cases, or sets of like cases with their counts as weights. See `score` for probabilities."""
         classes, weights = self.classes, np.ones(len(y)) if weights is None else weights
         y, outcomes = y.astype(np.int64), outcomes.astype(np.int64)
         self.confusion += np.bincount(y * (classes + 3) + outcomes, weights, self.confusion.size).reshape(
             classes, -1
         )
+        if probabilities is not None:
+            seen = outcomes < classes + 2
+            self.score(y[seen], probabilities[:, seen], weights[seen])
         decided = outcomes < classes
         y, outcomes, units, weights = y[decided], outcomes[decided], units[decided], weights[decided]
         if len(self._lowest_units) <= BUCKETS:
@@ -54,11 +58,12 @@ class Tally:
         if self.costs is not None:
             self.spent += np.bincount(buckets, weights * self.costs[y, outcomes], BUCKETS)
 
-    def score(self, y: np.ndarray, probabilities: np.ndarray) -> None:
+    def score(self, y: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None = None) -> None:
         """The posteriors of some cases, with a row for each class. Cases with gaps are passed over."""
         known = np.isfinite(probabilities).all(axis=0)
         if known.any():
-            rows = Rows(probabilities.T[known], y[known], np.ones(known.sum()), self.classes)
+            weights = np.ones(len(y)) if weights is None else weights
+            rows = Rows(probabilities.T, y, weights, self.classes)[known]
             sample = Sample.of(rows, max(KEPT_PROBABILITIES // self.classes**2, 10))
             self.scored = sample if self.scored is None else self.scored + sample
 

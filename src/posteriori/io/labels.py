@@ -26,9 +26,11 @@ USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_
 
 
 class Labels(Protocol):
-    classes: Classes
     unit: str  # "polygon", "point" and so on
     drawn: bool  # as areas, rather than sampled as points
+
+    @property
+    def classes(self) -> Classes: ...
 
     def read(self, window: Window) -> tuple[np.ndarray, np.ndarray] | None:
         """The position of each pixel's class and the number of its unit, or None if none has a label."""

@@ -33,9 +33,7 @@ def assess_model(source: Source, model: Model, question: Question) -> Assessed:
     for image, rows, decision in data.decided_by_image(model, dtype, question.threads):
         assert rows.groups is not None
         name = source.images[image].name if source.images else None
-        found.tally.add(rows.y, decision.labels, rows.groups, image=name)
-        if decision.probabilities is not None:
-            found.tally.score(rows.y, decision.probabilities)
+        found.tally.add(rows.y, decision.labels, rows.groups, None, decision.probabilities, name)
     if data.lost is not None:
         found.tally.confusion[:, -1] += data.lost()
     found.notes += data.summary["notes"]
