@@ -3,6 +3,7 @@
 from typing import Any
 
 from posteriori.errors import counted, plural
+from posteriori.report.areas import describe_areas
 from posteriori.report.layout import paragraph, percent, table
 
 APART = "rejected", "novel", "nodata"
@@ -12,12 +13,10 @@ WIDEST_MATRIX = 16  # classes
 def describe_assessment(result: dict[str, Any]) -> str:
     """Warnings lead, since they say how far to trust the rest."""
     parts = [paragraph(warning, "Warning: ") for warning in result["warnings"]]
+    if "areas" in result:  # its accuracies are the ones to quote, so they come first
+        parts += [describe_areas(result["areas"]), "The sample itself, without weights:"]
     parts += [_verdict(result), _classes(result), *_confusion(result)]
     parts += [paragraph(text) for text in (_apart(result), _errors(result), *_extras(result)) if text]
-    if "areas" in result:
-        from posteriori.report.areas import describe_areas
-
-        parts.append(describe_areas(result["areas"]))
     if result["notes"]:
         parts.append("\n".join(["Notes:", *(paragraph(note, "  - ") for note in result["notes"])]))
     return "\n\n".join(parts)

@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from posteriori.assessment.tally import APART
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.formats import IMAGES, suffix
+from posteriori.io.formats import GEOJSON, IMAGES, suffix
 from posteriori.io.image_sets import ImageSet
 from posteriori.io.label_rasters import BlockLabels
 from posteriori.io.labels import SIDE, Labels, open_labels
@@ -45,11 +45,17 @@ def assess_map(source: Source, probabilities: PathName | None, question: Questio
     outcomes |= {value: len(found.classes) + APART.index(name) for name, value in special.items()}
     for image, (y, mapped, own_units, weights) in enumerate(counts):
         name = source.images[image].name if source.images and len(y) else None
-        found.tally.add(_look_up(places, y), _look_up(outcomes, mapped), own_units, weights, name)
+        found.tally.add(_look_up(places, y), _look_up(outcomes, mapped), own_units, weights, image=name)
     if posteriors is not None:
         _score(found, posteriors, source.first, labels, places, given)
     found.notes += labels.notes(units) + matched.notes
     found.warnings += matched.warnings
+    drawn: Any = scenes.masks[0] if source.is_folder else source.labels
+    if source.first.microns and suffix(drawn) in GEOJSON:
+        found.warnings.append(
+            "The outlines are read in the map's pixels. If the map is coarser than its slide, they do not "
+            "line up: assess the slide with --model instead."
+        )
     return found
 
 
