@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from posteriori.estimators import *  # noqa: F403
     from posteriori.model import Model as Model
     from posteriori.model import load as load
+    from posteriori.report import plots as plots
+    from posteriori.workflows.assess import assess as assess
     from posteriori.workflows.calibrate import calibrate as calibrate
     from posteriori.workflows.classify import classify as classify
     from posteriori.workflows.demo import demo as demo
@@ -35,6 +37,8 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return importlib.import_module("posteriori.report.plots")
     # Any other class is a density, so that a new one needs no entry here.
     home = _HOMES.get(name, "densities" if name[0].isupper() else None)
     if home is None or not hasattr(module := importlib.import_module(f"posteriori.{home}"), name):
@@ -45,5 +49,6 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     return [
         *_HOMES,
+        "plots",
         *(name for name in dir(importlib.import_module("posteriori.densities")) if name[0].isupper()),
     ]

@@ -24,6 +24,7 @@ def train(
     group: o.Group = None,
     classes: o.Classes = None,
     unlabelled: o.Unlabelled = None,
+    report: Annotated[Path | None, o.text("PATH", "Also write a report, as one HTML page.")] = None,
     method: Annotated[str, o.text("NAME", METHODS)] = "auto",
     priors: o.Priors = None,
     positive: o.Positive = None,
@@ -67,7 +68,7 @@ def train(
     Example:
       posteriori train B*.tif --labels fields.gpkg --class-field crop -o model.json
       posteriori train images/ --labels masks/ --classes 0=normal,255=tumour -o model.json
-      posteriori train biopsies.csv --target Class --ignore Id -o model.json
+      posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
     """
     model = posteriori.train(**o.arguments(locals()))
     o.show(posteriori.inspect(model), describe, as_json)

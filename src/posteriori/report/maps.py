@@ -1,12 +1,18 @@
 """Pictures of scenes and maps. No pyplot, so they need no display and leave no global state."""
 
+from collections.abc import Mapping
+
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from posteriori.io.maps import SPECIAL_COLORS, Legend
 from posteriori.model import Classes
+from posteriori.report.axes import legend, plain
+
+CONFIDENCE = matplotlib.colormaps["cividis"]
 
 
 def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
@@ -20,16 +26,34 @@ def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
 
 
 def draw_map(ax: Axes, labels: np.ndarray, classes: Classes) -> Axes:
-    """Show class ids in their colours, with a legend. Pixels of no class stay clear."""
-    image = np.zeros((*labels.shape, 4))
-    patches = []
-    for class_id, name, color in zip(classes.ids, classes.names, classes.colors, strict=True):
-        image[labels == class_id] = to_rgba(color)
-        patches.append(Patch(facecolor=color, label=name))
-    ax.imshow(image, interpolation="nearest")
-    ax.legend(handles=patches, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    """Show class ids in their colours, with a legend. Nodata stays clear."""
+    names, colors, _ = legend_of(classes).with_special()
+    shown = [value for value in names if value in classes.ids or (labels == value).any()]
+    ax.imshow(painted(labels, colors), interpolation="nearest")
+    patches = [Patch(facecolor=colors[value]) for value in shown]
+    legend(ax, patches, [plain(names[value]) for value in shown], loc="upper left", bbox_to_anchor=(1, 1))
     ax.set_axis_off()
     return ax
+
+
+def draw_confidence(ax: Axes, confidence: np.ndarray, lowest: float = 0) -> Axes:
+    """Show each pixel's largest posterior, on a scale from `lowest` to one."""
+    image = ax.imshow(confidence, CONFIDENCE, vmin=lowest, vmax=1, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="Largest posterior")
+    ax.set_axis_off()
+    return ax
+
+
+def legend_of(classes: Classes) -> Legend:
+    names, colors = (dict(zip(classes.ids, each, strict=True)) for each in (classes.names, classes.colors))
+    return Legend(names, colors, {name: getattr(classes.codes, name) for name in SPECIAL_COLORS})
+
+
+def painted(labels: np.ndarray, colors: Mapping[int, str]) -> np.ndarray:
+    """Rows × columns × RGBA, clear where a value has no colour."""
+    values, places = np.unique(labels, return_inverse=True)
+    table = [[*bytes.fromhex(colors[v][1:]), 255] if v in colors else [0] * 4 for v in values.tolist()]
+    return np.array(table, np.uint8)[places.reshape(labels.shape)]
 
 
 def scene_beside_map(bands: np.ndarray, labels: np.ndarray, classes: Classes, *, caption: str) -> Figure:

@@ -24,13 +24,14 @@ FALSE_COLOUR = (5, 3, 2)  # the bands for near infrared, red and green
 def demo(
     folder: str | Path = "posteriori-demo", *, overwrite: bool = False, echo: Callable[[str], object] = print
 ) -> None:
-    """Train and classify in `folder`, leaving there the inputs, the model, the map and a picture.
+    """Train and classify in `folder`, leaving there the inputs, the model, the map, a picture and the report.
 
     `echo` receives the commands that do the same from a shell, and the training summary.
     """
     folder = Path(folder)
     inputs = scene, fields, _ = [folder / name for name in ("scene.tif", "fields.gpkg", "CREDIT.md")]
-    outputs = model_file, map_file, picture = [folder / name for name in ("model.json", "map.tif", "map.png")]
+    outputs = [folder / name for name in ("model.json", "map.tif", "map.png", "report.html")]
+    model_file, map_file, picture, report = outputs
 
     # Refuse before the first write, so that a refusal leaves the folder as it was.
     for path in inputs + outputs:
@@ -49,7 +50,9 @@ def demo(
 
     echo(ABOUT)
     show("train", scene, "--labels", fields, "--class-field", "class", "-o", model_file)
-    model = train([scene], labels=fields, class_field="class", output=model_file, overwrite=overwrite)
+    model = train(
+        [scene], labels=fields, class_field="class", output=model_file, report=report, overwrite=overwrite
+    )
     echo(describe(inspect(model)))
 
     show("classify", model_file, scene, "-o", map_file)
@@ -58,4 +61,5 @@ def demo(
     with rasterio.open(scene) as source, rasterio.open(map_file) as result:
         bands, labels = source.read(FALSE_COLOUR), result.read(1)
     scene_beside_map(bands, labels, model.classes, caption=ABOUT).savefig(picture)
-    echo(f"The map is {map_file}. Open {picture} to see it beside the scene.")
+    echo(f"The map is {map_file}, and {picture} shows it beside the scene.")
+    echo(f"Open {report} for the report. Add --report to `train` for one on your own data.")

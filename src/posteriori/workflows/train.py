@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from posteriori.assessment.measures import measures
+from posteriori.assessment.tally import Tally
 from posteriori.atomic import Outputs, PathName
+from posteriori.decisions.applying import Decision
 from posteriori.decisions.priors import Priors
+from posteriori.densities import Rows
 from posteriori.errors import InputError, warn
 from posteriori.io.rasters import gdal
 from posteriori.model import Model
@@ -26,6 +30,7 @@ def train(
     labels: PathName | None = None,
     *,
     output: PathName | None = None,
+    report: PathName | None = None,
     method: Method = "auto",
     priors: Priors | None = None,
     positive: Any = None,
@@ -50,7 +55,13 @@ def train(
     """
     check_method(method)
     source = Source(inputs, labels, **where)
-    Outputs([output], overwrite=overwrite, inputs=[*source.paths, costs])
+    Outputs([output, report], overwrite=overwrite, inputs=[*source.paths, costs])
+
+    def observe(rows: Rows, decision: Decision) -> None:
+        assert rows.groups is not None
+        tally.add(
+            rows.y, decision.labels, rows.groups, weights=rows.weights, probabilities=decision.probabilities
+        )
 
     def fit_part(data: Labelled, rate: float | None) -> Model:
         data.summary["fingerprints"] = Fingerprints(data).record
@@ -64,10 +75,12 @@ def train(
             sigmas: Sequence[float] = DRAWN_SIGMAS if whole.drawn else SIGMAS
         else:
             sigmas = (smooth or 0.0,) if smooth or source.is_folder else ()
-        return fit(replace(data, drawn=whole.drawn), sample, method, priors, novelty=rate, sigmas=sigmas)
+        data, observer = replace(data, drawn=whole.drawn), None if report is None else observe
+        return fit(data, sample, method, priors, novelty=rate, sigmas=sigmas, observe=observer)
 
     with gdal():
         whole = source.open()
+        tally = Tally(len(whole.classes))
         explores = method == "auto" and bool(source.is_folder or (source.first and source.first.is_picture))
         contexts = _contexts(source, explores, features, scales, normalize, smooth)
         rules = stated_rules(
@@ -78,7 +91,24 @@ def train(
         warn(message)
     if output is not None:
         model.save(output, overwrite=overwrite)
+    if report is not None:
+        from posteriori.workflows.reporting import write_report
+
+        write_report(report, _held_out(model, tally), source=source, model=model, overwrite=overwrite)
     return model
+
+
+def _held_out(model: Model, tally: Tally) -> dict[str, Any]:
+    """What the report says of the units that were held out, if any were."""
+    summary, threshold = model.summary, model.rule.threshold
+    about = {key: value for key, value in summary.items() if key in ("row", "unit", "notes", "warnings")}
+    if not tally.confusion.any():
+        return about | {"classes": [{"name": name} for name in model.classes.names]}
+    if model.scorer.kind == "discriminant":  # its scores are no probabilities
+        tally.scored = None
+    result = measures(tally, model.classes, threshold.positive if threshold else None)
+    result["accuracy"]["interval"] = summary["held_out"]["interval"]  # as printed, not resampled anew
+    return result | about | {"held_out": True}
 
 
 def _contexts(

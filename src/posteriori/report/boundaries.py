@@ -1,0 +1,156 @@
+"""Class densities with the decision boundary, along a line or on a plane."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from scipy.ndimage import gaussian_filter
+
+from posteriori.errors import InputError
+from posteriori.model import Model
+from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain
+from posteriori.report.maps import painted
+
+CELLS = 160
+
+
+def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes:
+    """Where the rows `X` of each class lie, and where the decision changes. `y` are positions among the classes.
+
+    One or two features are shown as they are. More are shown along the log odds if there are two classes,
+    and otherwise on the two directions that best separate them.
+    """
+    X, y, view = np.asarray(X, float), np.asarray(y), view_of(model)
+    if view is None:
+        raise InputError(
+            f"Densities are drawn for up to {MOST_ENTRIES} classes, with features that are numbers."
+        )
+    names, numbers = [plain(name) for name in model.classes.names], _numbers(model)
+    if view == "odds":
+        positive = model.rule.threshold.positive if model.rule.threshold else 1 - model.classes.background
+        logs = model.predict_log_proba(X)
+        # Log odds have tails so long that a linear scale would leave the boundary no room.
+        odds = np.arcsinh(np.nan_to_num(logs[:, positive] - logs[:, 1 - positive]).clip(-1e4, 1e4))
+        boundary = np.arcsinh(_even_odds(model, positive))
+        _along_line(ax, model, odds, y, np.linspace(*_span(odds), CELLS), np.array([boundary]))
+        ticks = [t for t in (-1000, -100, -10, -2, 0, 2, 10, 100, 1000) if _within(np.arcsinh(t), ax)]
+        ax.set_xticks(np.arcsinh(ticks), [f"{t:g}".replace("-", "−") for t in ticks])
+        labels = [f"Log odds of {names[positive]}", "Density"]
+    else:
+        exact = view == "features"
+        Z = X if exact else _separating(X[:, numbers], y)
+        labels = (
+            [plain(n) for n in model.features.names] if exact else ["First direction", "Second direction"]
+        )
+        known = np.isfinite(Z).all(axis=1)
+        X, Z, y = X[known], Z[known], y[known]
+        axes = [np.linspace(*_span(z), CELLS) for z in Z.T]
+        if exact:
+            grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+            regions = _decided(model, grid.reshape(-1, len(axes))).reshape(grid.shape[:-1])
+        else:
+            decided = _decided(model, X)
+            votes = np.array([_density(Z[decided == k], axes, 7) for k in range(len(names) + 2)])
+            regions = np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
+        if len(axes) == 1:
+            changes = (np.diff(regions) != 0) & (regions[1:] >= 0) & (regions[:-1] >= 0)
+            _along_line(ax, model, Z[:, 0], y, axes[0], (axes[0][1:] + axes[0][:-1])[changes] / 2)
+            labels = [labels[0], "Density"]
+        else:
+            _on_plane(ax, model, Z, y, axes, regions)
+    seen = np.unique(y)
+    keys: list[Any] = [Patch(color=model.classes.colors[k]) for k in seen]
+    legend(ax, [*keys, line_key(INK)][:MOST_ENTRIES], [*(names[k] for k in seen), "boundary"][:MOST_ENTRIES])
+    return framed(ax, *labels)
+
+
+def view_of(model: Model) -> str | None:
+    """How its densities are shown: on the "features", along the "odds", on "directions", or not at all."""
+    numbers = _numbers(model)
+    if len(model.classes) > MOST_ENTRIES:
+        return None
+    if len(numbers) == len(model.features) <= 2:
+        return "features"
+    if len(model.classes) == 2 and model.scorer.kind != "discriminant":
+        return "odds"
+    return "directions" if numbers else None
+
+
+def _numbers(model: Model) -> list[int]:
+    return [j for j, feature in enumerate(model.features) if feature.levels is None]
+
+
+def _decided(model: Model, X: np.ndarray) -> np.ndarray:
+    return model.decide(X, np.arange(len(model.classes) + 2)).labels
+
+
+def _even_odds(model: Model, positive: int) -> float:
+    """The log odds at which the rule turns from one of two classes to the other."""
+    other, costs = 1 - positive, model.costs
+    if model.rule.threshold:
+        return model.rule.threshold.value + model.log_priors[positive] - model.log_priors[other]
+    with np.errstate(all="ignore"):
+        alarm, miss = (costs[a, b] - costs[a, a] for a, b in ((other, positive), (positive, other)))
+        return np.log(alarm / miss)
+
+
+def _separating(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The rows on Fisher's first two discriminant directions, or on one if there are only two classes."""
+    X = np.ma.masked_invalid(X)
+    X = ((X - X.mean(axis=0)) / X.std(axis=0)).filled(0)
+    seen, places = np.unique(y, return_inverse=True)
+    means = np.array([X[y == k].mean(axis=0) for k in seen])
+    _, spreads, turn = np.linalg.svd(X - means[places], full_matrices=False)
+    whiten = turn.T / np.sqrt(spreads**2 / len(X) + 1e-4)
+    directions = np.linalg.svd((means - means.mean(axis=0)) @ whiten, full_matrices=False)[2]
+    return X @ (whiten @ directions[: 2 if len(seen) > 2 else 1].T)
+
+
+def _span(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [0.2, 99.8]) if len(values) else (0, 0)
+    margin = 0.1 * (high - low) or 1
+    return low - margin, high + margin
+
+
+def _within(x: float, ax: Axes) -> bool:
+    return ax.get_xlim()[0] <= x <= ax.get_xlim()[1]
+
+
+def _density(Z: np.ndarray, axes: list[np.ndarray], blur: float) -> np.ndarray:
+    counts = np.histogramdd(Z, CELLS, [(axis[0], axis[-1]) for axis in axes])[0]
+    return gaussian_filter(counts, blur, mode="constant", truncate=6)
+
+
+def _along_line(
+    ax: Axes, model: Model, z: np.ndarray, y: np.ndarray, axis: np.ndarray, boundaries: np.ndarray
+) -> None:
+    for place, k in enumerate(np.unique(y)):
+        density, color = _density(z[y == k, None], [axis], 3) / np.sum(y == k), model.classes.colors[k]
+        ax.fill_between(axis, density, color=color, alpha=0.3, linewidth=0)
+        ax.plot(axis, density, DASHES[place % len(DASHES)], color=color, linewidth=2)
+    for boundary in boundaries[np.isfinite(boundaries)]:
+        ax.axvline(boundary, color=INK, linewidth=1.2)
+    ax.set(yticks=[], ylim=(0, None))
+
+
+def _on_plane(
+    ax: Axes, model: Model, Z: np.ndarray, y: np.ndarray, axes: list[np.ndarray], regions: np.ndarray
+) -> None:
+    colors, extent = model.classes.colors, (axes[0][0], axes[0][-1], axes[1][0], axes[1][-1])
+    tints = painted(regions.T, dict(enumerate(colors)))
+    ax.imshow(tints, origin="lower", extent=extent, aspect="auto", alpha=0.13)
+    for k in np.unique(regions[regions >= 0]):
+        inside = gaussian_filter((regions == k).astype(float), 1)
+        if inside.min() < 0.5 < inside.max():
+            ax.contour(*axes, np.ma.masked_where(regions < 0, inside).T, [0.5], colors=INK, linewidths=0.8)
+    for k in np.unique(y):
+        own = Z[y == k]
+        ax.plot(*own[:: -(-len(own) // 250)].T, "os^Dv"[k % 5], color=colors[k], ms=2.5, mew=0, alpha=0.8)
+        # Contours that hold nine tenths and half of the class.
+        density = _density(own, axes, 4)
+        heights = np.sort(density, axis=None)
+        levels = np.unique(heights[np.searchsorted(heights.cumsum(), np.array([0.1, 0.5]) * heights.sum())])
+        if density.any():
+            ax.contour(*axes, density.T, levels, colors=colors[k], linewidths=1.3)
+    ax.set(xlim=extent[:2], ylim=extent[2:])
