@@ -125,7 +125,9 @@ class Classes:
         """The position here of each of some other classes: by name if it has one that is known, else by id."""
         known, places = {fold(name) for name in self.names}, []
         for id_, name in zip(others.ids, others.names, strict=True):
-            by_id = fold(name) not in known and not others.text and id_ in self.ids
+            numeral = others.text and re.fullmatch(r"-?[0-9]{1,18}", name)  # an id typed among names
+            id_ = int(name) if numeral else id_
+            by_id = fold(name) not in known and (numeral or not others.text) and id_ in self.ids
             named = by_id and name != str(id_) and self.names[self.ids.index(id_)] != str(id_)
             if named or not (by_id or fold(name) in known):
                 raise InputError(f"The labels do not match the classes. {unknown('class', name, self.names)}")
