@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from posteriori.errors import InputError
 from posteriori.model import Model
-from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain
+from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain, stroke
 from posteriori.report.maps import painted
 
 CELLS = 160
@@ -52,7 +52,8 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
         else:
             decided = _decided(model, X)
             votes = np.array([_density(Z[decided == k], axes, 7) for k in range(len(names) + 2)])
-            regions = np.where(votes.any(axis=0), votes.argmax(axis=0), -1)
+            near = votes.sum(axis=0) > 1e-4 * votes.max()  # far from all rows, nothing is known
+            regions = np.where(near, votes.argmax(axis=0), -1)
         if len(axes) == 1:
             changes = (np.diff(regions) != 0) & (regions[1:] >= 0) & (regions[:-1] >= 0)
             _along_line(ax, model, Z[:, 0], y, axes[0], (axes[0][1:] + axes[0][:-1])[changes] / 2)
@@ -60,7 +61,7 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
         else:
             _on_plane(ax, model, Z, y, axes, regions)
     seen = np.unique(y)
-    keys: list[Any] = [Patch(color=model.classes.colors[k]) for k in seen]
+    keys: list[Any] = [Patch(color=stroke(model.classes.colors[k])) for k in seen]
     legend(ax, [*keys, line_key(INK)][:MOST_ENTRIES], [*(names[k] for k in seen), "boundary"][:MOST_ENTRIES])
     return framed(ax, *labels)
 
@@ -126,7 +127,10 @@ def _along_line(
     ax: Axes, model: Model, z: np.ndarray, y: np.ndarray, axis: np.ndarray, boundaries: np.ndarray
 ) -> None:
     for place, k in enumerate(np.unique(y)):
-        density, color = _density(z[y == k, None], [axis], 3) / np.sum(y == k), model.classes.colors[k]
+        density, color = (
+            _density(z[y == k, None], [axis], 3) / np.sum(y == k),
+            stroke(model.classes.colors[k]),
+        )
         ax.fill_between(axis, density, color=color, alpha=0.3, linewidth=0)
         ax.plot(axis, density, DASHES[place % len(DASHES)], color=color, linewidth=2)
     for boundary in boundaries[np.isfinite(boundaries)]:
@@ -146,11 +150,13 @@ def _on_plane(
             ax.contour(*axes, np.ma.masked_where(regions < 0, inside).T, [0.5], colors=INK, linewidths=0.8)
     for k in np.unique(y):
         own = Z[y == k]
-        ax.plot(*own[:: -(-len(own) // 250)].T, "os^Dv"[k % 5], color=colors[k], ms=2.5, mew=0, alpha=0.8)
+        ax.plot(
+            *own[:: -(-len(own) // 250)].T, "os^Dv"[k % 5], color=stroke(colors[k]), ms=2.5, mew=0, alpha=0.8
+        )
         # Contours that hold nine tenths and half of the class.
         density = _density(own, axes, 4)
         heights = np.sort(density, axis=None)
         levels = np.unique(heights[np.searchsorted(heights.cumsum(), np.array([0.1, 0.5]) * heights.sum())])
         if density.any():
-            ax.contour(*axes, density.T, levels, colors=colors[k], linewidths=1.3)
+            ax.contour(*axes, density.T, levels, colors=stroke(colors[k]), linewidths=1.3)
     ax.set(xlim=extent[:2], ylim=extent[2:])

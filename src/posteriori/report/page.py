@@ -20,7 +20,7 @@ from posteriori.model import Model
 from posteriori.report import plots
 from posteriori.report.axes import INK
 from posteriori.report.boundaries import view_of
-from posteriori.report.layout import percent, printable
+from posteriori.report.layout import percent
 from posteriori.report.maps import CONFIDENCE, painted
 from posteriori.report.rules import describe_rule
 
@@ -31,7 +31,7 @@ STYLE = {
     "font.size": 10.5,
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
 }
-SIZE = 4.6, 3.9  # inches, so that text stays legible at the width of a phone
+WIDTH, HEIGHT = 4.6, 3.9  # inches, so that text stays legible at the width of a phone
 SQUARE = 0.16, 0.14, 0.8, 0.83  # where the axes of two rates lie, so that the page can mark a point on them
 LITTLE_GAIN = 0.02
 
@@ -61,16 +61,16 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "plural": plural, "counted": counted, "printable": printable}
-    figures, record, lowest = {}, record or {}, 1 / len(result["classes"])
+    environment.filters |= {"percent": percent, "plural": plural, "counted": counted}
+    figures, record, count = {}, record or {}, len(result["classes"])
     if "confusion" in result:
-        figures["confusion"] = _svg(plots.draw_confusion, result)
+        figures["confusion"] = _svg(plots.draw_confusion, result, height=min(1.3 + 0.5 * count, HEIGHT))
     if "signatures" in record:
         figures["signatures"] = _svg(plots.draw_signatures, record)
     if model and rows and view_of(model):
         figures["densities"] = _svg(plots.draw_densities, model, rows.X, rows.y)
     curves = [each.get("curve") for each in result["classes"]]
-    if curves[result["positive"]] if "positive" in result else any(curves) and len(curves) <= 50:
+    if curves[result["positive"]] if "positive" in result else any(curves) and count <= 50:
         figures["roc"] = _svg(plots.draw_roc, result, place=SQUARE)
     if "reliability" in result:
         figures["reliability"] = _svg(plots.draw_reliability, result, place=SQUARE)
@@ -81,10 +81,10 @@ def render(
         verdict=verdict(result),
         figures=figures,
         view=model and view_of(model),
-        pictures=[_pictures(each, lowest) for each in previews],
+        pictures=[_pictures(each, 1 / count) for each in previews],
         key=_key(previews),
-        scale={"lowest": lowest, "colors": [to_hex(CONFIDENCE(x)) for x in np.linspace(0, 1, 9)]},
-        slider=_slider(result) if "roc" in figures and len(curves) == 2 else None,
+        scale={"lowest": 1 / count, "colors": [to_hex(CONFIDENCE(x)) for x in np.linspace(0, 1, 9)]},
+        slider=_slider(result) if "roc" in figures and count == 2 else None,
         steps=_steps(record) if record else [],
     )
 
@@ -151,10 +151,10 @@ def _pictures(preview: Preview, lowest: float) -> dict[str, str]:
     return pictures
 
 
-def _svg(draw: Callable[..., Any], *data: Any, place: Any = None) -> str:
+def _svg(draw: Callable[..., Any], *data: Any, place: Any = None, height: float = HEIGHT) -> str:
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, file = Figure(SIZE, layout=None if place else "constrained"), io.BytesIO()
+        figure, file = Figure((WIDTH, height), layout=None if place else "constrained"), io.BytesIO()
         draw(figure.add_axes(place) if place else figure.subplots(), *data)
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
     return _address(file, "svg+xml")

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from posteriori.errors import InputError
-from posteriori.report.axes import DASHES, GREY, INK, framed, legend, line_key, plain
+from posteriori.report.axes import DASHES, GREY, INK, framed, legend, line_key, plain, stroke
 from posteriori.report.boundaries import draw_densities
 from posteriori.report.maps import draw_confidence, draw_map, draw_scene
 
@@ -33,7 +33,7 @@ def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
     counts, names = np.array(result["confusion"]), [plain(each["name"]) for each in result["classes"]]
     shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(names)
     ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
-    small = {"fontsize": 10 if size <= 5 else 7}
+    small = {"fontsize": 11 if size <= 5 else 7}
     if size <= MOST_NAMED:
         slanted = size * max(map(len, names)) > 36
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
@@ -57,12 +57,12 @@ def draw_signatures(ax: Axes, record: dict[str, Any]) -> Axes:
     means, spreads = (np.array([each[key] for each in classes]) for key in ("means", "deviations"))
     if record.get("row") == "pixel" and (bands := min(record["bands"], len(names))) > 1:
         for k, each in enumerate(classes):
-            mean, spread, color = means[k, :bands], spreads[k, :bands], each["color"]
+            mean, spread, color = means[k, :bands], spreads[k, :bands], stroke(each["color"])
             ax.fill_between(range(bands), mean - spread, mean + spread, color=color, alpha=0.16, linewidth=0)
             ax.plot(mean, DASHES[k % len(DASHES)], color=color, linewidth=2)
-        step = -(-bands * (max(map(len, names[:bands])) + 2) // 48)
+        step = -(-bands * (max(map(len, names[:bands])) + 2) // 44)
         ax.set_xticks(range(0, bands, step), names[:bands:step])
-        keys = [line_key(each["color"], k) for k, each in enumerate(classes)]
+        keys = [line_key(stroke(each["color"]), k) for k, each in enumerate(classes)]
         framed(ax, "Band", "Mean ± deviation")
     else:
         # Columns have units of their own, so each is put on the scale of its overall spread.
@@ -71,8 +71,9 @@ def draw_signatures(ax: Axes, record: dict[str, Any]) -> Axes:
         shown, keys = np.argsort(-means.var(axis=0), kind="stable")[:MOST_FEATURES], []
         for k, each in enumerate(classes):
             places = np.arange(len(shown)) + 0.6 * ((k + 0.5) / len(classes) - 0.5)
-            ax.hlines(places, *(means[k, shown] + s * spreads[k, shown] for s in (-1, 1)), each["color"])
-            keys += ax.plot(means[k, shown], places, "os^Dv"[k % 5], color=each["color"], markersize=5)
+            mean, spread, color = means[k, shown], spreads[k, shown], stroke(each["color"])
+            ax.hlines(places, mean - spread, mean + spread, color)
+            keys += ax.plot(mean, places, "os^Dv"[k % 5], color=color, markersize=5)
         ax.set_yticks(range(len(shown)), [names[j] for j in shown], fontsize=9)
         ax.set_ylim(len(shown) - 0.5, -0.5)
         framed(ax, "Standardised mean ± deviation", "")
@@ -88,7 +89,7 @@ def draw_roc(ax: Axes, result: dict[str, Any]) -> Axes:
         raise InputError("A ROC needs probabilities, and cases both of a class and of the rest.")
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     for place, k in enumerate(shown):
-        curve, color, dashes = classes[k]["curve"], classes[k]["color"], DASHES[place % len(DASHES)]
+        curve, color, dashes = classes[k]["curve"], stroke(classes[k]["color"]), DASHES[place % len(DASHES)]
         keys += ax.plot(
             [0, *curve["false_alarm"]], [0, *curve["detection"]], dashes, color=color, linewidth=2
         )

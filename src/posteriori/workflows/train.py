@@ -75,12 +75,14 @@ def train(
             sigmas: Sequence[float] = DRAWN_SIGMAS if whole.drawn else SIGMAS
         else:
             sigmas = (smooth or 0.0,) if smooth or source.is_folder else ()
+        if not (sample.whole or sigmas):
+            notes.append("The counts are scaled up from a random sample of each class.")
         data, observer = replace(data, drawn=whole.drawn), None if report is None else observe
         return fit(data, sample, method, priors, novelty=rate, sigmas=sigmas, observe=observer)
 
     with gdal():
         whole = source.open()
-        tally = Tally(len(whole.classes))
+        tally, notes = Tally(len(whole.classes)), list[str]()
         explores = method == "auto" and bool(source.is_folder or (source.first and source.first.is_picture))
         contexts = _contexts(source, explores, features, scales, normalize, smooth)
         rules = stated_rules(
@@ -94,11 +96,11 @@ def train(
     if report is not None:
         from posteriori.workflows.reporting import write_report
 
-        write_report(report, _held_out(model, tally), source=source, model=model, overwrite=overwrite)
+        write_report(report, _held_out(model, tally, notes), source=source, model=model, overwrite=overwrite)
     return model
 
 
-def _held_out(model: Model, tally: Tally) -> dict[str, Any]:
+def _held_out(model: Model, tally: Tally, notes: list[str]) -> dict[str, Any]:
     """What the report says of the units that were held out, if any were."""
     summary, threshold = model.summary, model.rule.threshold
     about = {key: value for key, value in summary.items() if key in ("row", "unit", "notes", "warnings")}
@@ -108,7 +110,7 @@ def _held_out(model: Model, tally: Tally) -> dict[str, Any]:
         tally.scored = None
     result = measures(tally, model.classes, threshold.positive if threshold else None)
     result["accuracy"]["interval"] = summary["held_out"]["interval"]  # as printed, not resampled anew
-    return result | about | {"held_out": True}
+    return result | about | {"held_out": True, "notes": summary["notes"] + notes}
 
 
 def _contexts(
