@@ -19,7 +19,7 @@ def scene_thumbnail(scene: Scene, side: int, threads: int | None = None) -> np.n
         values, valid = scene.read(window)
         return np.concatenate([values[shown], [np.ones(values.shape[1:], bool) if valid is None else valid]])
 
-    *bands, valid = _sample(read, scene.windows(), scene.grid, side, threads)
+    *bands, valid = sampled(read, scene.windows(), scene.grid, side, threads)
     if not (scene.is_picture and valid.dtype == np.uint8):
         bands = [_stretch(band, valid > 0) for band in bands]
     return np.where(valid[..., None] > 0, np.stack(bands, axis=-1), np.uint8(255))
@@ -30,7 +30,7 @@ def map_thumbnail(path: Any, side: int) -> np.ndarray:
     with open_raster(path) as dataset:
         grid = Grid.of(dataset)
         windows = list(grid.windows(16 * TILE, TILE))
-        return _sample(lambda window: dataset.read([1], window=window), windows, grid, side, 1)[0]
+        return sampled(lambda window: dataset.read([1], window=window), windows, grid, side, 1)[0]
 
 
 def _shown_bands(count: int, is_picture: bool) -> list[int]:
@@ -46,7 +46,7 @@ def _stretch(band: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return (255 * np.clip((np.where(valid, band, low) - low) / (high - low or 1), 0, 1)).astype(np.uint8)
 
 
-def _sample(
+def sampled(
     read: Callable[[Window], np.ndarray], windows: list[Window], grid: Grid, side: int, threads: int | None
 ) -> np.ndarray:
     """The nearest pixel to each of the thumbnail's, a window at a time."""

@@ -16,7 +16,7 @@ from posteriori.io.image_sets import list_images
 from posteriori.io.maps import Legend, read_legend
 from posteriori.io.rasters import gdal, open_raster
 from posteriori.io.scenes import Scene
-from posteriori.io.thumbnails import _sample, map_thumbnail, scene_thumbnail
+from posteriori.io.thumbnails import sampled, map_thumbnail, scene_thumbnail
 from posteriori.model import Model
 from posteriori.model.classes import fold
 from posteriori.report.boundaries import view_of
@@ -91,7 +91,7 @@ def _mapped(inputs: list[Any], source: Source, model: Model) -> Preview:
         layers = mapping(window)
         return np.stack([layers[name].reshape(window.height, window.width) for name in ("map", *extras)])
 
-    labels, *confidence = _sample(read, mapping.windows(), scene.grid, side, None)
+    labels, *confidence = sampled(read, mapping.windows(), scene.grid, side, None)
     name = Path(inputs[0]).name if source.is_folder else "Image" if scene.is_picture else "Scene"
     return Preview(name, labels, legend_of(model.classes), scene_thumbnail(scene, side), *confidence)
 
