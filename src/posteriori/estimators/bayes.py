@@ -35,6 +35,8 @@ class BayesClassifier(ProbabilisticClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Weights count as repeats. Rows of one group are held out together when settings are tuned."""
         self._seen: Sample | None = None
+        if hasattr(X, "dask") and hasattr(X, "chunks") and sample_weight is None and groups is None:
+            return self._reduce(X, y)
         return self._learn(*self._training_rows(X, y, sample_weight, groups), first=True)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -83,6 +85,17 @@ class BayesClassifier(ProbabilisticClassifier):
             self._statistics = data.sample() if first else self._statistics + data.sample()
             data.blocks = data.blocks if first else lambda: [self._statistics.rows]
             self.model_ = fit(data, self._statistics, self.density, self.priors, validate=False)
+        return self
+
+    def _reduce(self, X: Any, y: Any) -> Self:
+        """Fit on a Dask array, which need not fit in memory."""
+        from posteriori.workflows.array_data import labelled_array
+
+        data = labelled_array(X, y)
+        vars(self).pop("_statistics", None)
+        self.model_ = fit(data, data.sample(), self.density, self.priors, validate=False)
+        self.classes_ = data.classes.labels
+        self._remember(data.features)
         return self
 
     def _fixed_family(self) -> Family | None:

@@ -82,8 +82,8 @@ class Layer:
         """Where each band's raw values are nodata or not finite, if anywhere."""
         marks = [(self.nodata[index - 1], self.dtypes[index - 1]) for index in indexes]
         if len(set(map(repr, marks))) > 1:
-            return [_gaps(band, *mark) for band, mark in zip(values, marks, strict=True)]
-        gaps = _gaps(values, *marks[0])  # at once, which is quicker where bands are interleaved
+            return [find_gaps(band, *mark) for band, mark in zip(values, marks, strict=True)]
+        gaps = find_gaps(values, *marks[0])  # at once, which is quicker where bands are interleaved
         return [None] * len(values) if gaps is None else list(gaps)
 
     def _dataset(self) -> Any:
@@ -127,7 +127,7 @@ def _without_alpha_tag(dataset: Any) -> Any:
         return open_raster(file.read().decode().replace("<ColorInterp>Alpha</ColorInterp>", ""))
 
 
-def _gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:
+def find_gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:
     gaps = ~np.isfinite(values) if values.dtype.kind == "f" else None
     if nodata is not None and math.isfinite(nodata):
         if np.dtype(dtype).kind != "f":

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,22 @@ class Block(NamedTuple):
 
     values: np.ndarray
     valid: np.ndarray | None
+
+    @classmethod
+    def of(cls, values: np.ndarray, gaps: Sequence[np.ndarray | None], keep_gaps: bool) -> "Block":
+        """A pixel is valid if it has every band or, with `keep_gaps`, any; its gaps are then NaN."""
+        invalid = reduce(_either, gaps, None)
+        if keep_gaps and invalid is not None:
+            values = values.astype(np.result_type(values, np.float32))
+            for band, gap in zip(values, gaps, strict=True):
+                band[False if gap is None else gap] = np.nan
+            invalid = np.isnan(values).all(axis=0)
+        return cls(values, None).without(invalid)
+
+    def without(self, hidden: np.ndarray | None) -> "Block":
+        if hidden is None or not hidden.any():
+            return self
+        return Block(self.values, ~hidden if self.valid is None else self.valid & ~hidden)
 
     @property
     def rows(self) -> np.ndarray:
@@ -131,7 +148,6 @@ class Scene:
         return list(self.grid.windows(width, height))
 
     def read(self, window: Window, *, keep_gaps: bool = False) -> Block:
-        """A pixel is valid if it has every band or, with `keep_gaps`, any; its gaps are then NaN."""
         parts, gaps = [], list[np.ndarray | None]()
         for layer, group in itertools.groupby(self.bands, lambda band: band.layer):
             indexes = [band.number for band in group]
@@ -140,17 +156,8 @@ class Scene:
             gaps += [_either(outside, gap) for gap in layer.gaps(values, indexes)]
             scale, offset = np.array([layer.scaling[index - 1] for index in indexes]).T[:, :, None, None]
             parts.append(values if (scale == 1).all() and not offset.any() else values * scale + offset)
-        values, invalid = parts[0] if len(parts) == 1 else np.concatenate(parts), None
-        for gap in gaps:
-            invalid = _either(invalid, gap)
-        if keep_gaps and invalid is not None:
-            values = values.astype(np.result_type(values, np.float32))
-            for band, gap in zip(values, gaps, strict=True):
-                band[False if gap is None else gap] = np.nan
-            invalid = np.isnan(values).all(axis=0)
-        if self.mask is not None:
-            invalid = _either(invalid, self.mask.hides(window))
-        return Block(values, ~invalid if invalid is not None and invalid.any() else None)
+        block = Block.of(parts[0] if len(parts) == 1 else np.concatenate(parts), gaps, keep_gaps)
+        return block if self.mask is None else block.without(self.mask.hides(window))
 
 
 def _resample(layer: PictureLayer, downsample: float) -> None:

@@ -1,5 +1,7 @@
 """Recognising labels that a model was trained on, from a few hashes rather than the data."""
 
+from functools import partial
+
 import numpy as np
 
 from posteriori.densities import Rows
@@ -17,10 +19,8 @@ class Fingerprints:
     """
 
     def __init__(self, data: Labelled) -> None:
-        self._lowest = np.empty(0, np.uint64)
-        for rows in data.under(Context()).blocks():
-            merged = np.concatenate([self._lowest, _hashes(rows, by_group=data.patches is not None)])
-            self._lowest = np.partition(merged, 4 * KEPT)[: 4 * KEPT] if len(merged) > 4 * KEPT else merged
+        found = data.under(Context()).fold(partial(_Lowest.of, by_group=data.patches is not None))
+        self._lowest = found.hashes if found else np.empty(0, np.uint64)
 
     @property
     def record(self) -> str:
@@ -39,6 +39,18 @@ class Fingerprints:
     def _singles(self) -> np.ndarray:
         hashes, counts = np.unique(self._lowest, return_counts=True)
         return hashes[counts == 1]
+
+
+class _Lowest:
+    def __init__(self, hashes: np.ndarray) -> None:
+        self.hashes = np.partition(hashes, 4 * KEPT)[: 4 * KEPT].copy() if len(hashes) > 4 * KEPT else hashes
+
+    @classmethod
+    def of(cls, rows: Rows, by_group: bool) -> "_Lowest":
+        return cls(_hashes(rows, by_group))
+
+    def __add__(self, other: "_Lowest") -> "_Lowest":
+        return _Lowest(np.concatenate([self.hashes, other.hashes]))
 
 
 def _hashes(rows: Rows, by_group: bool) -> np.ndarray:

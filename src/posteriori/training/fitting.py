@@ -1,9 +1,8 @@
 """The fit: sample the labelled rows, choose on the sample, then estimate from all of them."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -87,8 +86,7 @@ def fit(
         summary["warnings"] = _doubts(data, folds) + summary["warnings"]
         if found := measured_signatures(folds.rows, data.features):
             summary["signatures"] = found
-    blocks = [sample.rows] if sample.whole else data.blocks()
-    statistics = reduce(operator.add, map(family.summarize, blocks))
+    statistics = family.summarize(sample.rows) if sample.whole else data.fold(family.summarize)
     model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
     if sigmas and len(folds.judged):
         model = judge_maps(model, data, folds, family, sigmas, observe)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -49,8 +49,12 @@ class Labelled:
         classes, d = len(self.classes), len(self.features)
         capacity = int(np.clip(8e6 / classes / (d // self.context.depth), 1000, 20_000))
         nothing = Rows(np.empty((0, d), np.uint8), np.empty(0, int), np.empty(0), classes)
-        samples = (Sample.of(block, capacity) for block in self.blocks())
-        return reduce(operator.add, samples, next(samples, Sample.of(nothing, capacity)))
+        return self.fold(partial(Sample.of, capacity=capacity)) or Sample.of(nothing, capacity)
+
+    def fold(self, summarize: Callable[[Rows], Any]) -> Any:
+        """The sum of the blocks' statistics, or None if there are no blocks."""
+        parts = map(summarize, self.blocks())
+        return reduce(operator.add, parts, next(parts, None))
 
     def grouped(self) -> Iterator[Rows]:
         """The blocks, with each row as a group of its own where it has no other."""

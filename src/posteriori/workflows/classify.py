@@ -9,11 +9,13 @@ from typing import Any
 from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
 from posteriori.errors import InputError, unknown
+from posteriori.io.cubes import is_array
 from posteriori.io.formats import is_table
 from posteriori.io.rasters import gdal
 from posteriori.io.scenes import as_list
 from posteriori.model import Model
 from posteriori.model.external import as_model
+from posteriori.workflows.classify_array import classify_array
 from posteriori.workflows.classify_folder import classify_folder
 from posteriori.workflows.classify_scene import SceneClassifier
 from posteriori.workflows.rule_options import cost_table
@@ -21,12 +23,12 @@ from posteriori.workflows.rule_options import cost_table
 
 def classify(
     model: Any,
-    inputs: PathName | Sequence[PathName],
-    output: PathName,
+    inputs: Any,
+    output: PathName | None = None,
     *,
-    probabilities: PathName | None = None,
-    confidence: PathName | None = None,
-    risk: PathName | None = None,
+    probabilities: Any = None,
+    confidence: Any = None,
+    risk: Any = None,
     overlay: PathName | None = None,
     format: str | None = None,
     priors: Priors | PathName | None = None,
@@ -44,14 +46,17 @@ def classify(
     threads: int | None = None,
     window_size: int | None = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
+) -> Any:
     """Classify a scene, an image, a folder of images or a table, and return how much each class got.
 
     `model` is a `Model`, the path of one, or any fitted scikit-learn classifier. The options are those of
     `posteriori classify`. If some images of a folder fail, the others are finished, and the `InputError` that
     follows has a `result`.
+
+    A NumPy, Dask or xarray input takes no `output`. It gives the map in its own form, lazy if it is; with
+    `probabilities=True` or the like, a Dataset or dict of "map" and those.
     """
-    source, model, inputs = model, as_model(model), as_list(inputs)
+    source, model, inputs = model, as_model(model), inputs if is_array(inputs) else as_list(inputs)
     prior_raster = priors if _names_a_file(priors) else None
     if prior_raster is not None:
         model.require_probabilities("Changing the priors")
@@ -62,9 +67,25 @@ def classify(
     if missing not in ("nodata", "marginalize"):
         raise unknown("choice for --missing", missing, ["nodata", "marginalize"])
     extras = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
-    paths = {"map": output} | {name: path for name, path in extras.items() if path}
+    paths: dict[str, Any] = {"map": output} | {name: path for name, path in extras.items() if path}
     for name in list(paths)[1:]:
         model.require_probabilities(f"--{name}")
+    if is_array(inputs):
+        if any(
+            each is not None
+            for each in (output, overlay, format, mask, prior_raster, resolution, window_size)
+        ):
+            raise InputError(
+                "An array gives an array. Leave out `output` and the options for files, and save the result."
+            )
+        options: dict[str, Any] = {
+            "keep_gaps": missing == "marginalize",
+            "check_units": check_units,
+            "threads": threads,
+        }
+        return classify_array(model, inputs, tuple(paths)[1:], bands=bands, nodata=nodata, **options)
+    if output is None:
+        raise InputError("Classifying files needs an output. Give its path.")
     paths |= {"overlay": overlay} if overlay else {}
     sources = [source, *inputs, costs, prior_raster, mask]
     folder = len(inputs) == 1 and _holds_images(inputs[0])

@@ -7,6 +7,7 @@ from typing import Any
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, parse_pairs
+from posteriori.io.cubes import is_array
 from posteriori.io.formats import is_table
 from posteriori.io.scenes import Scene, as_list
 from posteriori.model import Model
@@ -50,6 +51,13 @@ class Source:
     images: list[Path] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
+        self.array = self.inputs if is_array(self.inputs) else None
+        if self.array is not None:
+            others = {*SCENE_OPTIONS, *TABLE_OPTIONS, "group"} - {"labels", "bands", "nodata", "unlabelled"}
+            if not is_array(self.labels) or any(getattr(self, name) is not None for name in others):
+                raise InputError("An array needs an array of labels, and takes no options for files.")
+            self.inputs = []
+            return
         self.inputs, self.ignore = as_list(self.inputs), as_list(self.ignore or ()) or None
         kind, others = ("a table", SCENE_OPTIONS) if self.is_table else ("a scene", TABLE_OPTIONS)
         for name in others:
@@ -83,7 +91,18 @@ class Source:
 
     def open(self, model: Model | None = None, *, blocks: bool = False) -> Labelled:
         """The data with features and classes of their own, or else with a model's. See `open_labels` for `blocks`."""
-        if self.is_table:
+        if self.array is not None:
+            from posteriori.workflows.array_data import labelled_array
+
+            if model is not None:
+                raise InputError(
+                    "Only training takes arrays. Save these as files, or use DecisionClassifier."
+                )
+            options: dict[str, Any] = {
+                name: getattr(self, name) for name in ("bands", "nodata", "unlabelled", "names")
+            }
+            data = labelled_array(self.array, self.labels, **options)
+        elif self.is_table:
             from posteriori.workflows.table_data import labelled_rows
 
             target = self.target or (model.summary.get("target") if model else None)

@@ -26,8 +26,8 @@ from posteriori.workflows.units import with_magnitudes
 
 
 def train(
-    inputs: PathName | Sequence[PathName],
-    labels: PathName | None = None,
+    inputs: Any,
+    labels: Any = None,
     *,
     output: PathName | None = None,
     report: PathName | None = None,
@@ -51,7 +51,7 @@ def train(
     """Train a model on a scene or images and their labels, or on a table.
 
     The options are those of `posteriori train`. `where` takes those that say where the labels and features
-    are, such as `class_field`, `target`, `group` and `bands`.
+    are, such as `class_field`, `target`, `group` and `bands`. NumPy, Dask and xarray data take an array of labels.
     """
     check_method(method)
     source = Source(inputs, labels, **where)
@@ -67,10 +67,9 @@ def train(
         data.summary["fingerprints"] = Fingerprints(data).record
         data, sample = choose_context(data, contexts)
         check_classes(data, sample.totals)
-        if source.first and not data.context.normalize:
-            data = replace(
-                data, features=with_magnitudes(data.features, len(source.first.bands), sample.rows)
-            )
+        if data.summary["row"] == "pixel" and not data.context.normalize:
+            bands = len(data.features) // data.context.depth
+            data = replace(data, features=with_magnitudes(data.features, bands, sample.rows))
         if explores and smooth is None:
             sigmas: Sequence[float] = DRAWN_SIGMAS if whole.drawn else SIGMAS
         else:
@@ -123,7 +122,7 @@ def _contexts(
 ) -> list[Context]:
     """Those to choose from, the plainest first. What the user leaves open is tried only if `auto` explores."""
     if source.first is None and (features or scales or normalize or smooth):
-        raise InputError("Spatial context needs images or a scene, not a table. Leave those options out.")
+        raise InputError("Spatial context needs the files of images or of a scene. Leave those options out.")
     try:
         sigmas = tuple(map(float, scales.split(",") if isinstance(scales, str) else scales or SCALES))
     except ValueError:

@@ -1,13 +1,15 @@
 """Noticing a scene that is in other units than the training data, before it is mapped as one class."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from posteriori.densities import Rows
 from posteriori.errors import InputError
-from posteriori.io.scenes import Scene
+from posteriori.io.scenes import Block, Scene
 from posteriori.model import Features
+from posteriori.workflows.views import spread
 
 FACTOR = 6  # no change of season or sun moves most bands this far past every class
 LOOKS = 24  # windows, at most
@@ -22,16 +24,19 @@ def with_magnitudes(features: Features, bands: int, rows: Rows) -> Features:
 
 
 def check_units(features: Features, scene: Scene) -> None:
+    check_blocks(features, map(scene.read, spread(scene.windows())[: 20 * LOOKS]))
+
+
+def check_blocks(features: Features, blocks: Iterable[Block]) -> None:
     """Refuse a scene unless some part of it has values of about the size that training saw."""
     if any(feature.magnitudes is None for feature in features):
         return
     low, high = np.transpose([feature.magnitudes for feature in features])
-    windows, sizes, looks = scene.windows(), None, 0
-    for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)[: 20 * LOOKS]:
-        block = scene.read(windows[place])
+    sizes, looks = None, 0
+    for block in blocks:
         pixels = np.arange(0, len(block.rows), len(block.rows) // 1009 | 1)
         rows = block.rows[pixels if block.valid is None else pixels[block.valid.ravel()[pixels]]]
-        rows = np.abs(rows[~_fill(rows)].astype(float))
+        rows = np.abs(rows[~_fill(rows) & np.isfinite(rows).all(axis=1)].astype(float))
         if len(rows):
             least, sizes, most = np.sort(rows, axis=0)[np.array([0.05, 0.5, 0.99]).dot(len(rows)).astype(int)]
             if max(np.mean(most * FACTOR < low), np.mean(least > high * FACTOR)) < 0.75:

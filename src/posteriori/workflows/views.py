@@ -1,9 +1,14 @@
 """Reading a scene's windows as a model sees them."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 import numpy as np
+from affine import Affine
 from rasterio.windows import Window
 
-from posteriori.io.scenes import Scene
+from posteriori.io.rasters import Grid
+from posteriori.io.scenes import Block, Scene
 from posteriori.model.context import Context, View, reach, widen
 
 SIDE, LOOKS = 256, 64  # of the windows that a median is taken over
@@ -12,7 +17,8 @@ SIDE, LOOKS = 256, 64  # of the windows that a median is taken over
 class Viewer:
     def __init__(self, scene: Scene, context: Context, keep_gaps: bool = False) -> None:
         self.scene, self.context, self.keep_gaps = scene, context, keep_gaps
-        self._median = _median(scene) if context.normalize else None
+        blocks = map(scene.read, scattered(*self._shape)) if context.normalize else None
+        self._median = None if blocks is None else median_of(blocks, len(scene.bands))
 
     def __call__(self, window: Window) -> View:
         outer, inner = widen(window.toslices(), self.context.margin, self._shape)
@@ -28,13 +34,18 @@ class Viewer:
         return self.scene.grid.height, self.scene.grid.width
 
 
-def _median(scene: Scene) -> np.ndarray:
-    """Each band's median, over windows that depend on nothing but the scene's size."""
-    windows, found = list(scene.grid.windows(SIDE, SIDE)), list[np.ndarray]()
-    for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1):
-        block = scene.read(windows[place])
-        if len(rows := (block.rows if block.valid is None else block.rows[block.valid.ravel()])[::7]):
-            found.append(rows.copy())
-        if len(found) == LOOKS:
-            break
-    return np.median(np.concatenate(found), axis=0) if found else np.ones(len(scene.bands))
+def spread(windows: list[Window]) -> list[Window]:
+    """In an order in which any first few lie far apart."""
+    return [windows[place] for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)]
+
+
+def scattered(height: int, width: int) -> list[Window]:
+    """Windows that depend on nothing but an image's size."""
+    return spread(list(Grid(width, height, Affine.identity(), None).windows(SIDE, SIDE)))[: 4 * LOOKS]
+
+
+def median_of(blocks: Iterable[Block], bands: int) -> np.ndarray:
+    """Each band's median, over some of the pixels of the first blocks that have any."""
+    valid = (block.rows if block.valid is None else block.rows[block.valid.ravel()] for block in blocks)
+    found = [rows[::7].copy() for rows in islice(filter(len, valid), LOOKS)]
+    return np.median(np.concatenate(found), axis=0) if found else np.ones(bands)
