@@ -92,7 +92,7 @@ class BayesClassifier(ProbabilisticClassifier):
         from posteriori.workflows.array_data import labelled_array
 
         data = labelled_array(X, y)
-        vars(self).pop("_statistics", None)
+        self.__dict__.pop("_statistics", None)
         self.model_ = fit(data, data.sample(), self.density, self.priors, validate=False)
         self.classes_ = data.classes.labels
         self._remember(data.features)

@@ -117,12 +117,12 @@ class Cube:
         places = [band.number for band in bands]
         if places == list(range(len(self.names))):
             return self
-        nodata, scaling, names = (
-            tuple(each[i] for i in places) for each in (self.coding.nodata, self.coding.scaling, self.names)
-        )
-        return replace(
-            self, values=self.values[..., places, :, :], names=names, coding=Coding(nodata, scaling)
-        )
+
+        def kept(each: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(each[place] for place in places)
+
+        coding = Coding(kept(self.coding.nodata), kept(self.coding.scaling))
+        return replace(self, values=self.values[..., places, :, :], names=kept(self.names), coding=coding)
 
     def wrap(self, result: Any, name: str, layers: Sequence[str] | None = None, **attrs: Any) -> Any:
         """A result with this cube's axes, in the form that the data came in. Any layers come first."""
@@ -165,7 +165,9 @@ def _band_names(data: Any, axis: int) -> tuple[str, ...]:
     """From a coordinate of text or, as rioxarray reads them, from the descriptions."""
     numbers, d = range(1, data.shape[axis] + 1), data.shape[axis]
     if hasattr(data, "dims"):
-        labels = data[data.dims[axis]].values.tolist() if data.dims[axis] in data.coords else list(numbers)
+        labels: Any = (
+            data[data.dims[axis]].values.tolist() if data.dims[axis] in data.coords else list(numbers)
+        )
         described = data.attrs.get("long_name")
         if all(isinstance(label, str) for label in labels):
             return tuple(labels)
@@ -174,5 +176,5 @@ def _band_names(data: Any, axis: int) -> tuple[str, ...]:
             label in range(1, len(described) + 1) for label in labels
         ):
             return tuple(str(described[label - 1] or f"band {label}") for label in labels)
-        numbers = labels if sorted(labels) == list(range(1, d + 1)) else numbers  # type: ignore[assignment]
+        numbers = labels if sorted(labels) == list(range(1, d + 1)) else numbers
     return tuple(f"band {number}" for number in numbers)

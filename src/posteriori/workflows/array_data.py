@@ -1,7 +1,7 @@
 """NumPy, Dask and xarray data as training data. On Dask, every pass is a reduction of mergeable statistics."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -87,10 +87,14 @@ def labelled_array(
     drawn = pixels and not bool(np.isin(y, found).all())
     if not is_lazy(cube.values):
         tops = range(0, y.shape[-2], step := max(2**19 // y.shape[-1], 1))
-        blocks = lambda: (
-            read(cube.values[..., t : t + step, :], np.asarray(y[..., t : t + step, :]), (t, 0)) for t in tops
-        )  # noqa: E731
-        return Labelled(features, classes, blocks, drawn, summary)
+
+        def strips() -> Iterator[Rows]:
+            for top in tops:
+                yield read(
+                    cube.values[..., top : top + step, :], np.asarray(y[..., top : top + step, :]), (top, 0)
+                )
+
+        return Labelled(features, classes, strips, drawn, summary)
 
     import dask
     import dask.array as da
@@ -100,7 +104,10 @@ def labelled_array(
     starts = [np.cumsum([0, *sizes]) for sizes in y.chunks[-2:]]
     chunks = zip(np.ndindex(y.numblocks), values.to_delayed().ravel(), y.to_delayed().ravel(), strict=True)
     lazy = [dask.delayed(read)(x, own, (starts[0][at[-2]], starts[1][at[-1]])) for at, x, own in chunks]
-    blocks = lambda: (rows.compute() for rows in lazy)  # noqa: E731
+
+    def blocks() -> Iterator[Rows]:
+        return (rows.compute() for rows in lazy)
+
     return Distributed(features, classes, blocks, drawn, summary, lazy=(blocks, lazy))
 
 

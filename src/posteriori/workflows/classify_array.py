@@ -43,7 +43,7 @@ def classify_array(
         layers = job.block(cube.values, job.survey(job.looks(cube.values)), threads=threads)
 
     classes, codes = model.classes, model.classes.codes
-    legend = {
+    legend: dict[str, Any] = {
         "flag_values": [*classes.ids, codes.rejected, codes.novel],
         "class_names": [*classes.names, "rejected", "novel"],
     }
@@ -110,7 +110,7 @@ class _Job:
             view = context.view(*block, within, None if medians is None else medians[image])
             result = map_view(self.model, view, self.extras)
             for layer, kind in zip(layers, ("map", *self.extras), strict=True):
-                target = layer[:, *image, *own]
+                target = np.moveaxis(layer, 0, -3)[image][:, *own]
                 target[:] = result[kind].reshape(target.shape)
 
         corners = [(top, left) for top in range(0, shape[-2], down) for left in range(0, shape[-1], across)]

@@ -53,8 +53,13 @@ class Source:
     def __post_init__(self) -> None:
         self.array = self.inputs if is_array(self.inputs) else None
         if self.array is not None:
-            others = {*SCENE_OPTIONS, *TABLE_OPTIONS, "group"} - {"labels", "bands", "nodata", "unlabelled"}
-            if not is_array(self.labels) or any(getattr(self, name) is not None for name in others):
+            for_files = {*SCENE_OPTIONS, *TABLE_OPTIONS, "group"} - {
+                "labels",
+                "bands",
+                "nodata",
+                "unlabelled",
+            }
+            if not is_array(self.labels) or any(getattr(self, name) is not None for name in for_files):
                 raise InputError("An array needs an array of labels, and takes no options for files.")
             self.inputs = []
             return
