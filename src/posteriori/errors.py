@@ -5,9 +5,22 @@ import re
 import warnings
 from collections.abc import Iterable
 
+# `Path` halves an address's slashes. A query ends before the punctuation that a message puts after it.
+ADDRESS = re.compile(
+    r"""(https?:/+)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*?(?=['"]?[.,:;)]*(?:\s|$)))?""", re.IGNORECASE
+)
+
+
+def public(text: object) -> str:
+    """The text, with no password or query in any address: those may be credentials."""
+    return ADDRESS.sub(r"\1\2", str(text))
+
 
 class InputError(ValueError):
     """A mistake that the user can mend. The message gives the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(public(message))
 
 
 class PosterioriWarning(UserWarning):
@@ -15,7 +28,7 @@ class PosterioriWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PosterioriWarning, stacklevel=3)
+    warnings.warn(public(message), PosterioriWarning, stacklevel=3)
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

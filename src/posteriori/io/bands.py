@@ -1,12 +1,12 @@
 """Naming the bands of a scene, and matching them to a model's."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from posteriori.errors import InputError, counted, listing, unknown
+from posteriori.io.formats import file_name
 from posteriori.io.layers import Layer
 
 SENSOR_NAME = re.compile(r"(?<![a-z0-9])(?:band[ _]?|b)0?(\d{1,3}a?)(?![a-z0-9])", re.IGNORECASE)
@@ -21,15 +21,15 @@ class Band(NamedTuple):
 
 def name_bands(layers: Sequence[Layer]) -> list[Band]:
     """A band goes by its description, else by what sets its file's name apart, else by its place."""
-    stems = [PurePath(os.fspath(layer.path).partition("?")[0]).stem for layer in layers]
+    stems = [PurePath(file_name(layer.path)).stem for layer in layers]
     sources, by_description, by_file = [], [], []
     for layer, stem, telling in zip(layers, stems, _telling_parts(stems), strict=True):
         one_of_several = len(layer.indexes) == 1 and len(layers) > 1
-        file_name = (_sensor_name(stem) or telling) if one_of_several else ""
+        own_name = (_sensor_name(stem) or telling) if one_of_several else ""
         for index in layer.indexes:
             sources.append((layer, index))
-            by_description.append(_description(layer, index) or file_name)
-            by_file.append(file_name)
+            by_description.append(_description(layer, index) or own_name)
+            by_file.append(own_name)
     for choice in by_description, by_file, [""] * len(sources):
         names = [name or f"band {place}" for place, name in enumerate(choice, 1)]
         if len(set(map(key, names))) == len(names):

@@ -1,8 +1,11 @@
 """Telling tables from scenes by name, without loading a library for either."""
 
-from os import PathLike
+import re
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
+
+from posteriori.errors import public
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 PARQUET = (".parquet", ".pq")
@@ -11,8 +14,18 @@ IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dc
 GEOJSON = (".geojson", ".json")
 
 
+def is_url(path: Any) -> bool:
+    return isinstance(path, str) and bool(re.match(r"(/vsicurl/)?https?://", path, re.IGNORECASE))
+
+
+def file_name(path: str | PathLike[str]) -> str:
+    """The last part of a path or an address, without a query."""
+    text = fspath(path)
+    return Path(public(text.partition("?")[0]) if "://" in text or text.startswith("/vsi") else text).name
+
+
 def suffix(path: str | PathLike[str]) -> str:
-    return Path(path).suffix.lower()
+    return Path(file_name(path)).suffix.lower()
 
 
 def is_table(path: Any) -> bool:

@@ -1,33 +1,59 @@
 """Opening rasters, the grid of their pixels, and the windows that cover it."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
 import rasterio
 from affine import Affine
+from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 from posteriori.errors import InputError
+from posteriori.io.formats import is_url
 
 # Images without georeferencing are welcome. The filter is set once, since threads cannot scope one safely.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 TILE = 256  # of the rasters that are written
+# GDAL's cache would otherwise grow to 5% of the machine's memory, with blocks that are read once.
+CACHE = {"GDAL_CACHEMAX": 48 * 2**20}
+# Left alone, GDAL gives up on a busy server at once, and on a silent one never.
+HTTP = {
+    "GDAL_HTTP_MAX_RETRY": 3,
+    "GDAL_HTTP_RETRY_DELAY": 1,
+    "GDAL_HTTP_CONNECTTIMEOUT": 20,
+    "GDAL_HTTP_LOW_SPEED_TIME": 60,
+    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
+}
+NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"}  # each guess at one would be a request
 
 
 def gdal() -> rasterio.Env:
-    """GDAL's cache would otherwise grow to 5% of the machine's memory, with blocks that are read once."""
-    return rasterio.Env(GDAL_CACHEMAX=48 * 2**20)
+    return rasterio.Env(**CACHE, **_unless_set(HTTP))
+
+
+def configure_process() -> None:
+    """The settings of `gdal` for good, for a worker whose threads come and go."""
+    for name, value in CACHE.items():
+        set_gdal_config(name, value)
+    os.environ.update({name: str(value) for name, value in _unless_set(HTTP).items()})
+
+
+def _unless_set(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in os.environ}
 
 
 def open_raster(path: Any, **options: Any) -> Any:
     try:
-        dataset = rasterio.open(path, **options)
+        with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS)) if is_url(path) else nullcontext():
+            dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if "No such file" in str(error):
             raise InputError(f"There is no file '{path}'. Check the path.") from None
@@ -40,9 +66,22 @@ def open_raster(path: Any, **options: Any) -> Any:
 
 def unreadable(path: Any, error: BaseException) -> InputError:
     cause = str(error.__cause__ or error).rstrip(".")
+    if is_url(path):  # GDAL's own words may quote any piece of a signed query
+        status = re.search(r"HTTP (?:response|error) code ?: (\d{3})", cause)
+        return InputError(
+            f"Cannot read '{path.partition('?')[0]}'{f' (HTTP {status[1]})' if status else ''}. Check the "
+            "address and the connection, and that it is a raster on a server that takes range requests."
+        )
+    # A mosaic's source may be remote, and GDAL names it by whatever follows its last slash.
+    cause = re.sub(r"^\S+(?=, band \d)|\S*\?\S+", lambda name: _harmless(name[0]), cause)
     return InputError(
         f"Cannot read '{os.fspath(path)}' as a raster ({cause}). Check that it is one, and whole."
     )
+
+
+def _harmless(name: str) -> str:
+    name = name.partition("?")[0]
+    return name if re.fullmatch(r"[^=&%]+\.\w{2,4}", name) else "a source"
 
 
 @dataclass(frozen=True)
