@@ -18,7 +18,7 @@ def assess(
     labels: o.Labels = None,
     model: Annotated[Path | None, o.text("PATH", "Classify INPUT with this model first.")] = None,
     probabilities: Annotated[
-        Path | None, o.text("PATH", "The map's probabilities, with a band for each class.")
+        str | None, o.text("PATH", "The map's probabilities, with a band for each class.")
     ] = None,
     areas: Annotated[
         bool, Option("--areas", help="Estimate the classes' areas from a stratified sample of points.")
@@ -38,6 +38,7 @@ def assess(
     mask: o.Mask = None,
     nodata: o.Nodata = None,
     threads: Annotated[int | None, o.text("N", "How many threads to use. [default: every core]")] = None,
+    scheduler: o.Scheduler = None,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:

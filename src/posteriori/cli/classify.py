@@ -49,7 +49,12 @@ def classify(
     ] = "nodata",
     check_units: Annotated[bool, Option(help="Refuse a scene in other units than in training.")] = True,
     threads: Annotated[int | None, o.text("N", "How many threads to use. [default: every core]")] = None,
+    scheduler: o.Scheduler = None,
     window_size: Annotated[int | None, o.text("PIXELS", "The side of the windows that are read.")] = None,
+    cog: Annotated[bool, Option("--cog", help="Write cloud-optimised GeoTIFFs, with overviews.")] = False,
+    skip_existing: Annotated[
+        bool, Option("--skip-existing", help="For a folder: leave out images whose outputs exist.")
+    ] = False,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:

@@ -20,6 +20,7 @@ Inputs = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
+Scheduler = Annotated[str | None, text("ADDRESS", "Run on the Dask cluster with this scheduler.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Priors = Annotated[str | None, text("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")]
 
@@ -34,7 +35,7 @@ Mask = Annotated[
 Nodata = Annotated[float | None, text("VALUE", "The nodata value of bands that declare none.")]
 
 Labels = Annotated[
-    Path | None, text("PATH", "Polygons, points, a label raster, QuPath GeoJSON, or a folder of masks.")
+    str | None, text("PATH", "Polygons, points, a label raster, QuPath GeoJSON, or a folder of masks.")
 ]
 ClassField = Annotated[str | None, text("NAME", "The field that holds the class.")]
 Layer = Annotated[str | None, text("NAME", "The layer, where the labels have several.")]

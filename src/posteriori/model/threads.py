@@ -2,9 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from posteriori.errors import InputError
 
@@ -23,17 +23,20 @@ def thread_count(threads: int | None) -> int:
 
 
 def in_order(
-    executor: Executor, work: Callable[[Task], Result], tasks: Iterable[Task], ahead: int
-) -> Iterator[Result]:
-    """Results in the order of the tasks, with at most `ahead` of them running or waiting to be taken."""
-    pending: deque[Future[Result]] = deque()
+    submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int, take: Callable[[Any], Result]
+) -> Generator[Result, None, None]:
+    """Results in the order of the tasks, with at most `ahead` of them running or waiting to be taken.
+
+    `submit` turns a task into a future, and `take` waits for a future's result.
+    """
+    pending: deque[Any] = deque()
     try:
         for task in tasks:
-            pending.append(executor.submit(work, task))
+            pending.append(submit(task))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                yield take(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield take(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
@@ -47,4 +50,4 @@ def on_threads(
         yield from map(work, tasks)
         return
     with ThreadPoolExecutor(count) as pool:
-        yield from in_order(pool, work, tasks, ahead=2 * count + 1)
+        yield from in_order(lambda task: pool.submit(work, task), tasks, 2 * count + 1, Future.result)

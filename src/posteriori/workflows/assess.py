@@ -9,6 +9,7 @@ from posteriori.errors import InputError
 from posteriori.io.rasters import gdal
 from posteriori.model.external import as_model
 from posteriori.workflows.assess_outcomes import Assessed, Question
+from posteriori.workflows.cluster import absolute, connect
 from posteriori.workflows.sources import Source
 
 
@@ -23,6 +24,7 @@ def assess(
     areas: bool = False,
     report: PathName | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
     **where: Any,
 ) -> dict[str, Any]:
@@ -32,6 +34,9 @@ def assess(
     table with a column `predicted`. The options are those of `posteriori assess`; `where` is as in `train`.
     """
     source = Source(inputs, labels, **where)
+    if scheduler is not None:
+        source.inputs = list(map(absolute, source.inputs))
+        source.labels, source.mask = absolute(source.labels), absolute(source.mask)
     Outputs([report], overwrite=overwrite, inputs=[model, *source.paths, probabilities, costs])
     one_map = model is None and not (source.is_table or source.is_folder)
     if areas and not one_map:
@@ -44,12 +49,12 @@ def assess(
             "and a table has them in columns named p_<class>."
         )
     model, extras = None if model is None else as_model(model), {}
-    with gdal():
+    with gdal(), connect(scheduler) as cluster:
         if areas:
             from posteriori.workflows.areas import estimate_areas
 
             extras["areas"] = estimate_areas(source.inputs[0], source)
-        found = _count(source, model, probabilities, Question(positive, costs, threads))
+        found = _count(source, model, probabilities, Question(positive, costs, threads, cluster))
     if areas:
         found.notes.append("Only the area estimates weight the points by stratum. Quote their accuracies.")
     told = {name: getattr(found, name) for name in ("row", "unit", "notes", "warnings")}

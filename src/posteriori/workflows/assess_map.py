@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from posteriori.assessment.tally import APART
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.formats import GEOJSON, IMAGES, suffix
+from posteriori.io.formats import GEOJSON, IMAGES, is_url, suffix
 from posteriori.io.image_sets import ImageSet
 from posteriori.io.label_rasters import BlockLabels
 from posteriori.io.labels import SIDE, Labels, open_labels
@@ -17,9 +17,9 @@ from posteriori.io.layers import Layer
 from posteriori.io.scenes import Scene
 from posteriori.io.vectors import is_vector
 from posteriori.model.classes import Classes
-from posteriori.model.threads import on_threads
 from posteriori.workflows.assess_outcomes import Assessed, Question, match_classes, named_places
 from posteriori.workflows.assess_pairs import NODATA, MapValues, count_together, read_truth
+from posteriori.workflows.cluster import spread
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.sources import Source
 
@@ -32,7 +32,7 @@ def assess_map(source: Source, probabilities: PathName | None, question: Questio
     if posteriors is not None:
         posteriors.align(source.first.grid)
     images = tracked(scenes, len(scenes), "Reading maps") if source.is_folder else scenes
-    counts = [_count(maps, scene, own, question.threads) for scene, own in images]
+    counts = [_count(maps, scene, own, question) for scene, own in images]
     true_ids, seen, units = (np.unique(np.concatenate([each[row] for each in counts])) for row in range(3))
 
     true = labels.raster.classes(true_ids) if isinstance(labels, BlockLabels) else labels.classes
@@ -75,12 +75,12 @@ def _open(source: Source) -> Any:
     scene, path = Scene(source.inputs, **reading), source.labels
     assert path is not None
     named_zero = source.unlabelled is None and any(str(key) in ("0", "#000000") for key in source.names or ())
-    if named_zero and (suffix(path) in IMAGES or not is_vector(path)):
+    if named_zero and (suffix(path) in IMAGES or is_url(path) or not is_vector(path)):
         labelling["unlabelled"] = "none"
     return [(scene, open_labels(path, scene.grid, layer=source.layer, blocks=True, **labelling))]
 
 
-def _count(maps: MapValues, scene: Scene, labels: Labels, threads: int | None) -> np.ndarray:
+def _count(maps: MapValues, scene: Scene, labels: Labels, question: Question) -> np.ndarray:
     """Rows of true ids, mapped values, units and counts."""
     layer, windows = maps.layer(scene), list(scene.grid.windows(SIDE, SIDE))
 
@@ -96,7 +96,9 @@ def _count(maps: MapValues, scene: Scene, labels: Labels, threads: int | None) -
         return np.hstack([pairs, count_together([true, np.array(NODATA), units], labelled & ~valid)])
 
     whole = isinstance(labels, BlockLabels)
-    with closing(on_threads(count, windows, threads if whole else 1)) as counting:
+    # Other labels keep a record of what they have read, so they stay in one thread.
+    threads, cluster = (question.threads, question.cluster) if whole else (1, None)
+    with closing(spread(count, windows, threads, cluster, together=8)) as counting:
         return np.hstack(list(tracked(counting, len(windows), "Assessing") if whole else counting))
 
 

@@ -1,9 +1,13 @@
 """Counting what a model makes of labelled pixels or rows."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from posteriori.model import Model
 from posteriori.training.fingerprints import Fingerprints
+from posteriori.training.labelled import Labelled, Patch
 from posteriori.workflows.assess_outcomes import Assessed, Question
 from posteriori.workflows.sources import Source
 
@@ -30,12 +34,31 @@ def assess_model(source: Source, model: Model, question: Question) -> Assessed:
         )
 
     dtype = None if model.scorer.kind == "discriminant" else np.float64
-    for image, rows, decision in data.decided_by_image(model, dtype, question.threads):
-        assert rows.groups is not None
+    for image, y, labels, groups, posteriors in _decided(data, model, dtype, question):
         name = source.images[image].name if source.images else None
-        found.tally.add(rows.y, decision.labels, rows.groups, None, decision.probabilities, name)
+        found.tally.add(y, labels, groups, None, posteriors, name)
     if data.lost is not None:
         found.tally.confusion[:, -1] += data.lost()
     found.notes += data.summary["notes"]
     found.warnings += data.summary["warnings"]
     return found
+
+
+def _decided(data: Labelled, model: Model, dtype: type | None, question: Question) -> Iterator[Any]:
+    """On a cluster, blocks are scored by the workers but read here, where the labels keep their record."""
+    features, classes, threads = data.features, data.classes, question.threads
+
+    def decide(part: Labelled, threads: int | None) -> Iterator[Any]:
+        for image, rows, decision in part.decided_by_image(model, dtype, threads):
+            yield image, rows.y, decision.labels, rows.groups, decision.probabilities
+
+    def decide_block(block: Any) -> list[Any]:
+        patches = (lambda _: [block]) if isinstance(block, Patch) else None
+        return list(decide(Labelled(features, classes, lambda: [block], patches=patches), 1))
+
+    if question.cluster is None:
+        yield from decide(data, threads)
+        return
+    blocks: Any = data.grouped() if data.patches is None else data.patches(model.context)
+    for decided in question.cluster.map(decide_block, blocks):
+        yield from decided

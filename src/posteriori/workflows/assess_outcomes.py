@@ -11,6 +11,7 @@ from posteriori.assessment.tally import Tally
 from posteriori.decisions.rules import MinimumRisk
 from posteriori.errors import InputError, listing
 from posteriori.model.classes import Classes, fold
+from posteriori.workflows.cluster import Cluster
 from posteriori.workflows.rule_options import cost_table
 
 ROUNDING = 1e-3  # by which a stored probability may pass 0 or 1
@@ -20,6 +21,7 @@ class Question(NamedTuple):
     positive: Any
     costs: Any
     threads: int | None
+    cluster: Cluster | None = None
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Assessed:
 
     @classmethod
     def start(cls, classes: Classes, question: Question, row: str, unit: str) -> "Assessed":
-        positive, costs, _ = question
+        positive, costs, *_ = question
         costs = None if costs is None else MinimumRisk(cost_table(costs, classes)).matrix(classes)
         positive = None if positive is None else classes.find(positive)
         return cls(classes, Tally(len(classes), costs), positive, row, unit, [], [])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from posteriori.atomic import Outputs, PathName
 from posteriori.decisions.priors import Priors
 from posteriori.errors import InputError, unknown
 from posteriori.io.cubes import is_array
-from posteriori.io.formats import is_table
+from posteriori.io.formats import is_table, suffix
 from posteriori.io.rasters import gdal
 from posteriori.io.scenes import as_list
 from posteriori.model import Model
@@ -18,6 +19,7 @@ from posteriori.model.external import as_model
 from posteriori.workflows.classify_array import classify_array
 from posteriori.workflows.classify_folder import classify_folder
 from posteriori.workflows.classify_scene import SceneClassifier
+from posteriori.workflows.cluster import absolute, connect
 from posteriori.workflows.rule_options import cost_table
 
 
@@ -44,7 +46,10 @@ def classify(
     missing: str = "nodata",
     check_units: bool = True,
     threads: int | None = None,
+    scheduler: str | None = None,
     window_size: int | None = None,
+    cog: bool = False,
+    skip_existing: bool = False,
     overwrite: bool = False,
 ) -> Any:
     """Classify a scene, an image, a folder of images or a table, and return how much each class got.
@@ -71,6 +76,10 @@ def classify(
     for name in list(paths)[1:]:
         model.require_probabilities(f"--{name}")
     if is_array(inputs):
+        if scheduler is not None or cog or skip_existing:
+            raise InputError(
+                "`scheduler`, `cog` and `skip_existing` are for files. A lazy array runs where it is computed."
+            )
         if any(
             each is not None
             for each in (output, overlay, format, mask, prior_raster, resolution, window_size)
@@ -87,16 +96,25 @@ def classify(
     if output is None:
         raise InputError("Classifying files needs an output. Give its path.")
     paths |= {"overlay": overlay} if overlay else {}
+    if scheduler is not None:
+        inputs, mask, prior_raster = list(map(absolute, inputs)), absolute(mask), absolute(prior_raster)
     sources = [source, *inputs, costs, prior_raster, mask]
     folder = len(inputs) == 1 and _holds_images(inputs[0])
     if format is not None and not folder:
         raise InputError(
             "--format is for a folder of images. For one file, the output's suffix picks the form."
         )
+    if skip_existing and not folder:
+        raise InputError("--skip-existing is for a folder of images. Leave it out.")
 
     if any(map(is_table, inputs)):
-        if len(inputs) > 1 or any(
-            each is not None for each in (bands, mask, nodata, window_size, prior_raster, overlay, resolution)
+        if (
+            cog
+            or len(inputs) > 1
+            or any(
+                each is not None
+                for each in (bands, mask, nodata, window_size, prior_raster, overlay, resolution)
+            )
         ):
             raise InputError(
                 "A table must be the only input, and takes no options for bands, masks, windows, rasters or images."
@@ -109,8 +127,8 @@ def classify(
 
         outcomes = model.outcomes(rejected_label, novel_label)
         distinct = {Path(path).resolve(): path for path in paths.values()}.values()
-        with Outputs(distinct, overwrite=overwrite, inputs=sources) as outputs:
-            return classify_table(model, inputs[0], paths, outcomes, outputs, threads)
+        with Outputs(distinct, overwrite=overwrite, inputs=sources) as outputs, connect(scheduler) as cluster:
+            return classify_table(model, inputs[0], paths, outcomes, outputs, threads, cluster)
 
     classifier = SceneClassifier(
         model,
@@ -124,10 +142,12 @@ def classify(
         window_size=window_size,
         overwrite=overwrite,
         sources=sources,
+        cog=cog,
     )
-    with gdal():
+    with gdal(), connect(scheduler) as cluster:
+        classifier = replace(classifier, cluster=cluster)
         if folder:
-            return classify_folder(classifier, Path(inputs[0]), paths, format, threads)
+            return classify_folder(classifier, Path(inputs[0]), paths, format, threads, skip_existing)
         return classifier.run(classifier.open(inputs), paths, threads)
 
 
@@ -148,4 +168,4 @@ def _holds_images(path: Any) -> bool:
 
 def _names_a_file(priors: Any) -> bool:
     """Shares end in a number; a raster's name ends in a suffix such as .tif."""
-    return isinstance(priors, PathLike) or (isinstance(priors, str) and Path(priors).suffix[1:2].isalpha())
+    return isinstance(priors, PathLike) or (isinstance(priors, str) and suffix(priors)[1:2].isalpha())

@@ -13,6 +13,7 @@ from posteriori.errors import InputError, counted, unknown
 from posteriori.io.image_sets import list_images
 from posteriori.model.threads import on_threads, thread_count
 from posteriori.workflows.classify_scene import SceneClassifier
+from posteriori.workflows.cluster import ClusterError
 from posteriori.workflows.map_forms import check_ids
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.results import IncompleteError
@@ -29,9 +30,14 @@ def classify_folder(
     paths: dict[str, PathName],
     format: str | None,
     threads: int | None,
+    skip_existing: bool = False,
 ) -> dict[str, Any]:
     """`paths` are the folders of the maps and of the other outputs."""
     classes, threads = classifier.model.classes, thread_count(threads)
+    if classifier.cog:
+        if format not in (None, "tif"):
+            raise InputError("--cog writes GeoTIFFs. Leave out --format.")
+        format = "tif"
     if format is not None:
         if format not in FORMATS:
             raise unknown("format", format, FORMATS)
@@ -40,10 +46,18 @@ def classify_folder(
     _make_folders(folder, [Path(path) for path in paths.values()])
 
     def targets(image: Path, form: str) -> dict[str, PathName]:
-        forms = {"map": form, "overlay": "png"}
-        return {name: Path(path, f"{stems[image]}.{forms.get(name, 'tif')}") for name, path in paths.items()}
+        ends = {"map": form, "overlay": "png"}
+        return {name: Path(path, f"{stems[image]}.{ends.get(name, 'tif')}") for name, path in paths.items()}
 
-    for form in [format] if format else ["png", "tif"]:  # so that a refusal comes before any work
+    def finished(image: Path) -> bool:
+        """An output has its name only once it is whole."""
+        return any(all(Path(path).is_file() for path in targets(image, form).values()) for form in forms)
+
+    forms = [format] if format else ["png", "tif"]
+    skipped = list(filter(finished, stems)) if skip_existing else []
+    for image in skipped:
+        del stems[image]
+    for form in forms:  # so that a refusal comes before any work
         every = [path for image in stems for path in targets(image, form).values()]
         Outputs(every, overwrite=classifier.overwrite)
 
@@ -57,19 +71,24 @@ def classify_folder(
             plain = not (scene.grid.placed or pixels > HUGE or image.name.lower().endswith(SLIDES))
             form = format or ("png" if plain and classes.codes.classes.dtype == np.uint8 else "tif")
             result = classifier.run(scene, targets(image, form), threads if alone else 1, progress=alone)
+        except ClusterError:
+            raise
         except (InputError, OSError) as error:
             result = {"error": str(error)}
         return {"image": str(image), **result}
 
-    with closing(on_threads(partial(one, alone=False), stems, threads)) as running:
+    at_once = threads if classifier.cluster is None else max(threads, min(classifier.cluster.slots, 32))
+    with closing(on_threads(partial(one, alone=False), stems, at_once)) as running:
         small = list(tracked(running, len(stems), "Classifying"))
     results: list[Any] = [done or one(image, alone=True) for image, done in zip(stems, small, strict=True)]
     failed = [each for each in results if "error" in each]
-    result = {
+    result: dict[str, Any] = {
         "output": str(paths["map"]),
         "images": [each for each in results if "error" not in each],
         "failed": failed,
     }
+    if skip_existing:
+        result["skipped"] = list(map(str, skipped))
     if failed:
         causes = " ".join(f"{Path(each['image']).name}: {each['error']}" for each in failed[:3])
         more = " The result lists the rest." * (len(failed) > 3)

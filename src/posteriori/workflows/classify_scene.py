@@ -11,13 +11,14 @@ import numpy as np
 
 from posteriori.atomic import Outputs, PathName
 from posteriori.errors import warn
+from posteriori.io.cog import write_cog
 from posteriori.io.formats import suffix
 from posteriori.io.maps import MapWriter, RasterWriter
 from posteriori.io.prior_rasters import PriorRaster
 from posteriori.io.scenes import Scene
 from posteriori.model import Model
-from posteriori.model.threads import on_threads
 from posteriori.workflows import units
+from posteriori.workflows.cluster import Cluster, spread
 from posteriori.workflows.map_forms import TIFF, check_forms, convert
 from posteriori.workflows.mapping import Mapping
 from posteriori.workflows.progress import tracked
@@ -43,6 +44,8 @@ class SceneClassifier:
     window_size: int | None
     overwrite: bool
     sources: Sequence[Any]
+    cog: bool = False
+    cluster: Cluster | None = None
 
     def open(self, inputs: Any) -> Scene:
         return Scene(
@@ -60,18 +63,21 @@ class SceneClassifier:
         """`paths` has a "map", and may have an "overlay" and any of the layers."""
         model, classes = self.model, self.model.classes
         outputs = Outputs(paths.values(), overwrite=self.overwrite, inputs=[*self.sources, *scene.paths])
-        check_forms(paths, classes, scene)
+        check_forms(paths, classes, scene, self.cog)
         job = self._mapping(scene, tuple(name for name in paths if name in LAYERS))
         with outputs, TemporaryDirectory(dir=outputs[paths["map"]].parent) as scratch:
             drafts = {name: outputs[path] for name, path in paths.items()}
-            tiff = drafts["map"] if suffix(paths["map"]) in TIFF else Path(scratch, "map.tif")
-            counts = self._write(job, drafts | {"map": tiff}, threads, progress)
+            copied = ("map", *job.extras) if self.cog else () if suffix(paths["map"]) in TIFF else ("map",)
+            tiffs = drafts | {name: Path(scratch, f"{name}.tif") for name in copied}
+            counts, tiff = self._write(job, tiffs, threads, progress), tiffs["map"]
             convert(tiff, drafts["map"], scene)
             if "overlay" in drafts:
                 from posteriori.report.overlays import write_overlay
 
                 clear = classes.ids[classes.background] if scene.is_picture else None
                 write_overlay(scene, tiff, drafts["overlay"], clear, threads)
+            for name in copied if self.cog else ():
+                write_cog(tiffs[name], drafts[name])
         if not counts[:-1].any():
             warn("Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero.")
         return with_areas(tally(model, paths["map"], "pixel", counts[:-1], int(counts[-1])), scene)
@@ -101,7 +107,8 @@ class SceneClassifier:
             for name in job.extras:
                 writer = RasterWriter(paths[name], grid, np.float32, np.nan, layer_names(self.model, name))
                 writers[name] = stack.enter_context(writer)
-            results = stack.enter_context(closing(on_threads(job, windows, threads)))
+            together = 1 if job.extras else 4  # a window of the map alone is small and quick
+            results = stack.enter_context(closing(spread(job, windows, threads, self.cluster, together)))
             shown = tracked(results, len(windows), "Classifying") if progress else results
             for window, result in zip(windows, shown, strict=True):
                 counts += result["counts"]

@@ -14,7 +14,7 @@ from posteriori.errors import InputError, counted, listing, warn
 from posteriori.io.cells import Batch
 from posteriori.io.table_writer import table_writer
 from posteriori.io.tables import Table, open_table
-from posteriori.model.threads import on_threads
+from posteriori.workflows.cluster import Cluster, spread
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.results import layer_names, layers, tally
 from posteriori.workflows.table_columns import encode, holds_numbers, match
@@ -29,6 +29,7 @@ def classify_table(
     outcomes: np.ndarray,
     outputs: Outputs,
     threads: int | None,
+    cluster: Cluster | None = None,
 ) -> dict[str, Any]:
     """Write the table's rows with a `predicted` column, and return how many rows each class got.
 
@@ -63,7 +64,7 @@ def classify_table(
     totals, unseen = np.zeros(len(shown), np.int64), Counter[str]()
     with ExitStack() as stack:
         writers = {draft: stack.enter_context(table_writer(draft)) for draft in layout}
-        results = stack.enter_context(closing(on_threads(job, table.batches(), threads)))
+        results = stack.enter_context(closing(spread(job, table.batches(), threads, cluster)))
         for batch, own, counts, new in tracked(results, None, "Classifying"):
             totals += counts
             unseen.update(new)

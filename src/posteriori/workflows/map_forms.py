@@ -16,7 +16,7 @@ TIFF = (".tif", ".tiff")
 SUFFIXES = {"map": (*TIFF, ".png", ".geojson", ".gpkg"), "overlay": (".png", ".jpg", ".jpeg")}
 
 
-def check_forms(paths: dict[str, PathName], classes: Classes, scene: Scene) -> None:
+def check_forms(paths: dict[str, PathName], classes: Classes, scene: Scene, cog: bool) -> None:
     for name, path in paths.items():
         if suffix(path) not in (allowed := SUFFIXES.get(name, TIFF)):
             raise InputError(
@@ -24,6 +24,8 @@ def check_forms(paths: dict[str, PathName], classes: Classes, scene: Scene) -> N
             )
     form = suffix(paths["map"])
     check_ids(form, classes)
+    if cog and form not in TIFF:
+        raise InputError("--cog writes GeoTIFFs. Give the map a name that ends in .tif.")
     if form == ".geojson" and scene.grid.crs:
         raise InputError("GeoJSON is written in pixels, for QuPath. For a georeferenced scene, use .gpkg.")
     if form == ".gpkg" and not scene.grid.placed:
