@@ -15,6 +15,7 @@ import posteriori as po
 from benchmarks.files import FileToFile, Help
 from benchmarks.images import Folder, Slide
 from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, ruled, spectral
+from benchmarks.scale import Growth, Lazy, OnCluster, Writer
 
 
 def gaussian(covariance, n_jobs=1):
@@ -116,5 +117,11 @@ CASES = [
     Folder("images-context", CONTEXT, target="10×"),
     Slide("slide-colour", "--method mixture", side=45_056),
     Slide("slide-context", f"--method gaussian {CONTEXT}", side=8192),
+    Growth("scale-tiled", tiled=True),
+    Growth("scale-striped", tiled=False),
+    Lazy("scale-xarray", target="5×"),
+    OnCluster("scale-cluster", target="1.5×"),
+    Writer("scale-writer-map"),
+    Writer("scale-writer-probabilities", ("probabilities",)),
     Help("help", target="0.25 s"),
 ]
