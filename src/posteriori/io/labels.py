@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.class_names import classes_from
-from posteriori.io.formats import IMAGES, suffix
+from posteriori.io.formats import IMAGES, is_url, suffix
 from posteriori.io.qupath import CLASS_FIELD
 from posteriori.io.rasters import Grid
 from posteriori.io.vectors import Shapes, is_vector
@@ -53,11 +53,11 @@ def open_labels(
 ) -> Labels:
     """`downsample` is the scene's, for labels that were drawn at a picture's full resolution.
 
-    With `blocks`, a raster that is mostly labelled has square blocks as its units.
+    With `blocks`, a raster that is mostly labelled or speckled has square blocks as its units.
     """
-    if not os.path.exists(path):  # noqa: PTH110
+    if not (is_url(path) or os.path.exists(path)):  # noqa: PTH110
         raise InputError(f"There is no label file '{path}'. Check the path.")
-    if suffix(path) not in IMAGES and is_vector(path):
+    if suffix(path) not in IMAGES and not is_url(path) and is_vector(path):
         shapes = Shapes(path, grid, layer, downsample)
         return ShapeLabels(shapes, grid, class_field, group, names, filled=fills_background(unlabelled))
     if class_field or group or layer:
@@ -67,7 +67,7 @@ def open_labels(
     from posteriori.io.label_rasters import BlockLabels, LabelRaster, PatchLabels
 
     raster = LabelRaster(path, grid, names, unlabelled, downsample)
-    return BlockLabels(raster) if blocks and raster.mostly_labelled() else PatchLabels(raster)
+    return BlockLabels(raster) if blocks and raster.suits_blocks() else PatchLabels(raster)
 
 
 class ShapeLabels:

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing
 from posteriori.io.bands import match_bands, name_bands, pick_bands
+from posteriori.io.formats import file_name
 from posteriori.io.masks import Mask
 from posteriori.io.pictures import COLORS, PictureLayer
 from posteriori.io.rasters import TILE
@@ -109,7 +110,7 @@ class Scene:
         crs = used[0].grid.crs
         finest = min(layer.grid.pixel_area_in(crs) for layer in used)
         self.grid = next(layer.grid for layer in used if layer.grid.pixel_area_in(crs) < 1.05 * finest)
-        if resampled := [os.path.basename(layer.path) for layer in used if layer.align(self.grid)]:  # noqa: PTH119
+        if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self.notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture
         self.microns, self.downsample = used[0].microns, used[0].downsample

@@ -37,6 +37,8 @@ def _describe_folder(result: dict[str, Any]) -> str:
         names = [each["name"] for each in _outcomes(images[0])]
         columns = {"": [Path(each["image"]).name for each in images]}
         parts.append(table(columns | {name: [row[k] for row in cells] for k, name in enumerate(names)}))
+    if skipped := result.get("skipped"):
+        parts.append(f"Skipped {counted(len(skipped), 'finished image')}.")
     if failed := result["failed"]:
         parts.append("\n".join(printable(f"Failed: {Path(f['image']).name}: {f['error']}") for f in failed))
     return "\n\n".join([*parts, f"Wrote {counted(len(images), 'map')} to {printable(result['output'])}."])

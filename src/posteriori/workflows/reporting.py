@@ -12,11 +12,12 @@ from rasterio.windows import Window
 from posteriori.atomic import Outputs, PathName
 from posteriori.densities import Rows, Sample
 from posteriori.errors import PosterioriWarning
+from posteriori.io.formats import file_name
 from posteriori.io.image_sets import list_images
 from posteriori.io.maps import Legend, read_legend
 from posteriori.io.rasters import gdal, open_raster
 from posteriori.io.scenes import Scene
-from posteriori.io.thumbnails import sampled, map_thumbnail, scene_thumbnail
+from posteriori.io.thumbnails import map_thumbnail, sampled, scene_thumbnail
 from posteriori.model import Model
 from posteriori.model.classes import fold
 from posteriori.report.boundaries import view_of
@@ -43,7 +44,7 @@ def write_report(
     Without a model, the source's inputs are a finished map, a folder of maps, or a table.
     """
     outputs, names = Outputs([path], overwrite=overwrite, inputs=source.paths), source.inputs
-    title = Path(names[0]).name + f" and {len(names) - 1} more" * (len(names) > 1)
+    title = file_name(names[0]) + f" and {len(names) - 1} more" * (len(names) > 1)
     with gdal(), warnings.catch_warnings():
         warnings.simplefilter("ignore", PosterioriWarning)  # the first reading gave them
         if model is None:
@@ -107,4 +108,4 @@ def _finished(path: Any, classes: list[dict[str, Any]]) -> Preview | None:
     colors = {value: by_name.get(fold(name)) or own.colors[value] for value, name in names.items()}
     if not np.isin(labels, list(names)).any():
         return None
-    return Preview(Path(path).name, labels, Legend(names, colors, own.special))
+    return Preview(file_name(path), labels, Legend(names, colors, own.special))
