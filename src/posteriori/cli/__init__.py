@@ -4,13 +4,19 @@ Workflows are imported inside the commands, so that `--help` is quick.
 """
 
 import os
+import signal
+import socket
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 from posteriori import __version__
+from posteriori.atomic import abandon
 from posteriori.cli import assess, calibrate, classify, demo, inspect, sample, survey, train
 from posteriori.errors import InputError
 from posteriori.report.layout import printable
@@ -56,11 +62,50 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """On Ctrl-C or a request to end, remove the drafts and leave at once.
+
+    A thread listens for the signal. An exception would wait for a long native call, and then for each worker.
+    """
+    stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]  # as under nohup
+
+    def listen() -> None:
+        while number := receiver.recv(1):
+            if number[0] in stops:
+                try:
+                    abandon()
+                    cursor = "\x1b[?25h\n" * os.isatty(2)  # which a progress bar hides
+                    os.write(2, f"{cursor}Stopped by {signal.Signals(number[0]).name}.\n".encode())
+                finally:
+                    os._exit(128 + number[0])
+
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    wakeup = signal.set_wakeup_fd(sender.fileno())
+    handlers = {stop: signal.signal(stop, lambda *_: None) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        signal.set_wakeup_fd(wakeup)
+        sender.close()
+        listener.join()
+        receiver.close()
+
+
 def main() -> None:
     # The work is spread over our own threads. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.showwarning = _show_warning
     try:
-        app(prog_name="posteriori")
+        with _stoppable():
+            app(prog_name="posteriori")
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Use fewer features, classes or threads.")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {printable(error)}")

@@ -1,7 +1,9 @@
 """Writing maps and probabilities as GeoTIFF, maps as PNG, and reading a map's legend back."""
 
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from xml.etree import ElementTree
@@ -9,8 +11,12 @@ from xml.etree import ElementTree
 import numpy as np
 import rasterio
 import rasterio.shutil
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
+from posteriori.atomic import check_room
+from posteriori.errors import InputError
 from posteriori.io.rasters import TILE, Grid, open_raster
 from posteriori.model.classes import Classes
 
@@ -67,13 +73,44 @@ class RasterWriter:
                 return
             values, self._strips = np.concatenate(self._strips, axis=1), []
             window = Window(0, bottom - values.shape[1], window.width, values.shape[1])
-        self._dataset.write(values, window=window)
+        with writing(self.path):
+            self._dataset.write(values, window=window)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._dataset.close()
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        with writing(self.path):
+            self._dataset.close()
+            if kind is None:
+                check_tiles(self.path)
+
+
+@contextmanager
+def writing(path: Path, *failures: type[Exception]) -> Iterator[None]:
+    """Give the cause of a failure while it can still be seen: removing scratch files frees the disk."""
+    caught: tuple[type[Exception], ...] = (RasterioError, CPLE_BaseError, *failures)
+    try:
+        yield
+    except caught as error:
+        check_room(path)
+        cause = str(error.__cause__ or error).rstrip(".")
+        raise InputError(f"Cannot write '{path.name}' ({cause}). Check that the disk is not full.") from None
+
+
+def check_tiles(path: Path) -> None:
+    """GDAL only logs a write that fails as it empties its cache. Such a tile would read back as nodata."""
+    check_room(path)
+    size = path.stat().st_size
+    with rasterio.open(path) as dataset:
+        tiles = [f"{column}_{row}" for (row, column), _ in dataset.block_windows(1)]
+        for band, tile in itertools.product(dataset.indexes, tiles):
+            start, length = (
+                int(dataset.get_tag_item(f"BLOCK_{item}_{tile}", "TIFF", band) or 0)
+                for item in ("OFFSET", "SIZE")
+            )
+            if not length or start + length > size:
+                raise RasterioError("part of it did not reach the disk")
 
 
 class MapWriter(RasterWriter):
@@ -100,7 +137,9 @@ class MapWriter(RasterWriter):
 
 def write_png(map_path: Path, path: Path, grid: Grid) -> None:
     """Copy an 8-bit map, a row at a time. The legend goes in the file, and a scene's place beside it."""
-    rasterio.shutil.copy(map_path, path, driver="PNG", ZLEVEL=3, WRITE_METADATA_AS_TEXT="YES")
+    with writing(path):
+        rasterio.shutil.copy(map_path, path, driver="PNG", ZLEVEL=3, WRITE_METADATA_AS_TEXT="YES")
+    check_room(path)
     if not grid.placed:
         Path(f"{path}.aux.xml").unlink(missing_ok=True)
 

@@ -38,6 +38,8 @@ def open_layer(path: Any) -> Layer:
         return _slide(path)
     layer = Layer(path)
     if layer.grid.placed:
+        if head.startswith(b"\x89PNG"):
+            _check_png(path)
         return layer
     if head.startswith(PHOTOS):
         return PictureLayer(Photo(path))
@@ -85,6 +87,17 @@ class PlainTiff(Picture):
             return values, covered
         (gaps,) = layer.gaps(values, [1])
         return self._colors[:, values[0]], covered if gaps is None else ~gaps
+
+
+def _check_png(path: Any) -> None:
+    """GDAL reads an 8-bit PNG that is cut short without complaint, and makes up the rest."""
+    with Path(path).open("rb") as file:
+        file.seek(8)
+        while len(chunk := file.read(8)) == 8:
+            if chunk[4:] == b"IEND":
+                return
+            file.seek(int.from_bytes(chunk[:4]) + 4, 1)
+    raise InputError(f"Cannot read '{path}': the PNG is cut short. Copy or export it again.")
 
 
 def _slide(path: Any) -> Layer:

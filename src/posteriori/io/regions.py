@@ -11,7 +11,7 @@ import rasterio
 from affine import Affine
 from rasterio.features import shapes
 
-from posteriori.io.maps import read_legend
+from posteriori.io.maps import read_legend, writing
 from posteriori.io.rasters import Grid, open_raster
 
 BATCH = 20_000  # regions that are written at once
@@ -48,21 +48,23 @@ def write_geojson(map_path: Path, path: Path, downsample: float) -> None:
 def write_geopackage(map_path: Path, path: Path, grid: Grid) -> None:
     import pyogrio.raw
     import shapely
+    from pyogrio.errors import DataLayerError, DataSourceError
 
     names, found = read_legend(map_path).with_special().names, regions(map_path)
     for number in itertools.count():
         batch = list(itertools.islice(found, BATCH))
         ids = [value for value, _ in batch]
-        pyogrio.raw.write(
-            str(path),
-            np.array([shapely.Polygon(rings[0], rings[1:]).wkb for _, rings in batch], object),
-            [np.array(ids, np.int32), np.array([names[each] for each in ids], object)],
-            ["class_id", "class"],
-            layer="regions",
-            driver="GPKG",
-            geometry_type="Polygon",
-            crs=grid.crs and grid.crs.to_wkt(),
-            append=number > 0,
-        )
+        with writing(path, DataLayerError, DataSourceError):
+            pyogrio.raw.write(
+                str(path),
+                np.array([shapely.Polygon(rings[0], rings[1:]).wkb for _, rings in batch], object),
+                [np.array(ids, np.int32), np.array([names[each] for each in ids], object)],
+                ["class_id", "class"],
+                layer="regions",
+                driver="GPKG",
+                geometry_type="Polygon",
+                crs=grid.crs and grid.crs.to_wkt(),
+                append=number > 0,
+            )
         if len(batch) < BATCH:
             return

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from posteriori.atomic import check_room
 from posteriori.errors import InputError
 from posteriori.io.cells import guarded
 from posteriori.io.formats import PARQUET, SEPARATORS, suffix
@@ -49,11 +50,23 @@ def _parquet(path: Path) -> Iterator[Write]:
 
     def write(own: Mapping[str, Any], passed: pl.DataFrame | None) -> None:
         parts.append(Path(folder, f"{len(parts)}.parquet"))
-        _joined(pl.DataFrame(own), passed).write_parquet(parts[-1], compression="lz4", statistics=False)
+        with _writing(parts[-1]):
+            _joined(pl.DataFrame(own), passed).write_parquet(parts[-1], compression="lz4", statistics=False)
 
     with TemporaryDirectory(dir=path.parent) as folder:
         yield write
-        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+        with _writing(path):
+            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Look for a full disk before the batches are removed, which frees it."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError):
+        check_room(path)
+        raise
 
 
 def _joined(own: pl.DataFrame, passed: pl.DataFrame | None) -> pl.DataFrame:
