@@ -12,7 +12,7 @@ from posteriori import kernels
 from posteriori.densities.categorical import SMOOTHINGS
 from posteriori.densities.family import Column, Family
 from posteriori.densities.rows import Rows, SparseRows
-from posteriori.densities.scorer import Density
+from posteriori.densities.scorer import Density, checked
 from posteriori.errors import InputError, listing
 
 CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class
@@ -36,7 +36,7 @@ class BinaryDensity(Density):
         if probabilities.min() < 0 or probabilities.max() > 1 or (values[:, 0] >= values[:, 1]).any():
             raise InputError("Probabilities must be from 0 to 1, for the higher of two values.")
         if self.threshold is not None:
-            object.__setattr__(self, "threshold", float(self.threshold))
+            object.__setattr__(self, "threshold", float(checked(self.threshold, "threshold")))
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import numpy as np
 from posteriori import kernels
 from posteriori.densities.family import Column, Family
 from posteriori.densities.rows import Rows, Sample
-from posteriori.densities.scorer import Density
+from posteriori.densities.scorer import Density, checked
 from posteriori.errors import InputError
 
 MOST_CELLS = 2**22  # over all classes
@@ -37,6 +37,8 @@ class HistogramDensity(Density):
             raise InputError("A histogram needs a whole number of bins, and few features.")
         if self._settle("widths", d).min() <= 0 or self._settle("shares", None, self.bins**d).min() <= 0:
             raise InputError("A histogram's widths and shares must be above zero.")
+        checked([self.lows + self.bins * self.widths, self.frame[1]], "edges", 2, d)
+        checked(self.shares.sum(), "shares")
 
     @property
     def shape(self) -> tuple[int, int]:

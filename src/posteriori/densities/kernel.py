@@ -14,7 +14,7 @@ from posteriori.densities.mixture import check_parts, draw_parts
 from posteriori.densities.normal import Normal
 from posteriori.densities.rows import Rows
 from posteriori.densities.sampled import Sampled
-from posteriori.densities.scorer import Density
+from posteriori.densities.scorer import Density, check_reach
 from posteriori.errors import unknown
 
 BANDWIDTHS = tuple(float(f"{0.5 * 2 ** (step / 2):.2g}") for step in range(-10, 11))
@@ -35,7 +35,7 @@ class ParzenDensity(Density):
         n, d = self._settle("points", None, None).shape
         check_parts(self._settle("weights", n), self._settle("sizes", None, dtype=int))
         self._settle("covariance", d, d)
-        _ = self._kernel
+        check_reach("points", (self.points - self.frame[0]) * self.frame[1])
 
     @property
     def shape(self) -> tuple[int, int]:

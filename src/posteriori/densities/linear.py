@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.scorer import ROUNDING, Scorer
+from posteriori.densities.scorer import ROUNDING, Scorer, check_reach, checked
 from posteriori.errors import unknown
 
 
@@ -27,6 +27,8 @@ class Linear(Scorer):
             self._settle(name, length)
         if self.gives not in ("posterior", "discriminant"):
             raise unknown("kind of linear score", self.gives, ["posterior", "discriminant"])
+        check_reach("weights", self.weights, self.center * self.scale)
+        checked(self.linear[0], "weights in the features' own units", classes, d)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from posteriori.densities.rows import Rows, Sample
+from posteriori.densities.scorer import check_covariances
 
 CHUNK_VALUES = 2**20
 EM_STEPS = 30
@@ -29,6 +30,8 @@ class Moments:
 
     @classmethod
     def of(cls, rows: Rows, diagonal: bool = False) -> "Moments":
+        if not diagonal:
+            check_covariances(rows.n_classes, rows.X.shape[1])
         size = max(CHUNK_VALUES // rows.X.shape[1], 4096)
         chunks = (rows[start : start + size] for start in range(0, max(len(rows), 1), size))
         return reduce(operator.add, (cls._of_chunk(chunk, diagonal) for chunk in chunks))

@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.linear import Linear
-from posteriori.densities.scorer import ROUNDING, Density
+from posteriori.densities.scorer import ROUNDING, Density, check_covariances, check_reach
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
@@ -33,8 +33,11 @@ class Normal(Density):
         shapes = dict(zip(COVARIANCES, [(classes, d, d), (d, d), (classes, d)], strict=True))
         if self.covariance not in shapes:
             raise unknown("covariance", self.covariance, shapes)
+        if self.covariance != "diagonal":
+            check_covariances(classes, d)
         self._settle("covariances", *shapes[self.covariance])
         _ = self._roots
+        check_reach("means", self._centred)
 
     @property
     def shape(self) -> tuple[int, int]:

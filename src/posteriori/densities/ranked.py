@@ -11,7 +11,7 @@ import numpy as np
 from posteriori import kernels
 from posteriori.densities.family import Column, Family
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import Density, checked
+from posteriori.densities.scorer import Density, check_reach, checked
 from posteriori.errors import InputError
 
 KNOTS = 16
@@ -33,6 +33,9 @@ class WarpedDensity(Density):
         vars(self).update(inner=Density.from_json(self.inner), knots=knots)
         if len(knots) != self.shape[1] or any(each.size < 4 or (np.diff(each) <= 0).any() for each in knots):
             raise InputError("Each feature needs at least two knots, which rise.")
+        check_reach("knots", *self._lines, 1 / self._lines[1][:, 1])
+        if max(np.abs(each).max() for each in knots) > 1e300:
+            raise InputError("The knots are too large to compute with.")
 
     @property
     def shape(self) -> tuple[int, int]:

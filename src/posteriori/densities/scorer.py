@@ -13,6 +13,7 @@ from posteriori.errors import InputError, unknown
 
 ROUNDING = 2.0**-24  # float32's relative error
 FAR = 1e40  # values further out than this many deviations are drawn in, so that scores stay finite
+MOST_COVARIANCES = 50_000_000  # over all classes; about as many as a model file can hold
 TILE_VALUES = 400_000  # enough work for a call to hide Python's share, little enough to stay in cache
 
 
@@ -224,6 +225,21 @@ def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64)
         raise InputError(f"The {name} must be finite numbers.")
     array.flags.writeable = False
     return array
+
+
+def check_reach(name: str, *arrays: np.ndarray) -> None:
+    """Refuse parameters, in a scorer's frame, whose squares and sums would overflow."""
+    if not all((np.abs(array) < 1e140).all() for array in arrays):
+        raise InputError(f"The {name} are too large to compute with. Check for a stray value, or rescale.")
+
+
+def check_covariances(classes: int, features: int) -> None:
+    """Refuse matrices before they are allocated. A pooled one too is held once for each class."""
+    if classes * features**2 > MOST_COVARIANCES:
+        raise InputError(
+            f"Covariance matrices for {classes:,} classes and {features:,} features are over the limit of "
+            f"{MOST_COVARIANCES:,} numbers. Use fewer features, or --method naive."
+        )
 
 
 def _alike(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from posteriori.model.classes import fold
 
 HEAD = 200  # lines in which the header is sought
 BATCH_CELLS = 300_000
+MOST_COLUMNS = 100_000
 
 
 def open_table(path: PathName, names: Iterable[str] = ()) -> "Table":
@@ -47,6 +49,7 @@ class Table:
     """
 
     def __init__(self, path: PathName, header: Sequence[str], above: int = 0) -> None:
+        _check_width(path, len(header))
         self.path, self._above, self._blank = path, above, 0
         self.columns = [cell if cell.strip() else f"column {j + 1}" for j, cell in enumerate(header)]
         self.unnamed = [name for name, cell in zip(self.columns, header, strict=True) if not cell.strip()]
@@ -98,7 +101,11 @@ class Delimited(Table):
 
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         with _opened(path) as file:
-            head = list(islice(file, HEAD))
+            head = []
+            for line in islice(file, HEAD):
+                if len(line) >= MOST_COLUMNS:  # before so many cells are split in four ways
+                    _check_width(path, 1 + max(map(re.sub('"[^"]*"', "", line).count, "\t;,|")))
+                head.append(line)
             splits = {mark: list(split_rows(head, mark)) for mark in "\t;,|"}
         cells = {mark: [row for row, _ in split] for mark, split in splits.items()}
         self._separator = max(
@@ -208,6 +215,14 @@ class Workbook(Table):
     def _read(self) -> Iterator[Batch]:
         lines = self._above + 2 + np.arange(len(self._frame))
         yield Batch(*self._filled(self._frame, lines), f"'{self.path}', sheet '{self._sheet}', row")
+
+
+def _check_width(path: PathName, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"'{path}' has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Check that each case is a row, or keep fewer columns."
+        )
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from posteriori.densities import (
 )
 from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
+from posteriori.densities.scorer import MOST_COVARIANCES
 from posteriori.errors import unknown
 from posteriori.training.folds import Folds
 from posteriori.training.linear import Fisher, Logistic, Perceptron, PriorsOnly
@@ -42,7 +43,7 @@ def auto(folds: Folds) -> list[Family]:
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
     few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
     families: list[Family] = [Categorical("auto")] * few_values
-    if X.shape[1] > MOST_CORRELATED:
+    if X.shape[1] > MOST_CORRELATED or folds.rows.n_classes * X.shape[1] ** 2 > MOST_COVARIANCES:
         return [Gaussian("diagonal"), *families]
     if folds.misleading:
         return gaussian(folds)

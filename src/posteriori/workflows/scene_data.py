@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.densities import Rows
-from posteriori.errors import counted
+from posteriori.errors import InputError, counted
 from posteriori.io.labels import SIDE, UNLABELLED
 from posteriori.model import Feature, Features
 from posteriori.model.context import Context
@@ -15,6 +15,8 @@ from posteriori.training.labelled import Labelled, Patch
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.views import Viewer
 
+MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
+
 
 def labelled_pixels(scenes: Any) -> Labelled:
     """`scenes` has a length, and gives scenes with the same bands, each with labels of the same classes.
@@ -22,6 +24,10 @@ def labelled_pixels(scenes: Any) -> Labelled:
     Reading the blocks to the end fills in the summary, and settles whether the labels were drawn.
     """
     first, labels = next(iter(scenes))
+    if len(first.bands) > MOST_BANDS:
+        raise InputError(
+            f"There are {len(first.bands):,} bands, and the limit is {MOST_BANDS:,}. Choose some with --bands."
+        )
     classes, count = len(labels.classes), len(scenes)
     lost = np.zeros(classes, np.int64)
 
