@@ -130,7 +130,7 @@ def test_the_summary_as_json(succeed):
 
 
 def test_warnings_stay_out_of_the_json(run):
-    write("labels.tif", TRUTH.astype(np.uint8))
+    write("labels.tif", np.where(np.arange(len(TRUTH))[:, None] < 10, TRUTH, 0).astype(np.uint8))
     code, out, err = run("train", *BANDS, "--labels", "labels.tif", "-o", "new.json", "--json")
     assert code == 0 and "held_out" not in json.loads(out)
     assert "Warning: Accuracy is unknown" in err

@@ -19,6 +19,7 @@ from posteriori.model.classes import Classes
 
 BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at least so many pixels
 GLANCES = 24  # windows that tell whether most of a raster is labelled
+MOST_PATCHES = 500_000  # each is remembered, so more would let memory grow with the scene
 
 
 class LabelRaster:
@@ -81,11 +82,18 @@ class LabelRaster:
             return self._key.classes
         return Classes.of(ids.tolist(), self._legend.names, self._legend.colors).renamed(self._names)
 
-    def mostly_labelled(self) -> bool:
+    def suits_blocks(self) -> bool:
+        """Whether most of it is labelled, or its patches are too many to be units."""
         windows = list(self.grid.windows(SIDE, SIDE))
         chosen = np.random.default_rng(0).permutation(len(windows))[:GLANCES]
-        seen = [self.read(windows[i])[1] for i in sorted(chosen)]
-        return 2 * sum(map(np.count_nonzero, seen)) > sum(each.size for each in seen)
+        pixels = covered = corners = 0
+        for values, labelled in (self.read(windows[i]) for i in sorted(chosen)):
+            # Each patch has a pixel that it continues neither above nor to the left.
+            own = values[1:, 1:]
+            corner = labelled[1:, 1:] & (own != values[:-1, 1:]) & (own != values[1:, :-1])
+            pixels, covered = pixels + labelled.size, covered + int(np.count_nonzero(labelled))
+            corners += int(np.count_nonzero(corner))
+        return 2 * covered > pixels or corners * len(windows) > MOST_PATCHES * len(chosen)
 
 
 class BlockLabels:
@@ -120,7 +128,8 @@ class BlockLabels:
 
     def notes(self, used: np.ndarray) -> list[str]:
         blocks = (
-            f"The labels cover most of the scene, so the units are blocks of {self._side:,} pixels a side."
+            "The labels cover most of the scene or are scattered, "
+            f"so the units are blocks of {self._side:,} pixels a side."
         )
         return [*self.raster.notes, blocks]
 

@@ -66,7 +66,7 @@ def calibrate(
     if smooth is not None:
         model = model.with_smoothing(smooth)
     with gdal():
-        data = source.open(model)
+        data = source.open(model, blocks=True)
         if Fingerprints(data).overlap(model.summary.get("fingerprints", "")):
             raise InputError(
                 "The model was trained on these labels, or on many of them, so a rule set on them would not hold. "

@@ -80,7 +80,7 @@ def train(
         return fit(data, sample, method, priors, novelty=rate, sigmas=sigmas, observe=observer)
 
     with gdal():
-        whole = source.open()
+        whole = source.open(blocks=True)
         tally, notes = Tally(len(whole.classes)), list[str]()
         explores = method == "auto" and bool(source.is_folder or (source.first and source.first.is_picture))
         contexts = _contexts(source, explores, features, scales, normalize, smooth)
