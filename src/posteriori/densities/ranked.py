@@ -33,7 +33,7 @@ class WarpedDensity(Density):
         vars(self).update(inner=Density.from_json(self.inner), knots=knots)
         if len(knots) != self.shape[1] or any(each.size < 4 or (np.diff(each) <= 0).any() for each in knots):
             raise InputError("Each feature needs at least two knots, which rise.")
-        check_reach("knots", *self._lines, 1 / self._lines[1][:, 1])
+        check_reach("knots", *self._lines)
         if max(np.abs(each).max() for each in knots) > 1e300:
             raise InputError("The knots are too large to compute with.")
 
