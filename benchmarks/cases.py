@@ -5,17 +5,22 @@ from functools import partial
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 from sklearn.neighbors import KernelDensity
+from sklearn.pipeline import make_pipeline
 from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
+from benchmarks.commands import Command
 from benchmarks.files import FileToFile, Help
+from benchmarks.gis import Gis, grass, orfeo, saga
 from benchmarks.images import Folder, Slide
-from benchmarks.memory import InMemory, each_class, estimator, numpy_histogram, onnx, ruled, spectral
+from benchmarks.memory import InMemory, array, each_class, estimator, numpy_histogram, onnx, ruled, spectral
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
+from benchmarks.shapes import Shape
 
 
 def gaussian(covariance, n_jobs=1):
@@ -37,6 +42,10 @@ def binary(X):
 
 def colours(X):
     return ((X - 1976) / 8).clip(0, 255).astype(np.uint8)
+
+
+def gaps(X):
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
 
 
 def codes(X):
@@ -65,6 +74,8 @@ RULES = {
     "novelty": po.Novelty(0.01),
 }
 CONTEXT = "--features --smooth 4"
+SHAPES = (3, 2), (4, 5), (6, 8), (7, 8), (10, 10), (10, 40), (13, 16), (30, 10), (200, 16)
+IMPUTING = partial(make_pipeline, SimpleImputer(), QuadraticDiscriminantAnalysis())
 
 CASES = [
     InMemory("full-6x8", FULL, QUADRATIC, bands=6, classes=8, target=15),
@@ -84,6 +95,21 @@ CASES = [
         coding=binary,
         target=8,
     ),
+    InMemory(
+        "bernoulli-uint8",
+        bayes("bernoulli"),
+        scikit_learn(BernoulliNB),
+        bands=180,
+        classes=3,
+        rows=100_000,
+        coding=lambda X: binary(X).astype(np.uint8),
+        target=8,
+    ),
+    InMemory(
+        "rows-with-gaps", FULL, {"scikit-learn, imputing": estimator(IMPUTING)}, rows=100_000, coding=gaps
+    ),
+    InMemory("classify-array", array(TEXTBOOK), QUADRATIC),
+    InMemory("full-1000-rows", FULL, QUADRATIC, rows=1000),
     InMemory(
         "categorical", bayes(po.Categorical()), {"scikit-learn": estimator(CategoricalNB)}, coding=codes
     ),
@@ -110,9 +136,12 @@ CASES = [
     *(InMemory(f"rule-{name}", ruled(TEXTBOOK, rule), NO_RULE, target=0.77) for name, rule in RULES.items()),
     InMemory("fit", FULL, QDA_ALONE, method="fit", target=5),
     InMemory("one-row", FULL, QDA_ALONE, rows=1, target=3),
-    InMemory("two-threads", gaussian("full", n_jobs=2), {"one thread": FULL}, rows=4_000_000),
+    InMemory("two-threads", gaussian("full", n_jobs=2), {"one thread": FULL}, rows=12_000_000, target=1.8),
+    *(Shape(*shape) for shape in SHAPES),
     FileToFile("file-uncompressed", side=5490, target="10× the peer, 400 MB"),
     FileToFile("file-deflate", side=5490, compress="deflate", target="1.7× the floor, 400 MB"),
+    FileToFile("file-striped", side=5490, layout="striped", target=""),
+    FileToFile("file-third-nodata", side=5490, layout="third-nodata", target=""),
     FileToFile("file-small", side=512, target="1.2 s"),
     Folder("images-context", CONTEXT, target="10×"),
     Slide("slide-colour", "--method mixture", side=45_056),
@@ -123,5 +152,14 @@ CASES = [
     OnCluster("scale-cluster", target="1.5×"),
     Writer("scale-writer-map"),
     Writer("scale-writer-probabilities", ("probabilities",)),
+    Command("classify-csv", "classify {here}/model.json {here}/all.csv -o {here}/out.csv"),
+    Command("classify-parquet", "classify {here}/model.json {here}/all.parquet -o {here}/out.parquet"),
+    Command("train-csv", "train {here}/all.csv --target kind --method maxlik -o {here}/out.json"),
+    Command("train-scene", "train {scene} --labels {labels} --method maxlik -o {here}/out.json"),
+    Command("assess-map", "assess {map} --labels {here}/truth.tif"),
+    Command("sample-csv", "sample {here}/model.json -n {rows} -o {here}/out.csv"),
+    Gis("gis-grass", "grass", grass),
+    Gis("gis-orfeo", "otbcli_ImageClassifier", orfeo),
+    Gis("gis-saga", "saga_cmd", saga),
     Help("help", target="0.25 s"),
 ]

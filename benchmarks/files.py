@@ -52,6 +52,21 @@ def cached_scene(side, compress):
     return scene, labels
 
 
+def variant(scene, layout):
+    """The same pixels in strips, or with nodata in the third of the scene that lies beyond a slanted edge."""
+    if not (path := scene.with_stem(layout)).exists():
+        with rasterio.open(scene) as source:
+            values, profile = source.read(), source.profile
+        if layout == "striped":
+            profile.update(tiled=False, blockysize=1)
+        else:
+            rows, columns = np.ogrid[: source.height, : source.width]
+            values[:, columns + rows / 3 < source.width / 2] = 0
+        with rasterio.open(path, "w", **profile) as target:
+            target.write(values)
+    return path
+
+
 def train_peer(scene_path, labels_path, output):
     """Pickle a QDA with the equal priors of `maxlik`, so that the peer too is timed without training."""
     X, y = [], []
@@ -79,11 +94,13 @@ class FileToFile:
     side: int
     target: str
     compress: str = "none"
+    layout: str = "tiled"
     method: str = "maxlik"
 
     def run(self, quick):
         side = min(self.side, 600) if quick else self.side
         scene, labels = cached_scene(side, self.compress)
+        scene = scene if self.layout == "tiled" else variant(scene, self.layout)
         with tempfile.TemporaryDirectory() as folder:
             model, qda, output = (Path(folder) / name for name in ("model.json", "qda.pickle", "map.tif"))
             train = [POSTERIORI, "train", scene, "--labels", labels, "--method", self.method, "-o", model]
@@ -94,7 +111,7 @@ class FileToFile:
             script = [sys.executable, HERE / "peer.py", scene, output, THREADS]
             # The floor goes first and brings the scene into the page cache for all.
             floor = measure(*script, runs=1 if quick else 3)
-            product = measure(*classify, "--overwrite", runs=2 if quick else 3)  # the first may compile
+            product = measure(*classify, "--overwrite", runs=2 if quick else 5)  # the first may compile
             peer = measure(*script, qda, runs=1 if quick else 2)
         ratios = f"{peer.seconds / product.seconds:.1f}×", f"{product.seconds / floor.seconds:.1f}×"
         return f"{side**2 / 1e6:.1f}", str(product), str(peer), str(floor), *ratios, self.target

@@ -42,6 +42,14 @@ def onnx(make):
     return prepare
 
 
+def array(density):
+    def prepare(X, y, method):
+        fitted = po.BayesClassifier(density).fit(X, y)
+        return lambda X, _: po.classify(fitted, X, threads=1)
+
+    return prepare
+
+
 def ruled(density, *rules):
     """Labels and probabilities together, as the command line asks for them."""
 

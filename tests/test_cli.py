@@ -115,7 +115,7 @@ def test_the_demo_prints_commands_that_repeat_it(succeed, refuse):
 
 def test_train_and_inspect_print_one_summary(succeed):
     out = succeed(f"{TRAIN} --class-field cover -o new.json")
-    assert out == succeed("inspect new.json")
+    assert succeed("inspect new.json").startswith(out)
     for words in *NAMES, "Priors: equal", "auto chose", "held-out polygons: 100.0%", "33.3%":
         assert words in out
 

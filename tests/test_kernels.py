@@ -22,7 +22,7 @@ def log_densities(X, means, covariances):
 
 
 @given(
-    st.integers(0, 10**6), st.integers(1, 14), st.integers(2, 6), st.integers(0, 5), st.sampled_from(EXACT)
+    st.integers(0, 10**6), st.integers(1, 30), st.integers(2, 6), st.integers(0, 5), st.sampled_from(EXACT)
 )
 def test_labels_equal_float64_on_near_ties(seed, d, classes, conditioning, family):
     rng = np.random.default_rng(seed)
@@ -107,7 +107,7 @@ def test_code_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
 def test_mixture_labels_equal_float64_on_near_ties(ridge):
     X, y = blobs(n=900, d=5, classes=9)
     model = po.BayesClassifier(po.Mixture(4, ridge)).fit(X + 3000, y % 3).model_
-    assert model.scorer.tolerance is not None  # or float32 would not be used
+    assert model._quick.dtype == np.float32  # or float32 would not be used
 
     def exact(X):
         return model.predict_log_proba(X).argmax(axis=1)

@@ -1,3 +1,3 @@
-from posteriori.cli import main
+from posteriori.cli import launch
 
-main()
+launch()

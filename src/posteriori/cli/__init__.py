@@ -3,6 +3,7 @@
 Workflows are imported inside the commands, so that `--help` is quick.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -109,3 +110,12 @@ def main() -> None:
         sys.exit("Error: There is not enough memory. Use fewer features, classes or threads.")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {printable(error)}")
+
+
+def launch() -> None:
+    """`main`, for a process of its own. Collecting garbage among the imports, and at the end, is a tenth of a job."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from posteriori import kernels
 from posteriori.densities.categorical import SMOOTHINGS
 from posteriori.densities.family import Column, Family
+from posteriori.densities.linear import Linear, checked
 from posteriori.densities.rows import Rows, SparseRows
-from posteriori.densities.scorer import Density, checked
+from posteriori.densities.scorer import Density, Narrow
 from posteriori.errors import InputError, listing
 
 CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class
@@ -51,6 +52,14 @@ class BinaryDensity(Density):
         low, high = self.values.T
         weights = (self._logs[..., 1] - self._logs[..., 0]) / (high - low)
         return weights, self._logs[..., 0].sum(axis=1) - weights @ low
+
+    @cached_property
+    def narrow(self) -> Narrow | None:
+        if self.threshold is not None:
+            return None
+        (low, high), (no, yes) = self.values.T, np.moveaxis(self._logs, 2, 0)
+        signs = Linear((low + high) / 2, 2 / (high - low), (yes - no) / 2, (yes + no).sum(axis=1) / 2)
+        return signs.narrow._replace(binary=True)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         kernels.binary(_binarize(x, self.threshold), self.values, self._logs, scores)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.scorer import ROUNDING, Scorer, check_reach, checked
+from posteriori.densities.scorer import Narrow, Scorer, check_reach, checked, rounding
 from posteriori.errors import unknown
 
 
@@ -52,16 +52,16 @@ class Linear(Scorer):
         return weights, self.intercepts - weights @ self.center
 
     @cached_property
-    def tolerance(self) -> np.ndarray:
+    def narrow(self) -> Narrow:
         # |w|·|x| ≤ ‖w‖ (t + ‖x‖²/t) / 2 for any t, and is tightest near the usual length of x.
         d = self.shape[1]
-        length, usual = np.linalg.norm(self.weights, axis=1).max(), np.sqrt(d)
+        length, usual = np.linalg.norm(self.weights, axis=1).max(), np.sqrt(d) or 1
         constant = np.abs(self.intercepts).max() + length * usual / 2
-        return (d + 4) * ROUNDING * np.array([constant, 0, length / usual / 2])
+        tolerance = rounding(d) * np.array([constant, 0, length / usual / 2])
+        return Narrow(self.frame, self.weights, np.empty(0), self.intercepts, tolerance)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        weights, intercepts = (each.astype(x.dtype, copy=False) for each in (self.weights, self.intercepts))
-        kernels.linear(x, weights, intercepts, scores)
+        kernels.linear(x, self.weights, self.intercepts, scores)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         return self.score_plainly(np.where(np.isnan(X), self.center, X), relative)

@@ -12,7 +12,7 @@ from posteriori.densities.family import Family
 from posteriori.densities.normal import Normal
 from posteriori.densities.rows import Rows
 from posteriori.densities.sampled import Sampled
-from posteriori.densities.scorer import ROUNDING, Density
+from posteriori.densities.scorer import ROUNDING, Density, Narrow
 from posteriori.errors import InputError
 
 RIDGES = (0.0003, 0.003, 0.03, 0.1, 0.3)
@@ -52,29 +52,29 @@ class MixtureDensity(Density):
         return self.components.frame
 
     @cached_property
-    def tolerance(self) -> np.ndarray | None:
-        if self.components.tolerance is None:
-            return None
-        # A component that matters lies within 40 of its class's sum, give or take its log weight.
-        constant, share, _ = self.components.tolerance + np.array([0, 4 * ROUNDING, 0])
-        reach = np.log(self.sizes.max()) + 3 - 2 * np.log(self.weights.min())
-        return np.array([constant + share * reach + (self.sizes.max() + 30) * 4 * ROUNDING, share, 0])
+    def narrow(self) -> Narrow:
+        # A sum's error is a mean of its terms' errors, and a term that counts lies not far below the sum.
+        own, logs = self.components.narrow, np.log(self.weights)
+        constant, share, length = own.tolerance + np.array([0, 4 * ROUNDING, 0])
+        reach = np.log(self.sizes.max()) + 3 - 2 * logs.min()
+        tolerance = np.array(
+            [constant + share * reach + (self.sizes.max() + 30) * 4 * ROUNDING, share, length]
+        )
+        return own._replace(peaks=own.peaks + logs, tolerance=tolerance, starts=self._starts)
 
     @cached_property
-    def _whitening(self) -> dict[Any, tuple[np.ndarray, ...]]:
-        factors, shifts, peaks = self.components.whitening
-        wide = factors, shifts, peaks + np.log(self.weights)
-        narrow = tuple(each.astype(np.float32) for each in (factors, shifts, wide[2] - peaks.max()))
-        return {np.float64: wide, np.float32: narrow}
+    def _starts(self) -> np.ndarray:
+        return np.cumsum([0, *self.sizes])
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        parts = kernels.tile(len(self.weights), x.shape[1], x.dtype)
-        kernels.quadratic(x, *self._whitening[x.dtype.type], parts)
-        kernels.log_sum(parts, np.cumsum([0, *self.sizes]), scores)
+        factors, shifts, peaks = self.components.whitening
+        parts = kernels.tile(len(self.weights), x.shape[1], np.float64)
+        kernels.quadratic(x, factors, shifts, peaks + np.log(self.weights), parts)
+        kernels.log_sum(parts, self._starts, scores)
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
         parts = self.components.score_each(X) + np.log(self.weights)[:, None]
-        return np.logaddexp.reduceat(parts, self.sizes.cumsum() - self.sizes)
+        return np.logaddexp.reduceat(parts, self._starts[:-1])
 
     def marginal(self, columns: np.ndarray) -> Self:
         return replace(self, components=self.components.marginal(columns))

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from posteriori import kernels
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import check_covariances
 
@@ -39,28 +40,30 @@ class Moments:
     @classmethod
     def _of_chunk(cls, rows: Rows, diagonal: bool) -> Self:
         classes, d = rows.n_classes, rows.X.shape[1]
-        gaps, missing = None, np.isnan(rows.X)
-        if (ragged := missing.any()) and not diagonal:
+        gaps, ragged = None, bool(rows.X.dtype.kind == "f" and len(rows) and np.isnan(rows.X.min()))
+        if ragged and not diagonal:
+            missing = np.isnan(rows.X)
             incomplete = missing.any(axis=1)
             gaps = Sample.of(rows[incomplete & ~missing.all(axis=1)], max(4_000_000 // (classes * d), 1000))
-            rows = rows[~incomplete]
+            rows, ragged = rows[~incomplete], False
         weight, count = np.zeros((2, classes, d if diagonal else 1))
         mean, scatter = np.zeros((classes, d)), np.zeros((classes, d) if diagonal else (classes, d, d))
         order = np.argsort(rows.y.astype(np.uint16), kind="stable")
         for k, members in enumerate(np.split(order, np.bincount(rows.y, minlength=classes).cumsum()[:-1])):
             if not len(members):
                 continue
-            x, w = rows.X.take(members, axis=0).T.astype(np.float64, order="C"), rows.weights[members]
-            known = ~np.isnan(x) if ragged and diagonal else np.ones((1, len(w)), bool)
+            X, w = rows.X.take(members, axis=0), rows.weights[members]
+            known = ~np.isnan(X.T) if ragged else np.ones((1, len(w)), bool)
             # Measuring from a member keeps a constant column exactly constant.
-            origin = np.nan_to_num(x[np.arange(d), known.argmax(axis=1)])
-            x -= origin[:, None]
-            if ragged:
-                x = np.nan_to_num(x)
+            origin = np.nan_to_num(X[known.argmax(axis=1), np.arange(d)].astype(float))
+            tile = kernels.tile(d + 1, len(X), np.float64)
+            kernels.load(X, kernels.frame(origin, np.ones(d)), tile[1:], tile[0])
+            x = np.nan_to_num(tile[1:, : len(X)]) if ragged else tile[1:, : len(X)]
             weight[k], count[k] = known @ w, known.sum(axis=1)
             shift = ratio(x @ w, weight[k])
             x -= shift[:, None]
-            x *= known * np.sqrt(w)
+            if ragged or (w != 1).any():
+                x *= known * np.sqrt(w)
             mean[k], scatter[k] = origin + shift, np.einsum("ij,ij->i", x, x) if diagonal else x @ x.T
         return cls(weight, count, mean, scatter, gaps)
 

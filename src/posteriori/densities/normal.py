@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.linear import Linear
-from posteriori.densities.scorer import ROUNDING, Density, check_covariances, check_reach
+from posteriori.densities.scorer import Density, Narrow, check_covariances, check_reach, rounding
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
@@ -94,11 +94,6 @@ class Normal(Density):
         return factors, shifts, peaks
 
     @cached_property
-    def _narrow_whitening(self) -> tuple[np.ndarray, ...]:
-        factors, shifts, peaks = self.whitening
-        return tuple(each.astype(np.float32) for each in (factors, shifts, peaks - peaks.max()))
-
-    @cached_property
     def _discriminant(self) -> Linear:
         """With one covariance, the quadratic term is the same for all classes."""
         whitened = self._centred @ self._inverse_roots.T
@@ -109,26 +104,25 @@ class Normal(Density):
         return self._discriminant.linear if self.covariance == "pooled" else None
 
     @cached_property
-    def tolerance(self) -> np.ndarray | None:
+    def narrow(self) -> Narrow:
         if self.covariance == "pooled":
-            return self._discriminant.tolerance
-        # With z = Wx + b and x = m + Lz, rounding moves z by at most γ (2‖|W||m|‖ + ‖|W||L|‖ ‖z‖).
-        # Squaring that, with 2‖z‖ ≤ t + q/t, bounds the error of q = ‖z‖² by a line in q.
+            return self._discriminant.narrow
+        # Rounding moves z = Wx + b by at most γ (‖|W|‖ ‖x‖ + ‖b‖), and the score by ‖z‖ times that. A product
+        # uv is at most (u²/c + cv²) / 2, which makes the bound a line in ‖x‖² and in ‖z‖² = 2 (peak − score).
         (_, d), (factors, shifts, peaks) = self.shape, self.whitening
-        if self.covariance == "diagonal":
-            offset, stretch = np.linalg.norm(shifts, axis=1), 1.0
-        else:
-            offset = np.linalg.norm(np.einsum("kij,kj->ki", np.abs(factors), np.abs(self._centred)), axis=1)
-            product = np.abs(factors) @ np.abs(self._roots)
-            stretch = np.sqrt(product.sum(axis=1).max(axis=1) * product.sum(axis=2).max(axis=1))
-        gamma, t = (d + 4) * ROUNDING, np.sqrt(d)
-        slope = 2 * gamma * (offset / t + stretch + 1) + 2 * (gamma * stretch) ** 2
-        constant = gamma * offset * t + (2 * gamma * offset) ** 2 + slope * (peaks.max() - peaks)
-        return np.array([constant.max(), slope.max(), 0]) if slope.max() < 0.01 else None
+        sizes = np.abs(factors if factors.ndim == 3 else factors.max(axis=1)[:, None, None])
+        stretch = np.sqrt(sizes.sum(axis=1).max(axis=1) * sizes.sum(axis=2).max(axis=1))
+        offset, gamma, t = np.linalg.norm(shifts, axis=1), rounding(d), np.sqrt(d)
+        c = t / np.sqrt(d + (self._centred**2).sum(axis=1))
+        slope = gamma * (stretch / c + offset / t + 1)
+        constant = gamma * offset * t / 2 + (gamma * offset) ** 2 + slope * (peaks.max() - peaks)
+        length = gamma * stretch * c / 2 + (gamma * stretch) ** 2
+        return Narrow(
+            self.frame, factors, shifts, peaks - peaks.max(), np.max([constant, slope, length], axis=1)
+        )
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        kernel = kernels.diagonal if self.covariance == "diagonal" else kernels.quadratic
-        kernel(x, *(self.whitening if x.dtype == np.float64 else self._narrow_whitening), scores)
+        (kernels.diagonal if self.covariance == "diagonal" else kernels.quadratic)(x, *self.whitening, scores)
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)

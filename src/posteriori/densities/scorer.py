@@ -29,6 +29,31 @@ class Repair(NamedTuple):
     columns: tuple[int, ...] = ()
 
 
+class Narrow(NamedTuple):
+    """A scorer in the form that the quick kernel takes. Scores may leave out a term that all classes share.
+
+    Attributes:
+        factors, shifts, peaks: Those of Gaussians, with a matrix or a diagonal each. A linear scorer has
+            weights, no shifts, and intercepts.
+        tolerance: A bound on a score's error in float32: a constant, and shares of the score and of |x|².
+        starts: For a mixture, where each class's components start.
+        binary: Whether every framed value must be −1 or 1.
+    """
+
+    frame: tuple[np.ndarray, np.ndarray]
+    factors: np.ndarray
+    shifts: np.ndarray
+    peaks: np.ndarray
+    tolerance: np.ndarray
+    starts: np.ndarray = np.empty(0, int)
+    binary: bool = False
+
+
+def rounding(d: int) -> float:
+    """The relative error of a float32 dot product of d framed features, with room for framing them."""
+    return (d + 8) * ROUNDING
+
+
 @dataclass(frozen=True, eq=False)
 class Scorer(ABC):
     """Gives each row a score for each class. Its fields are its parameters, and are what gets saved."""
@@ -61,7 +86,7 @@ class Scorer(ABC):
         """The scorer for rows of which only these columns, in rising order, are known."""
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
-        """Score up to a term that all classes share. Given a `tolerance`, the tile may be float32."""
+        """Score up to a term that all classes share."""
         self.score(x, scores)
 
     @cached_property
@@ -70,8 +95,8 @@ class Scorer(ABC):
         return np.zeros(self.shape[1]), np.ones(self.shape[1])
 
     @cached_property
-    def tolerance(self) -> np.ndarray | None:
-        """A bound on `rank`'s error in float32: a constant, and shares of the score and of |x|²."""
+    def narrow(self) -> Narrow | None:
+        """The scorer for the quick path, if it has one."""
         return None
 
     @cached_property
@@ -94,18 +119,27 @@ class Scorer(ABC):
         size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
         return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
 
-    def load(self, X: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def load(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Tiles for some rows: their features, their squared lengths, and room for their scores."""
-        classes, d = self.shape
-        if X.shape[1] != d:
-            raise InputError(f"The rows have {X.shape[1]} columns, but the model has {d} features.")
-        space = kernels.tile(d + 1 + classes, len(X), dtype)
-        kernels.load(X, *self.frame, space[:d], space[d])
+        classes, d = self.check_width(X)
+        space = kernels.tile(d + 1 + classes, len(X), np.float64)
+        kernels.load(X, self._frame, space[:d], space[d])
         return space[:d], space[d], space[d + 1 :]
+
+    def check_width(self, X: np.ndarray) -> tuple[int, int]:
+        if X.shape[1] != self.shape[1]:
+            raise InputError(
+                f"The rows have {X.shape[1]} columns, but the model has {self.shape[1]} features."
+            )
+        return self.shape
+
+    @cached_property
+    def _frame(self) -> np.ndarray:
+        return kernels.frame(*self.frame)
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score."""
-        x, norms, scores = self.load(X, np.float64)
+        x, norms, scores = self.load(X)
         (self.rank if relative else self.score)(x, scores)
         if not norms.max() < FAR**2:
             odd = ~(norms[: len(X)] < FAR**2)
@@ -148,7 +182,7 @@ class Scorer(ABC):
         return np.hstack([self.score_gaps(row[None], False) for row in X])
 
     def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
-        x, _, scores = self.load(X, np.float64)
+        x, _, scores = self.load(X)
         (self.rank if relative else self.score)(x, scores)
         return scores[:, : len(X)]
 

@@ -162,13 +162,22 @@ def labelled_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any)
     check_consistent_length(range(len(X)), y, weights, groups)
     if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
-    found = np.unique(y)
+    # Counting small whole numbers is several times quicker than sorting them.
+    counted = y.dtype.kind in "iu" and len(y) > 1000 and y.min() >= 0 and y.max() < 2**16
+    found = (
+        np.flatnonzero(np.bincount(y.astype(int, copy=False))).astype(y.dtype) if counted else np.unique(y)
+    )
     check_classification_targets(found[:20] if y.dtype.kind in "iuUb" else y)
     labels = found if classes is None else np.unique(classes)
     if len(strangers := np.setdiff1d(found, labels)):
         raise InputError(f"The labels {listing(strangers)} are not among the classes given at first.")
     units = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
-    rows = Rows(X, np.searchsorted(labels, y), weights, len(labels), units)
+    places = (
+        np.searchsorted(labels, np.arange(int(found[-1]) + 1)).take(y)
+        if counted
+        else np.searchsorted(labels, y)
+    )
+    rows = Rows(X, places, weights, len(labels), units)
     return labels, rows if weights.all() else rows[weights > 0]
 
 

@@ -56,9 +56,8 @@ class RasterWriter:
             blockxsize=TILE,
             blockysize=TILE,
             interleave="band",
-            compress="deflate",
-            zlevel=1,
-            predictor=3 if floats else 1,
+            # Probabilities hardly shrink, so the quickest codec serves them. Maps get one that every reader knows.
+            **({"compress": "zstd", "zstd_level": 1} if floats else {"compress": "deflate", "zlevel": 1}),
             bigtiff="if_safer",
         )
         self._dataset.descriptions = tuple(bands)

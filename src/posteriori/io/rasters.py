@@ -4,7 +4,6 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,6 +20,9 @@ from posteriori.io.formats import is_url
 # Images without georeferencing are welcome. The filter is set once, since threads cannot scope one safely.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
+DIRECT = {
+    "GTIFF_DIRECT_IO": "YES"
+}  # uncompressed pixels go straight to their array, and not through the cache
 TILE = 256  # of the rasters that are written
 # GDAL's cache would otherwise grow to 5% of the machine's memory, with blocks that are read once.
 CACHE = {"GDAL_CACHEMAX": 48 * 2**20}
@@ -52,7 +54,7 @@ def _unless_set(settings: dict[str, Any]) -> dict[str, Any]:
 
 def open_raster(path: Any, **options: Any) -> Any:
     try:
-        with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS)) if is_url(path) else nullcontext():
+        with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS if is_url(path) else DIRECT)):
             dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if "No such file" in str(error):

@@ -24,7 +24,7 @@ histogram = Kernel("tables", "histogram")
 warp = Kernel("tables", "warp")
 blur = Kernel("spatial", "blur")
 recall = Kernel("spatial", "recall")
-pick = Kernel("deciding", "pick")
+label = Kernel("labelling", "label")
 decide = Kernel("deciding", "decide")
 flag_novel = Kernel("deciding", "flag_novel")
 
@@ -44,3 +44,9 @@ def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
 
 def slices(n: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+def frame(center: np.ndarray, scale: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """What `load` takes. In float32 the centre has two parts, so that it loses nothing."""
+    high = center.astype(dtype)
+    return np.stack([high, center - high, scale], axis=1).astype(dtype)

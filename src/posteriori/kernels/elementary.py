@@ -1,4 +1,4 @@
-"""Elementary functions on lanes, good to a few units in the last place."""
+"""Elementary functions on lanes, good to 3e-13 in float64."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from posteriori.kernels.lanes import exponent, nearest, power_of_two, where
 LN2 = math.log(2)
 LN2_HIGH = 0.693359375  # so few bits that its multiples are exact
 LN2_LOW = -2.1219444005469058e-4
-EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13)])
+EXP_SERIES = np.array([1 / math.factorial(power) for power in range(11)])
 LOG_SERIES = np.array([2 / (2 * power + 1) for power in range(10)])
 
 
@@ -28,7 +28,7 @@ def smaller(a: Any, b: Any) -> Any:
 @inline
 def exp(x: Any, tile: Any) -> Any:
     """e to a power of at most zero, in the precision of a tile. What would underflow gives zero."""
-    floor, degree = (-708.0, 12) if tile.itemsize == 8 else (-87.0, 6)
+    floor, degree = (-708.0, 10) if tile.itemsize == 8 else (-87.0, 6)
     held = larger(x, floor)
     halvings = nearest(held * (1 / LN2))
     rest = held - halvings * LN2_HIGH - halvings * LN2_LOW

@@ -274,16 +274,19 @@ def nearest(value: Any) -> Any:
     return np.rint(value)
 
 
-# Users' arrays come in any dtype and layout. They are read a fixed number of rows at a time, as float64.
+# Users' arrays come in any dtype and layout. They are read a fixed number of rows at a time, in the dtype of
+# the frame that will be taken from them.
 ROWS = 16
-_READ = Lanes(types.float64, ROWS)
 
 
-@primitive(lambda X, index: _READ, lambda e: e.convert(e.load(ROWS), e.types[0].dtype, types.float64))
-def read_column(X: Any, index: Any) -> Any:
+@primitive(
+    lambda X, index, frame: Lanes(frame.dtype, ROWS),
+    lambda e: e.convert(e.load(ROWS), e.types[0].dtype, e.result.dtype),
+)
+def read_column(X: Any, index: Any, frame: Any) -> Any:
     """Some rows of one column, which lie side by side in memory."""
     row, column = index
-    return X[row : row + ROWS, column].astype(np.float64)
+    return X[row : row + ROWS, column].astype(frame.dtype)
 
 
 def _lower_read_columns(e: Emitter) -> Any:
@@ -292,12 +295,25 @@ def _lower_read_columns(e: Emitter) -> Any:
         order = range(2 * parts[0].type.count)
         parts = [e.shuffle(a, b, order) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     columns = [e.shuffle(parts[0], parts[0], range(column, 4 * ROWS, 4)) for column in range(4)]
-    wide = [e.convert(column, e.types[0].dtype, types.float64) for column in columns]
-    return e.context.make_tuple(e.builder, e.result, wide)
+    converted = [e.convert(column, e.types[0].dtype, e.types[2].dtype) for column in columns]
+    return e.context.make_tuple(e.builder, e.result, converted)
 
 
-@primitive(lambda X, index: types.UniTuple(_READ, 4), _lower_read_columns)
-def read_columns(X: Any, index: Any) -> Any:
+@primitive(lambda X, index, frame: types.UniTuple(Lanes(frame.dtype, ROWS), 4), _lower_read_columns)
+def read_columns(X: Any, index: Any, frame: Any) -> Any:
     """Some rows of four columns that lie side by side in memory, transposed in registers."""
     row, column = index
-    return tuple(read_column(X, (row, column + offset)) for offset in range(4))
+    return tuple(read_column(X, (row, column + offset), frame) for offset in range(4))
+
+
+def _lower_prefetch(e: Emitter) -> Any:
+    pointer = e.builder.bitcast(e.address(1), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
+    function = cgutils.get_or_insert_function(e.builder.module, kind, "llvm.prefetch.p0")
+    e.builder.call(function, [pointer, INT(0), INT(2), INT(1)])  # to be read, as data, from the second level
+    return e.context.get_dummy_value()
+
+
+@primitive(lambda X, index: types.none, _lower_prefetch)
+def prefetch(X: Any, index: Any) -> None:
+    """Start to bring an element into the cache. One beyond the array does no harm."""

@@ -23,6 +23,7 @@ def _add_up(logs: Array, i: int, first: int, stop: int, top: Array, total: Array
     return highest, total
 
 
+@inline
 def log_sum(components: Array, starts: Array, scores: Array) -> None:
     """Class k is the sum of the components from starts[k] up to starts[k + 1]."""
     for i in range(0, scores.shape[1], width(scores)):

@@ -3,14 +3,17 @@
 import math
 
 from posteriori.kernels.compiler import Array, inline
-from posteriori.kernels.lanes import fetch, full, put, width
+from posteriori.kernels.lanes import fetch, full, put, some, width
+
+MANY = 16  # features
 
 
 @inline
-def mahalanobis(x: Array, i: int, factors: Array, shifts: Array, k: int) -> Array:
+def mahalanobis(x: Array, i: int, factors: Array, shifts: Array, k: int, enough: Array) -> Array:
     """|Wx + b|² for a lower-triangular W: a sum of squares, in which nothing cancels.
 
     Four rows of W share each fetch of x, which leaves the multipliers as the only bottleneck.
+    The sum only grows, so with many features it stops once every lane has `enough`.
     """
     d = x.shape[0]
     total = full(x, 0.0)
@@ -38,16 +41,20 @@ def mahalanobis(x: Array, i: int, factors: Array, shifts: Array, k: int) -> Arra
         z3 += factors[k, r + 3, r + 2] * band
         z3 += factors[k, r + 3, r + 3] * fetch(x, (r + 3, i))
         total = total + z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3
+        if r >= MANY and not some(total < enough):
+            break
     return total
 
 
+@inline
 def quadratic(x: Array, factors: Array, shifts: Array, peaks: Array, scores: Array) -> None:
     """Log densities of Gaussians, each given by its whitening factor, its shift and its log at the mean."""
     for i in range(0, x.shape[1], width(x)):
         for k in range(len(peaks)):
-            put(scores, (k, i), peaks[k] - 0.5 * mahalanobis(x, i, factors, shifts, k))
+            put(scores, (k, i), peaks[k] - 0.5 * mahalanobis(x, i, factors, shifts, k, full(x, math.inf)))
 
 
+@inline
 def diagonal(x: Array, factors: Array, shifts: Array, peaks: Array, scores: Array) -> None:
     """The same, for factors that are diagonal."""
     for i in range(0, x.shape[1], width(x)):
@@ -59,19 +66,22 @@ def diagonal(x: Array, factors: Array, shifts: Array, peaks: Array, scores: Arra
             put(scores, (k, i), peaks[k] - 0.5 * total)
 
 
+@inline
 def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
-    """Wx + b, for two classes at a time."""
+    """Wx + b. Three classes share each fetch of x; the last may be done twice."""
     last = len(intercepts) - 1
     for i in range(0, x.shape[1], width(x)):
-        for k in range(0, last + 1, 2):
-            other = min(k + 1, last)
-            first, second = full(x, intercepts[k]), full(x, intercepts[other])
+        for a in range(0, last + 1, 3):
+            b, c = min(a + 1, last), min(a + 2, last)
+            first, second, third = full(x, intercepts[a]), full(x, intercepts[b]), full(x, intercepts[c])
             for j in range(x.shape[0]):
                 band = fetch(x, (j, i))
-                first += weights[k, j] * band
-                second += weights[other, j] * band
-            put(scores, (k, i), first)
-            put(scores, (other, i), second)
+                first += weights[a, j] * band
+                second += weights[b, j] * band
+                third += weights[c, j] * band
+            put(scores, (a, i), first)
+            put(scores, (b, i), second)
+            put(scores, (c, i), third)
 
 
 @inline

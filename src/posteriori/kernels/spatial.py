@@ -1,5 +1,7 @@
 """Loops over images."""
 
+import numpy as np
+
 from posteriori.kernels.compiler import Array, inline
 from posteriori.kernels.elementary import larger
 from posteriori.kernels.lanes import fetch, full, put, sqrt, store, width
@@ -53,13 +55,26 @@ def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array
                     store(deviations, (top + row, i), sqrt(sqrt(larger(variance, 0.0))), n - i)
 
 
-def recall(X: Array, memory: Array, codes: Array, labels: Array, unknown: Array) -> None:
-    """Label 8-bit colours from a table of outcomes counted from 1. `unknown` gets a count, then those rows."""
-    count = 0
+@inline
+def _colour(X: Array, i: int) -> Array:
+    return np.uint32(np.uint32(X[i, 0]) << 16 | np.uint32(X[i, 1]) << 8 | np.uint32(X[i, 2]))
+
+
+def recall(X: Array, memory: Array, codes: Array, labels: Array, recent: Array, new: Array) -> None:
+    """Label 8-bit colours from a table of outcomes counted from 1.
+
+    `new` gets a count, or −1 if all were known, then the colours that the table lacks. `recent` is a small
+    hash table that keeps most repeats out of those.
+    """
+    least, count = np.uint8(1), 0
     for i in range(len(X)):
-        outcome = memory[X[i, 0], X[i, 1], X[i, 2]]
+        outcome = memory[_colour(X, i)]
         labels[i] = codes[outcome]
-        if outcome == 0:
+        least = min(least, outcome)
+    for i in range(len(X) if least == 0 else 0):
+        colour = _colour(X, i)
+        slot = np.uint32(colour % len(recent))
+        if memory[colour] == 0 and recent[slot] != colour:
             count += 1
-            unknown[count] = i
-    unknown[0] = count
+            new[count] = recent[slot] = colour
+    new[0] = count if least == 0 else -1

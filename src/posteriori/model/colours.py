@@ -7,6 +7,7 @@ import numpy as np
 from posteriori import kernels
 
 WORTHWHILE = 2**16  # pixels
+CHUNK = 2**17
 MOST_OUTCOMES = 255
 
 
@@ -14,7 +15,7 @@ class ColourTable:
     """Threads may share one: at worst, two of them write the same outcome for a colour."""
 
     def __init__(self) -> None:
-        self._memory = np.zeros((256, 256, 256), np.uint8)  # pages that are never touched cost nothing
+        self._memory = np.zeros(2**24, np.uint8)  # pages that are never touched cost nothing
 
     @staticmethod
     def suits(X: np.ndarray, outcomes: int) -> bool:
@@ -25,14 +26,20 @@ class ColourTable:
         self, X: np.ndarray, codes: np.ndarray, labels: np.ndarray, decide: Callable[[np.ndarray], np.ndarray]
     ) -> None:
         """`decide` gives the position of the outcome for colours that are new."""
-        shifted, unknown = np.insert(codes, 0, 0), np.empty(2 * WORTHWHILE + 1, np.int32)
-        for chunk in kernels.slices(len(X), 2 * WORTHWHILE):
-            kernels.recall(X[chunk], self._memory, shifted, labels[chunk], unknown)
-            if unknown[0]:
-                rows = unknown[1 : 1 + unknown[0]]
-                red, green, blue = X[chunk].take(rows, axis=0).T.astype(np.int32)
-                keys = red << 16 | green << 8 | blue
-                new = np.sort(keys)
-                new = new[np.diff(new, prepend=-1) > 0]
-                self._memory.ravel()[new] = 1 + decide(np.array([new >> 16, new >> 8, new], np.uint8).T)
-                labels[chunk][rows] = shifted.take(self._memory.take(keys))
+        shifted, new, recent = (
+            np.insert(codes, 0, 0),
+            np.empty(CHUNK + 1, np.int32),
+            np.full(65_521, -1, np.int32),
+        )
+        for chunk in kernels.slices(len(X), CHUNK):
+            for _ in (
+                "look",
+                "look again",
+            ):  # even with nothing new: another thread may just have filled a colour in
+                kernels.recall(X[chunk], self._memory, shifted, labels[chunk], recent, new)
+                if new[0] < 0:
+                    break
+                colours = new[1 : 1 + new[0]]
+                self._memory[colours] = 1 + decide(
+                    np.array([colours >> 16, colours >> 8, colours], np.uint8).T
+                )

@@ -14,12 +14,13 @@ from posteriori.decisions.priors import Priors, resolve_priors
 from posteriori.decisions.rules import MinimumRisk, Rule
 from posteriori.densities import Density, Scorer
 from posteriori.densities.rows import SparseRows
-from posteriori.densities.scorer import ROUNDING, checked
+from posteriori.densities.scorer import checked
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes, with_abstentions
 from posteriori.model.colours import ColourTable
 from posteriori.model.context import Context
 from posteriori.model.features import Feature, Features
+from posteriori.model.quick import QuickLabels
 from posteriori.model.summary import Summary
 from posteriori.model.threads import on_threads, thread_count
 
@@ -172,14 +173,8 @@ class Model:
         return (self.log_priors - self.log_priors.max()) * self.temperature
 
     @cached_property
-    def _narrow(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The offsets and the error bound for float32, which cover adding the one to the scores."""
-        if self.scorer.tolerance is None:
-            return None
-        constant, share, length = self.scorer.tolerance + np.array([0, 4 * ROUNDING, 0])
-        reach = -self._offsets[self.priors > 0].min()
-        tolerance = 1.1 * np.array([constant + share * reach + 1e-30, share, length])
-        return self._offsets.astype(np.float32), tolerance.astype(np.float32)
+    def _quick(self) -> QuickLabels | None:
+        return self.scorer.narrow and QuickLabels(self.scorer.narrow, self._offsets)
 
     def decide(
         self,
@@ -219,7 +214,7 @@ class Model:
             mask, out = None if valid is None else valid[part], decision.part(part)
             if by_colour:
                 self._colours.label(X[part], codes, out.labels, self._decide_colours)
-            elif labels_only and n >= FEW_ROWS and self._narrow is not None:
+            elif labels_only and n >= FEW_ROWS and isinstance(X, np.ndarray) and self._quick:
                 self._decide_quickly(X[part], mask, codes, out.labels)
             else:
                 self._decide_exactly(X[part], mask, None if priors is None else priors[:, part], codes, out)
@@ -252,12 +247,12 @@ class Model:
         self, X: np.ndarray, valid: np.ndarray | None, codes: np.ndarray, labels: np.ndarray
     ) -> None:
         """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
-        assert self._narrow is not None
-        (offsets, tolerance), sure = self._narrow, np.empty(len(X), bool)
-        for chunk in self.scorer.chunks(X):
-            x, norms, scores = self.scorer.load(X[chunk], np.float32)
-            self.scorer.rank(x, scores)
-            kernels.pick(scores, offsets, norms, tolerance, codes, labels[chunk], sure[chunk])
+        assert self._quick is not None
+        self.scorer.check_width(X)
+        pieces = kernels.slices(
+            len(X), int(2e10 / (self.scorer.cost + 100)) + 1
+        )  # so that an interrupt gets through
+        sure = np.concatenate([self._quick(X[piece], codes, labels[piece]) for piece in pieces])
         doubtful = np.flatnonzero(~sure if valid is None else valid & ~sure)
         for chunk in self.scorer.chunks(doubtful):
             rows = doubtful[chunk]

@@ -17,7 +17,6 @@ from posteriori.io.scenes import as_list
 from posteriori.model import Model
 from posteriori.model.external import as_model
 from posteriori.workflows.classify_array import classify_array
-from posteriori.workflows.classify_folder import classify_folder
 from posteriori.workflows.classify_scene import SceneClassifier
 from posteriori.workflows.cluster import absolute, connect
 from posteriori.workflows.rule_options import cost_table
@@ -147,6 +146,8 @@ def classify(
     with gdal(), connect(scheduler) as cluster:
         classifier = replace(classifier, cluster=cluster)
         if folder:
+            from posteriori.workflows.classify_folder import classify_folder
+
             return classify_folder(classifier, Path(inputs[0]), paths, format, threads, skip_existing)
         return classifier.run(classifier.open(inputs), paths, threads)
 

@@ -107,7 +107,7 @@ class SceneClassifier:
             for name in job.extras:
                 writer = RasterWriter(paths[name], grid, np.float32, np.nan, layer_names(self.model, name))
                 writers[name] = stack.enter_context(writer)
-            together = 1 if job.extras else 4  # a window of the map alone is small and quick
+            together = 1 if job.extras else 8  # a window of the map alone is small and quick
             results = stack.enter_context(closing(spread(job, windows, threads, self.cluster, together)))
             shown = tracked(results, len(windows), "Classifying") if progress else results
             for window, result in zip(windows, shown, strict=True):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -49,11 +50,10 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            checked = time.monotonic()
-            while not future.done():  # Dask itself would wait for ever, once the last worker is gone
-                time.sleep(0.002)
-                if time.monotonic() > checked + 1:
-                    self.slots, checked = self._await_workers(), time.monotonic()
+            done = threading.Event()
+            future.add_done_callback(lambda _: done.set())
+            while not done.wait(1):  # Dask itself would wait for ever, once the last worker is gone
+                self.slots = self._await_workers()
             result = future.result()
         except KilledWorker:
             raise ClusterError("Several workers died on one block. Give them more memory.") from None

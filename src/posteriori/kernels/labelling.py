@@ -1,0 +1,109 @@
+"""The quick path: labels, a small tile at a time, with a note of those that rounding may have swayed."""
+
+import math
+
+from posteriori.kernels.compiler import Array, inline
+from posteriori.kernels.elementary import larger, smaller
+from posteriori.kernels.lanes import fetch, full, put, repeat, store, where, width
+from posteriori.kernels.loading import load
+from posteriori.kernels.mixing import log_sum
+from posteriori.kernels.scoring import MANY, diagonal, linear, mahalanobis, quadratic
+
+HOPELESS = 16.0  # a class that trails the best by this much is not worth finishing
+
+
+@inline
+def _race(
+    x: Array, factors: Array, shifts: Array, peaks: Array, offsets: Array, first: int, scores: Array
+) -> int:
+    """As `quadratic`, but a class that has lost keeps a score that is too high, and still too low to win.
+
+    It starts from the class that has just won, since neighbouring pixels are alike, and returns the next.
+    """
+    for i in range(0, x.shape[1], width(x)):
+        best = full(x, -math.inf)
+        for step in range(len(peaks)):
+            k = first + step - len(peaks) * (first + step >= len(peaks))
+            enough = 2.0 * (peaks[k] + offsets[k] + HOPELESS - best)
+            score = peaks[k] - 0.5 * mahalanobis(x, i, factors, shifts, k, enough)
+            put(scores, (k, i), score)
+            best = larger(score + offsets[k], best)
+        for k in range(len(peaks)):
+            if scores[k, i] + offsets[k] > scores[first, i] + offsets[first]:
+                first = k
+    return first
+
+
+@inline
+def _doubt_other_values(x: Array, norms: Array) -> None:
+    """Binary features are framed as −1 and 1. Any other value must go to float64, to be marginalised out."""
+    for i in range(0, x.shape[1], width(x)):
+        worst = full(x, 0.0)
+        for j in range(len(x)):
+            off = fetch(x, (j, i)) * fetch(x, (j, i)) - 1.0
+            worst += off * off
+        put(norms, i, where(worst > 0.0, math.inf, fetch(norms, i)))
+
+
+@inline
+def _pick(
+    scores: Array, offsets: Array, norms: Array, tolerance: Array, codes: Array, labels: Array, sure: Array
+) -> None:
+    """A score is off by at most a constant, plus a share of its size, plus a share of the row's squared length."""
+    n = len(labels)
+    for i in range(0, n, width(scores)):
+        best, second = fetch(scores, (0, i)) + offsets[0], full(scores, -math.inf)
+        label = repeat(scores, codes[0])
+        for k in range(1, len(codes)):
+            score = fetch(scores, (k, i)) + offsets[k]
+            label = where(score > best, codes[k], label)
+            second = larger(second, smaller(score, best))
+            best = larger(score, best)
+        error = tolerance[0] + tolerance[1] * larger(best, 0.0 - best) + tolerance[2] * fetch(norms, i)
+        store(labels, i, label, n - i)
+        store(sure, i, best - second > 2.0 * error, n - i)
+
+
+def label(
+    X: Array,
+    frame: Array,
+    factors: Array,
+    shifts: Array,
+    peaks: Array,
+    starts: Array,
+    binary: int,
+    offsets: Array,
+    tolerance: Array,
+    codes: Array,
+    space: Array,
+    labels: Array,
+    sure: Array,
+) -> None:
+    """Load, score and pick without leaving the cache. The parameters' shapes say what kind of scorer they are.
+
+    See `Narrow` for those. `space` is a tile with room for the features, lengths, scores and any components.
+    """
+    d, size, winner = X.shape[1], space.shape[1], 0
+    x, norms, scores, parts = (
+        space[:d],
+        space[d],
+        space[d + 1 : d + 1 + len(codes)],
+        space[d + 1 + len(codes) :],
+    )
+    for start in range(0, len(X), size):
+        load(X[start : start + size], frame, x, norms)
+        if shifts.ndim == 1:
+            linear(x, factors, peaks, scores)
+            if binary:
+                _doubt_other_values(x, norms)
+        elif factors.ndim == 2:
+            diagonal(x, factors, shifts, peaks, scores)
+        elif d > MANY and not len(starts):
+            winner = _race(x, factors, shifts, peaks, offsets, winner, scores)
+        else:
+            quadratic(x, factors, shifts, peaks, parts if len(starts) else scores)
+            if len(starts):
+                log_sum(parts, starts, scores)
+        _pick(
+            scores, offsets, norms, tolerance, codes, labels[start : start + size], sure[start : start + size]
+        )
