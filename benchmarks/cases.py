@@ -125,6 +125,17 @@ CASES = [
         coding=colours,
         target=30,
     ),
+    InMemory(
+        "rgb-8-bit-mask",
+        bayes(po.Mixture(4, 0.01)),
+        QUADRATIC,
+        bands=3,
+        classes=2,
+        rows=8_000_000,
+        labels=np.uint8,
+        coding=colours,
+        target=30,
+    ),
     InMemory("mixture-of-4", bayes(po.Mixture(4, 0.01)), MIXTURES, rows=100_000, target=10),
     InMemory("kernel-5000-rows", bayes(po.KernelDensity(200, "euclidean")), KERNELS, rows=2000, target=20),
     InMemory(

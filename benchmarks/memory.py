@@ -119,12 +119,13 @@ class InMemory:
     classes: int = 10
     rows: int = 400_000
     target: float | None = None
+    labels: type = np.int64
     coding: Callable = np.asarray  # turns reflectances into the kind of feature that the method takes
 
     def run(self, quick):
         population = Population(self.bands, self.classes)
         X, y = population.sample(self.classes * max(500, 5 * self.bands))
-        training = self.coding(X), y
+        training = self.coding(X), y.astype(self.labels)
         X, y = population.sample(max(self.rows // 50, 1) if quick else self.rows)
         X = self.coding(X)
 

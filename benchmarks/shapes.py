@@ -47,5 +47,5 @@ class Shape:
             rates = {dtype: [rate(ours, new.astype(dtype, order)) for order in "CF"] for dtype in DTYPES}
             peer = rate(QuadraticDiscriminantAnalysis().fit(X, y), new[: rows // 4])
             achieved, peak = rates["float32"][1] * flops, matrix_product_rate()
-        cells = [" / ".join(f"{each / 1e6:.3g}" for each in pair) for pair in rates.values()]
+        cells = [" / ".join(f"{float(f'{each / 1e6:.3g}'):g}" for each in pair) for pair in rates.values()]
         return *cells, f"{peer / 1e6:.3g}", f"{achieved / 1e9:.0f}", f"{achieved / peak:.0%}"

@@ -84,6 +84,8 @@ class Layer:
         if len(set(map(repr, marks))) > 1:
             return [find_gaps(band, *mark) for band, mark in zip(values, marks, strict=True)]
         gaps = find_gaps(values, *marks[0])  # at once, which is quicker where bands are interleaved
+        if gaps is not None and gaps.all():
+            return [np.ones(gaps.shape[1:], bool)] * len(values)  # quicker to combine than interleaved flags
         return [None] * len(values) if gaps is None else list(gaps)
 
     def _dataset(self) -> Any:

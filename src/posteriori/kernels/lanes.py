@@ -289,12 +289,27 @@ def read_column(X: Any, index: Any, frame: Any) -> Any:
     return X[row : row + ROWS, column].astype(frame.dtype)
 
 
-def _lower_read_columns(e: Emitter) -> Any:
-    parts = [e.load(4, down=row) for row in range(ROWS)]
+def _rows(e: Emitter, columns: int) -> Any:
+    """Some columns of each row, end to end."""
+    parts = [e.load(columns, down=row) for row in range(ROWS)]
     while len(parts) > 1:
         order = range(2 * parts[0].type.count)
         parts = [e.shuffle(a, b, order) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    columns = [e.shuffle(parts[0], parts[0], range(column, 4 * ROWS, 4)) for column in range(4)]
+    return parts[0]
+
+
+@primitive(
+    lambda X, index, frame: Lanes(frame.dtype, ROWS),
+    lambda e: e.convert(_rows(e, 1), e.types[0].dtype, e.result.dtype),
+)
+def gather_column(X: Any, index: Any, frame: Any) -> Any:
+    """Some rows of one column, wherever they lie."""
+    return read_column(X, index, frame)
+
+
+def _lower_read_columns(e: Emitter) -> Any:
+    rows = _rows(e, 4)
+    columns = [e.shuffle(rows, rows, range(column, 4 * ROWS, 4)) for column in range(4)]
     converted = [e.convert(column, e.types[0].dtype, e.types[2].dtype) for column in columns]
     return e.context.make_tuple(e.builder, e.result, converted)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posteriori.kernels.compiler import Array, inline
-from posteriori.kernels.lanes import ROWS, prefetch, put, read_column, read_columns
+from posteriori.kernels.lanes import ROWS, gather_column, prefetch, put, read_column, read_columns
 
 
 @inline
@@ -11,6 +11,11 @@ def _place(values: Array, j: int, i: int, frame: Array, tile: Array) -> Array:
     framed = (values - frame[j, 0] - frame[j, 1]) * frame[j, 2]
     put(tile, (j, i), framed)
     return framed * framed
+
+
+@inline
+def _column(X: Array, i: int, j: int, frame: Array) -> Array:
+    return read_column(X, (i, j), frame) if X.strides[0] == X.itemsize else gather_column(X, (i, j), frame)
 
 
 @inline
@@ -30,13 +35,7 @@ def load(X: Array, frame: Array, tile: Array, norms: Array) -> None:
     """
     n, d = X.shape
     done = n - n % ROWS if d else 0
-    if X.strides[0] == X.itemsize:
-        for i in range(0, done, ROWS):
-            norm = _place(read_column(X, (i, 0), frame), 0, i, frame, tile)
-            for j in range(1, d):
-                norm += _place(read_column(X, (i, j), frame), j, i, frame, tile)
-            put(norms, i, norm)
-    elif X.strides[1] == X.itemsize and d >= 4:
+    if X.strides[1] == X.itemsize and d >= 4:
         for i in range(0, done, ROWS):
             _look_ahead(X, i + tile.shape[1], d - 4)
             # Columns go by fours. Those left over are read first, as the end of the last four.
@@ -57,7 +56,11 @@ def load(X: Array, frame: Array, tile: Array, norms: Array) -> None:
                 norm += _place(fourth, j + 3, i, frame, tile)
             put(norms, i, norm)
     else:
-        done = 0
+        for i in range(0, done, ROWS):
+            norm = _place(_column(X, i, 0, frame), 0, i, frame, tile)
+            for j in range(1, d):
+                norm += _place(_column(X, i, j, frame), j, i, frame, tile)
+            put(norms, i, norm)
     for i in range(done, tile.shape[1]):
         length = 0.0
         for j in range(d):

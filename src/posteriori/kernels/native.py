@@ -27,10 +27,13 @@ _lock = threading.Lock()
 
 
 class Kernel:
-    """A function of arrays and numbers that runs compiled, and without the interpreter lock."""
+    """A function of arrays and numbers that runs compiled, and without the interpreter lock.
 
-    def __init__(self, module: str, name: str) -> None:
-        self.module, self.name = module, name
+    It is compiled for each set of dtypes and layouts, but once for every layout of the argument at `any_layout`.
+    """
+
+    def __init__(self, module: str, name: str, any_layout: int | None = None) -> None:
+        self.module, self.name, self._any_layout = module, name, any_layout
         self._entries: dict[Signature, Any] = {}
 
     @property
@@ -39,7 +42,12 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> None:
         arrays = [np.asarray(argument) for argument in arguments]
-        signature = tuple([(array.dtype, array.ndim, array.flags.c_contiguous) for array in arrays])
+        signature = tuple(
+            [
+                (each.dtype, each.ndim, each.flags.c_contiguous and i != self._any_layout)
+                for i, each in enumerate(arrays)
+            ]
+        )
         entry = self._entries.get(signature) or self._link(signature)
         entry((ctypes.c_void_p * len(arrays))(*map(id, arrays)))
 

@@ -249,11 +249,13 @@ class Model:
         """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
         assert self._quick is not None
         self.scorer.check_width(X)
-        pieces = kernels.slices(
-            len(X), int(2e10 / (self.scorer.cost + 100)) + 1
-        )  # so that an interrupt gets through
-        sure = np.concatenate([self._quick(X[piece], codes, labels[piece]) for piece in pieces])
-        doubtful = np.flatnonzero(~sure if valid is None else valid & ~sure)
+        found = []
+        for piece in kernels.slices(
+            len(X), int(2e10 / (self.scorer.cost + 8e4))
+        ):  # short, for the cache and Ctrl-C
+            sure = self._quick(X[piece], codes, labels[piece])
+            found.append(piece.start + np.flatnonzero(~sure if valid is None else valid[piece] & ~sure))
+        doubtful = np.concatenate(found)
         for chunk in self.scorer.chunks(doubtful):
             rows = doubtful[chunk]
             settled = np.empty(len(rows), codes.dtype)

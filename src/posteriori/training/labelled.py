@@ -15,6 +15,8 @@ from posteriori.model.context import Context, View
 from posteriori.model.smoothing import decide_view
 from posteriori.model.summary import Summary
 
+REMEMBERED_BYTES = 220e6
+
 
 class Patch(NamedTuple):
     """The labelled pixels of one window: their rows, and their places among the view's inner pixels."""
@@ -56,17 +58,33 @@ class Labelled:
         parts = map(summarize, self.blocks())
         return reduce(operator.add, parts, next(parts, None))
 
+    def remembered(self) -> Self:
+        """The same data, read only once if they fit in a little memory."""
+        memory: list[list[Rows]] = []
+
+        def blocks() -> Iterator[Rows]:
+            kept, size = list[Rows](), 0
+            for rows in self.blocks():
+                size += rows.X.nbytes + 24 * len(rows)
+                kept = [*kept, rows] if size <= REMEMBERED_BYTES else []
+                yield rows
+            memory.extend([kept] * (size <= REMEMBERED_BYTES))
+
+        return replace(self, blocks=lambda: memory[0] if memory else blocks())
+
     def grouped(self) -> Iterator[Rows]:
         """The blocks, with each row as a group of its own where it has no other."""
         return (
             rows if rows.groups is not None else replace(rows, groups=units) for rows, units in self._units()
         )
 
-    def under(self, context: Context) -> Self:
-        """The same pixels with the features of another context."""
+    def under(self, context: Context, *, anew: bool = False) -> Self:
+        """The same pixels with the features of another context. `anew` says that the patches have changed."""
         patches, bands = self.patches, Features(self.features[: len(self.features) // self.context.depth])
         if patches is None:
             return self
+        if (context.scales, context.normalize) == (self.context.scales, self.context.normalize) and not anew:
+            return replace(self, context=context)
 
         def blocks() -> Iterator[Rows]:
             return (patch.rows for patch in patches(replace(context, smooth=0)))
@@ -126,7 +144,9 @@ class Labelled:
     def _with_patches(self, change: Callable[[Patch], Patch]) -> Self:
         patches = self.patches
         assert patches is not None
-        return replace(self, patches=lambda context: map(change, patches(context))).under(self.context)
+        return replace(self, patches=lambda context: map(change, patches(context))).under(
+            self.context, anew=True
+        )
 
     def _units(self) -> Iterator[tuple[Rows, np.ndarray]]:
         done = 0

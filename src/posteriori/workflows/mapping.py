@@ -50,6 +50,9 @@ def map_view(
         known = (priors[model.totals > 0].sum(axis=0) > 0).reshape(view.values.shape[1:])
         view = view._replace(valid=known if view.valid is None else known & view.valid)
     dtype, valid = np.float32 if extras else None, view.inner_valid
+    if valid is not None and not valid.any() and not extras:  # as in a scene's corners
+        counts = np.r_[np.zeros(len(codes.outcomes), int), len(valid)]
+        return {"map": np.full(len(valid), codes.nodata, codes.classes.dtype), "counts": counts}
     labels, posteriors, _ = decide_view(model, view, codes.outcomes, priors=priors, probabilities=dtype)
     if valid is not None:
         labels[~valid] = codes.nodata

@@ -70,5 +70,7 @@ def labelled_pixels(scenes: Any) -> Labelled:
 
     summary = Summary(row="pixel", unit=labels.unit, source_bands=first.source_bands, notes=[], warnings=[])
     bands = Features(Feature(band.name) for band in first.bands)
-    data = Labelled(bands, labels.classes, list, True, summary, patches, lost=lost.copy).under(Context())
+    data = Labelled(bands, labels.classes, list, True, summary, patches, lost=lost.copy).under(
+        Context(), anew=True
+    )
     return data

@@ -64,6 +64,7 @@ def train(
         )
 
     def fit_part(data: Labelled, rate: float | None) -> Model:
+        data = data if source.array is not None else data.remembered()
         data.summary["fingerprints"] = Fingerprints(data).record
         data, sample = choose_context(data, contexts)
         check_classes(data, sample.totals)
