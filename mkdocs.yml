@@ -1,0 +1,13 @@
+site_name: Posteriori
+theme:
+  name: readthedocs
+  highlightjs: false
+plugins: []
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - Jobs: [scenes.md, images.md, tables.md, decisions.md, assessment.md, scale.md]
+  - Background: [methods.md, coming-from.md, speed.md]
+  - Look-up: [reference.md, model-format.md, limits.md, contributing.md]
