@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 from synthetic import read_raster, write_raster
 
@@ -103,3 +104,20 @@ def test_colour_table_changes_no_decision(density):
     expected = fitted.predict(colours.astype(float))
     for layout in colours, colours, np.asfortranarray(colours):  # the second time, every colour is known
         np.testing.assert_array_equal(fitted.predict(layout), expected)
+
+
+def test_priors_have_no_say_in_the_smoothing(tmp_path):
+    rng, mask = np.random.default_rng(0), np.zeros((48, 48), np.uint8)
+    mask[16:27, 16:27] = 1
+    for part in "images", "masks":
+        (tmp_path / part).mkdir()
+    for i in range(4):
+        Image.fromarray(rng.normal(100 + 25 * mask, 20).astype(np.uint8)).save(
+            tmp_path / "images" / f"{i}.png"
+        )
+        Image.fromarray(mask).save(tmp_path / "masks" / f"{i}.png")
+    usual, equal = (
+        po.train(tmp_path / "images", tmp_path / "masks", priors=priors, features=False, normalize=False)
+        for priors in (None, "equal")
+    )
+    assert usual.context == equal.context

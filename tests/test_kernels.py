@@ -48,6 +48,12 @@ def test_labels_equal_float64_on_near_ties(seed, d, classes, conditioning, famil
     clear = best - second > 1e-10 * (1 + np.abs(best))
     np.testing.assert_array_equal(model.predict(X)[clear], joint(X).argmax(axis=1)[clear])
     np.testing.assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
+    # Float64 itself, the reference's too, knows a score only to its size times the conditioning times 1e-16.
+    steady = np.abs(best) * 10.0**conditioning < 1e5
+    expected = special.softmax(joint(X), axis=1)
+    np.testing.assert_allclose(model.predict_proba(X)[steady], expected[steady], atol=1e-9, rtol=0)
+    in_rasters = model.decide(X, np.arange(classes), probabilities=np.float32).probabilities.T
+    np.testing.assert_allclose(in_rasters, expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i8", "f2", "f4", ">f8"])

@@ -201,3 +201,14 @@ def test_a_column_may_look_binary_in_the_first_batch():
     X[:20, 0] = np.arange(20) % 2
     stream = po.BayesClassifier("naive").partial_fit(X[:20], y[:20], [0, 1, 2]).partial_fit(X[20:], y[20:])
     np.testing.assert_allclose(stream.predict_proba(X), fit("naive", X, y).predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("density", [po.Categorical(), po.Bernoulli(), "auto"], ids=str)
+@pytest.mark.parametrize(("trained", "used"), [("f4", "f8"), ("f8", "f4")])
+def test_a_category_is_the_same_in_either_precision(density, trained, used):
+    X, y = blobs(n=600, d=6, classes=2)
+    X = np.where(np.median(X, axis=0) < X, 0.7, -0.1)
+    fitted = fit(density, X.astype(trained), y)
+    expected = fitted.predict_proba(X.astype(trained))
+    np.testing.assert_allclose(fitted.predict_proba(X.astype(used)), expected, atol=1e-5)
+    np.testing.assert_array_equal(fitted.predict(X.astype(used)), expected.argmax(axis=1))

@@ -48,6 +48,11 @@ class BinaryDensity(Density):
         return np.log(np.stack([1 - self.probabilities, self.probabilities], axis=2).clip(CERTAIN))
 
     @cached_property
+    def _slack(self) -> np.ndarray:
+        """How far off a value may be: 0.1 is the same value in float32 and in float64."""
+        return np.minimum(1e-6 * np.abs(self.values).max(axis=1), np.diff(self.values)[:, 0] / 4)
+
+    @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.values.T
         weights = (self._logs[..., 1] - self._logs[..., 0]) / (high - low)
@@ -62,7 +67,7 @@ class BinaryDensity(Density):
         return signs.narrow._replace(binary=True)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        kernels.binary(_binarize(x, self.threshold), self.values, self._logs, scores)
+        kernels.binary(_binarize(x, self.threshold), self.values, self._slack, self._logs, scores)
 
     def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         if not isinstance(X, SparseRows):
@@ -72,7 +77,8 @@ class BinaryDensity(Density):
         zero = np.einsum("kjv,jv->kj", self._logs, self.values == 0)
         total = zero.sum(axis=1) - entries.where(np.ones_like(entries.values)) @ zero.T
         for v in range(2):
-            total += entries.where(entries.values == self.values[entries.columns, v]) @ self._logs[..., v].T
+            found = np.abs(entries.values - self.values[entries.columns, v]) <= self._slack[entries.columns]
+            total += entries.where(found) @ self._logs[..., v].T
         scores[:, : len(X)], scores[:, len(X) :] = total.T, 0
         return scores
 

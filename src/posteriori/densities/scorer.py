@@ -178,8 +178,8 @@ class Scorer(ABC):
         return scores
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
-        """Score rows whose patterns of gaps are too rare to be worth a marginal each."""
-        return np.hstack([self.score_gaps(row[None], False) for row in X])
+        """Score rows whose patterns of gaps are too rare to be worth a marginal each. See `rare_pattern`."""
+        raise TypeError(f"{type(self).__name__} sets rare_pattern, so it must define score_each.")
 
     def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
         x, _, scores = self.load(X)

@@ -15,8 +15,8 @@ def _last_at_most(values: Array, first: int, stop: int, value: float) -> int:
     return first
 
 
-def binary(x: Array, values: Array, logs: Array, scores: Array) -> None:
-    """Add logs[k, j, v] wherever feature j has values[j, v], for two values v and two classes at a time."""
+def binary(x: Array, values: Array, slack: Array, logs: Array, scores: Array) -> None:
+    """Add logs[k, j, v] wherever feature j is within its slack of values[j, v], for two classes at a time."""
     last = len(scores) - 1
     for i in range(0, x.shape[1], width(x)):
         for k in range(0, last + 1, 2):
@@ -25,7 +25,7 @@ def binary(x: Array, values: Array, logs: Array, scores: Array) -> None:
             for j in range(len(x)):
                 band = fetch(x, (j, i))
                 for v in range(2):
-                    found = band == values[j, v]
+                    found = (band >= values[j, v] - slack[j]) & (band <= values[j, v] + slack[j])
                     first = where(found, first + logs[k, j, v], first)
                     second = where(found, second + logs[other, j, v], second)
             put(scores, (k, i), first)
@@ -40,8 +40,12 @@ def categories(x: Array, values: Array, starts: Array, logs: Array, totals: Arra
             for j in range(len(x)):
                 value, first, stop = x[j, i], starts[j], starts[j + 1]
                 guess = first + int(value) if 0 <= value < stop - first else first  # codes count from zero
-                place = guess if values[guess] == value else _last_at_most(values, first, stop, value)
-                if values[place] == value:
+                place, slack = guess, 0.0
+                if values[guess] != value:
+                    # 0.7 is the same category in float32 and in float64. Whole numbers are exact in both.
+                    slack = 1.2e-7 * abs(value) if abs(value) < 2**23 and value != int(value) else 0.0
+                    place = _last_at_most(values, first, stop, value + slack)
+                if abs(values[place] - value) <= slack:
                     total += fetch(logs, (place, k))
             put(totals, k, total)
         for k in range(len(scores)):

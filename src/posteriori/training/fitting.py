@@ -89,6 +89,9 @@ def fit(
     statistics = family.summarize(sample.rows) if sample.whole else data.fold(family.summarize)
     model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
     if sigmas and len(folds.judged):
+        if priors is not None and len(sigmas) > 1:  # nor have the priors a say in the smoothing
+            plain = replace(model, priors=resolve_priors(usual, data.classes, sample.totals))
+            sigmas = [judge_maps(plain, data, folds, family, sigmas, None).context.smooth]
         model = judge_maps(model, data, folds, family, sigmas, observe)
     if novelty is None:
         return model

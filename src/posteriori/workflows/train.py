@@ -122,6 +122,11 @@ def _contexts(
     smooth: float | None,
 ) -> list[Context]:
     """Those to choose from, the plainest first. What the user leaves open is tried only if `auto` explores."""
+    scales = scales if scales is None or isinstance(scales, str) else tuple(scales)
+    if features is False and scales:
+        raise InputError(
+            "--scales are those of the features that --no-features turns off. Give one of the two."
+        )
     if source.first is None and (features or scales or normalize or smooth):
         raise InputError("Spatial context needs the files of images or of a scene. Leave those options out.")
     try:
