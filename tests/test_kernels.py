@@ -124,3 +124,21 @@ def test_mixture_labels_equal_float64_on_near_ties(ridge):
         same = (exact(middle) == exact(a))[:, None]
         a, b = np.where(same, middle, a), np.where(same, b, middle)
         np.testing.assert_array_equal(model.predict(middle), exact(middle))
+
+
+@pytest.mark.parametrize("density", [po.Gaussian(shrinkage=0), po.Mixture(2, 0.01), po.Bernoulli()], ids=str)
+def test_source_of_the_quick_path(interpreted, density):
+    X, y = blobs(n=300, d=24, spread=3)
+    X = (X > 0) * 1.0 if isinstance(density, po.Bernoulli) else X
+    fitted, order = (
+        po.BayesClassifier(density).fit(X, y),
+        np.argsort(y),
+    )  # alike neighbours let classes drop out
+    X[7, 3] = 0.5
+    np.testing.assert_array_equal(fitted.predict(X[order]), fitted.predict_log_proba(X[order]).argmax(axis=1))
+
+
+def test_source_of_the_colour_table(interpreted):
+    colours = np.random.default_rng(0).integers(120, 136, (2**16, 3), np.uint8)
+    model = po.Model.given(po.Gaussian.given([[120, 128, 128], [135, 128, 128]], np.eye(3), "pooled"))
+    np.testing.assert_array_equal(model.predict(colours), colours[:, 0] > 127)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from posteriori.workflows.demo import demo as demo
     from posteriori.workflows.inspect import inspect as inspect
     from posteriori.workflows.sample import sample as sample
+    from posteriori.workflows.survey import survey as survey
     from posteriori.workflows.train import train as train
 
 __version__ = "0.1.0"
