@@ -2,13 +2,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test wheel lint bench
 
 demo: .venv/has-core
 	$(BIN)/posteriori demo demo --overwrite
 
 test: .venv/has-test
-	$(BIN)/pytest -n 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 $(ARGS)
+
+# Run the demo as a user gets it: from the wheel, with no extras, outside the checkout.
+wheel: | $(BIN)/pip
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	$(BIN)/pip wheel --disable-pip-version-check --quiet --no-deps --wheel-dir "$$work" .; \
+	$(PYTHON) -m venv --without-pip "$$work/venv"; \
+	$(BIN)/pip --python "$$work/venv" install --disable-pip-version-check --quiet --no-compile "$$work"/*.whl; \
+	cd "$$work"; venv/bin/posteriori demo demo; test -s demo/report.html
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import difflib
 import re
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 
 # `Path` halves an address's slashes. A query ends before the punctuation that a message puts after it.
 ADDRESS = re.compile(
@@ -52,6 +53,26 @@ def unknown(what: str, name: object, known: Iterable[object], where: str = "") -
     guess = f" Did you mean '{names[near[0]]}'?" if near else ""
     choice = f" Choose from {listing(names.values())}." if names else ""
     return InputError(f"There is no {what} '{name}'{where and ' in ' + where}.{guess}{choice}")
+
+
+def near_path(path: object) -> str:
+    """A sentence, with a space before it, on what a path that does not exist may have meant. It may be empty."""
+    wrong = Path(str(path))
+    if "*" in wrong.name:
+        return " The pattern matches nothing, or the shell did not expand it."
+    try:
+        while not wrong.parent.exists() and wrong != wrong.parent:
+            wrong = wrong.parent
+        names = {each.name.casefold(): each for each in wrong.parent.iterdir() if each != wrong}
+    except (OSError, ValueError):
+        return ""
+    # A shared ending alone would make any two short names alike.
+    near = [
+        names[name]
+        for name in difflib.get_close_matches(wrong.name.casefold(), names, cutoff=0.7)
+        if difflib.get_close_matches(wrong.stem.casefold(), [Path(name).stem])
+    ]
+    return f" Did you mean '{near[0] / Path(str(path)).relative_to(wrong)}'?" if near else ""
 
 
 def parse_pairs(text: str, example: str) -> dict[str, str]:

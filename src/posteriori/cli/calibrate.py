@@ -3,7 +3,7 @@ from typing import Annotated
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.report.rules import describe_rule
+from posteriori.report.rules import describe_calibration
 
 
 def calibrate(
@@ -42,4 +42,4 @@ def calibrate(
       posteriori calibrate model.json new.csv --positive tumour --miss 0.05 -o capped.json
     """
     calibrated = posteriori.calibrate(**o.arguments(locals()))
-    o.show(posteriori.inspect(calibrated), describe_rule, as_json)
+    o.show(posteriori.inspect(calibrated), describe_calibration, as_json)

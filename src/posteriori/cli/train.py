@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -71,4 +72,7 @@ def train(
       posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
     """
     model = posteriori.train(**o.arguments(locals()))
-    o.show(posteriori.inspect(model), describe, as_json)
+    record = posteriori.inspect(model)
+    if sys.stdout.isatty() and not as_json:  # they are on the screen already; a saved summary keeps them
+        record["warnings"] = []
+    o.show(record, describe, as_json)

@@ -1,20 +1,34 @@
 """A table of costs: true classes down the first column, decisions along the header."""
 
+import re
+from itertools import chain
+
 import numpy as np
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.tables import open_table
-from posteriori.model.classes import Classes
+from posteriori.model.classes import Classes, fold
 
 
 def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     """For each true class, the cost of each decision, under the names that the file gives them."""
     table = open_table(path, classes.names)
-    corner, *decisions = table.columns
-    decisions = [column for column in decisions if column not in table.unnamed]  # spreadsheets leave these
+    batches, known = table.batches(), set(map(fold, classes.names))
+    first = next(batches)
+    others = {
+        column: [fold(cell) for cell in first.text(column) if cell]
+        for column in table.columns
+        if fold(table.names[column]) not in known
+    }
+    corner = next((column for column in others if known.intersection(others[column])), table.columns[0])
+    # A column of numbers under an unknown name is kept: it may be a misspelt class.
+    remarks = [
+        column for column, cells in others.items() if not any(re.match(r"[-+.,]?\d", c) for c in cells)
+    ]
+    decisions = [column for column in table.columns if column not in (corner, *remarks, *table.unnamed)]
     costs: dict[str, dict[str, float]] = {}
-    for batch in table.batches():
+    for batch in chain([first], batches):
         cells = (
             np.array([batch.numbers(column) for column in decisions]).reshape(len(decisions), len(batch)).T
         )

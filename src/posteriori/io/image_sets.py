@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from posteriori.errors import InputError, counted, listing, warn
+from posteriori.errors import InputError, counted, listing, near_path, warn
 from posteriori.io.formats import GEOJSON, IMAGES, suffix
 from posteriori.io.labels import (
     BACKGROUND,
@@ -151,7 +151,9 @@ class ImageLabels:
 
 def _files(folder: Any, suffixes: Sequence[str], what: str) -> list[Path]:
     if not Path(folder).is_dir():
-        raise InputError(f"'{folder}' is not a folder. Give the folder that holds the {what}.")
+        raise InputError(
+            f"'{folder}' is not a folder.{near_path(folder)} Give the folder that holds the {what}."
+        )
     shown = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
     if files := sorted((p for p in shown if suffix(p) in suffixes and p.is_file()), key=lambda p: p.name):
         return files
@@ -199,7 +201,8 @@ def _patients(path: Any, images: list[Path]) -> list[int]:
 
     if not Path(path).is_file():
         raise InputError(
-            f"There is no table '{path}'. For images, --group takes a table of images and patients."
+            f"There is no table '{path}'.{near_path(path)} "
+            "For images, --group takes a table of images and patients."
         )
     table, stems = open_table(path), [_stem(image) for image in images]
     batches = list(table.batches())

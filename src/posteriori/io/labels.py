@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from posteriori.errors import InputError, counted, listing
+from posteriori.errors import InputError, counted, listing, near_path
 from posteriori.io.class_names import classes_from
 from posteriori.io.formats import IMAGES, is_url, suffix
 from posteriori.io.qupath import CLASS_FIELD
@@ -56,7 +56,7 @@ def open_labels(
     With `blocks`, a raster that is mostly labelled or speckled has square blocks as its units.
     """
     if not (is_url(path) or os.path.exists(path)):  # noqa: PTH110
-        raise InputError(f"There is no label file '{path}'. Check the path.")
+        raise InputError(f"There is no label file '{path}'.{near_path(path)} Check the path.")
     if suffix(path) not in IMAGES and not is_url(path) and is_vector(path):
         shapes = Shapes(path, grid, layer, downsample)
         return ShapeLabels(shapes, grid, class_field, group, names, filled=fills_background(unlabelled))

@@ -5,24 +5,25 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import rasterio
 from affine import Affine
+from rasterio.enums import Interleaving
 from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
-from posteriori.errors import InputError
-from posteriori.io.formats import is_url
+from posteriori.errors import InputError, near_path
+from posteriori.io.formats import GEOJSON, is_url, suffix
 
 # Images without georeferencing are welcome. The filter is set once, since threads cannot scope one safely.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
-DIRECT = {
-    "GTIFF_DIRECT_IO": "YES"
-}  # uncompressed pixels go straight to their array, and not through the cache
+# Uncompressed pixels then go straight to their array, and not through the cache.
+DIRECT = {"GTIFF_DIRECT_IO": "YES"}
 TILE = 256  # of the rasters that are written
 # GDAL's cache would otherwise grow to 5% of the machine's memory, with blocks that are read once.
 CACHE = {"GDAL_CACHEMAX": 48 * 2**20}
@@ -53,17 +54,35 @@ def _unless_set(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def open_raster(path: Any, **options: Any) -> Any:
+    direct = suffix(path) in (".tif", ".tiff") and os.path.isfile(path)  # noqa: PTH113
     try:
-        with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS if is_url(path) else DIRECT)):
+        with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS if is_url(path) else DIRECT if direct else {})):
             dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if "No such file" in str(error):
-            raise InputError(f"There is no file '{path}'. Check the path.") from None
+            raise InputError(f"There is no file '{path}'.{near_path(path)} Check the path.") from None
         raise unreadable(path, error) from None
     if not dataset.count:
         inside = f" Give one of its parts, such as '{dataset.subdatasets[0]}'." if dataset.subdatasets else ""
         raise InputError(f"'{path}' has no bands.{inside}")
+    if direct and dataset.compression is None and _is_cut(dataset):
+        dataset.close()
+        raise unreadable(path, OSError("it ends before its last pixels"))
     return dataset
+
+
+def _is_cut(dataset: Any) -> bool:
+    """Direct reads of strips pass over the end of a file in silence. Those of tiles report it."""
+    rows, columns = dataset.block_shapes[0]
+    if dataset.driver != "GTiff" or columns != dataset.width:
+        return False
+    bands = dataset.indexes if dataset.interleaving == Interleaving.band else [1]
+    strips = product(bands, range(-(-dataset.height // rows)))
+    start, band, strip = max(
+        (int(dataset.get_tag_item(f"BLOCK_OFFSET_0_{y}", "TIFF", b) or 0), b, y) for b, y in strips
+    )
+    size = int(dataset.get_tag_item(f"BLOCK_SIZE_0_{strip}", "TIFF", band) or 0)
+    return start + size > os.path.getsize(dataset.name)  # noqa: PTH202
 
 
 def unreadable(path: Any, error: BaseException) -> InputError:
@@ -73,6 +92,11 @@ def unreadable(path: Any, error: BaseException) -> InputError:
         return InputError(
             f"Cannot read '{path.partition('?')[0]}'{f' (HTTP {status[1]})' if status else ''}. Check the "
             "address and the connection, and that it is a raster on a server that takes range requests."
+        )
+    if suffix(path) in (".gpkg", ".shp", *GEOJSON) and "not recognized" in cause:
+        return InputError(
+            f"Cannot read '{os.fspath(path)}' as a raster. Check the order of the arguments: shapes go after "
+            "--labels, and a model first in `classify` or after --model in `assess`."
         )
     # A mosaic's source may be remote, and GDAL names it by whatever follows its last slash.
     cause = re.sub(r"^\S+(?=, band \d)|\S*\?\S+", lambda name: _harmless(name[0]), cause)

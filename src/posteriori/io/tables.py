@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.atomic import PathName
-from posteriori.errors import InputError, counted, unknown
+from posteriori.errors import InputError, counted, near_path, unknown
 from posteriori.io.cells import Batch, bare
 from posteriori.io.formats import PARQUET, WORKBOOKS, suffix
 from posteriori.io.headers import (
@@ -35,7 +35,7 @@ MOST_COLUMNS = 100_000
 def open_table(path: PathName, names: Iterable[str] = ()) -> "Table":
     """The header is the row that holds the most `names`, or else the first that is as wide as the table."""
     if not Path(path).is_file():
-        raise InputError(f"There is no table '{path}'. Check the path.")
+        raise InputError(f"There is no table '{path}'.{near_path(path)} Check the path.")
     kind = Parquet if suffix(path) in PARQUET else Workbook if suffix(path) in WORKBOOKS else Delimited
     return kind(path, {fold(name) for name in names})
 

@@ -11,7 +11,7 @@ import numpy as np
 from posteriori.atomic import Outputs
 from posteriori.decisions.rules import Rule
 from posteriori.densities import Scorer
-from posteriori.errors import InputError
+from posteriori.errors import InputError, near_path
 from posteriori.model.classes import Classes
 from posteriori.model.context import Context
 from posteriori.model.features import Feature, Features
@@ -73,7 +73,8 @@ def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` or `posteriori train` wrote."""
     if not Path(path).is_file():
         raise InputError(
-            f"There is no model file '{path}'. Check the path, or make one with `posteriori train`."
+            f"There is no model file '{path}'.{near_path(path)} "
+            "Check the path, or make one with `posteriori train`."
         )
     with Path(path).open("rb") as file:
         looks_right = b"{" in file.read(16)

@@ -1,5 +1,6 @@
 """A survey, and the areas estimated from it, as plain text."""
 
+import shlex
 from typing import Any
 
 from posteriori.errors import counted
@@ -38,7 +39,7 @@ def describe_survey(record: dict[str, Any]) -> str:
     return (
         f"{table(columns, left=2)}\n\nWrote {counted(record['points'], 'point')} to {output}. "
         "Without looking at the map, fill in the field 'class' of each\nwith its true class, all by name or all by id. "
-        f"Then run:\n\n  posteriori assess MAP --labels {output} --areas"
+        f"Then run:\n\n  posteriori assess MAP --labels {shlex.quote(output)} --areas"
     )
 
 

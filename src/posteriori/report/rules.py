@@ -5,6 +5,17 @@ from typing import Any
 from posteriori.errors import counted, plural
 from posteriori.report.layout import paragraph, percent, table
 
+CALIBRATION = "In calibration: "  # starts the notes on the labels that a rule was last set on
+
+
+def describe_calibration(record: dict[str, Any]) -> str:
+    """The rule, and what was left out of the labels that it was set on."""
+    notes = [
+        note.removeprefix(CALIBRATION) for note in record.get("notes", []) if note.startswith(CALIBRATION)
+    ]
+    lines = ["", "Notes:", *(paragraph(note, "  - ") for note in notes)] if notes else []
+    return "\n".join([describe_rule(record), *lines])
+
 
 def describe_rule(record: dict[str, Any]) -> str:
     """From what `inspect` returns."""

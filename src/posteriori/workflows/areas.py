@@ -9,7 +9,7 @@ import shapely
 
 from posteriori.assessment.areas import stratified
 from posteriori.atomic import PathName
-from posteriori.errors import InputError, counted, listing
+from posteriori.errors import InputError, counted, listing, near_path
 from posteriori.io.class_names import classes_from
 from posteriori.io.formats import IMAGES, suffix
 from posteriori.io.labels import class_values
@@ -89,7 +89,9 @@ def _check(source: Source) -> None:
         if getattr(source, name) is not None:
             raise InputError(f"--areas takes single points over the whole map. Leave out --{name}.")
     if not Path(str(source.labels)).exists():
-        raise InputError(f"There is no label file '{source.labels}'. Check the path.")
+        raise InputError(
+            f"There is no label file '{source.labels}'.{near_path(source.labels)} Check the path."
+        )
     if suffix(str(source.labels)) in IMAGES or not is_vector(source.labels):
         raise InputError(
             "--areas needs reference points, not a label raster: its pixels are no probability sample, "

@@ -11,6 +11,7 @@ from posteriori.errors import InputError, warn
 from posteriori.io.rasters import gdal
 from posteriori.model import Model
 from posteriori.model.external import as_model
+from posteriori.report.rules import CALIBRATION
 from posteriori.training import ruled
 from posteriori.training.fingerprints import Fingerprints
 from posteriori.workflows.rule_options import stated_rules
@@ -73,8 +74,11 @@ def calibrate(
                 "Give separate labels, or give the rule to `train`, which holds some out itself."
             )
         model = ruled.calibrate(model, data, rules)
-    for note in data.summary["notes"]:
-        warn(note)
+    for message in data.summary["warnings"]:
+        warn(message)
+    notes = [note for note in model.summary.get("notes", []) if not note.startswith(CALIBRATION)]
+    notes += [CALIBRATION + note for note in data.summary["notes"]]
+    model = replace(model, summary=model.summary | {"notes": notes})
     if output is not None:
         model.save(output, overwrite=overwrite)
     return model

@@ -53,7 +53,7 @@ def demo(
     model = train(
         [scene], labels=fields, class_field="class", output=model_file, report=report, overwrite=overwrite
     )
-    echo(describe(inspect(model)))
+    echo(describe(inspect(model) | {"warnings": []}))  # `train` has just given them
 
     show("classify", model_file, scene, "-o", map_file)
     classify(model, [scene], output=map_file, overwrite=overwrite)

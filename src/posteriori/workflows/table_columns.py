@@ -19,6 +19,11 @@ def holds_numbers(numerals: int, known: int) -> bool:
 def match(table: Table, features: Features) -> list[str]:
     """The column of each feature: by name, or by place if the model knows no names."""
     if features.named or set(features.names) <= set(table.names.values()):
+        if len(features) > 1 and not {*map(fold, features.names)} & {*map(fold, table.names.values())}:
+            raise InputError(
+                f"The model was trained on {listing(features.names, 6)}, but '{table.path}' has no column of those "
+                f"names. It has {listing(table.names.values(), 6)}. Check that the model is the right one."
+            )
         return [table.find(name) for name in features.names]
     if len(table.columns) != len(features):
         raise InputError(
