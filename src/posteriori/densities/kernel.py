@@ -14,11 +14,14 @@ from posteriori.densities.mixture import check_parts, draw_parts
 from posteriori.densities.normal import Normal
 from posteriori.densities.rows import Rows
 from posteriori.densities.sampled import Sampled
-from posteriori.densities.scorer import Density, check_reach
+from posteriori.densities.scorer import Density, Repair, check_reach
 from posteriori.errors import unknown
 
 BANDWIDTHS = tuple(float(f"{0.5 * 2 ** (step / 2):.2g}") for step in range(-10, 11))
 SHRINKAGES = {"deviation": 1.0, "blend": 0.3, "covariance": 0.01}  # of the pooled covariance, for each metric
+HOLDS_ROWS = Repair(
+    "A kernel density keeps its training rows, so share the model only as you would the data."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,4 +124,4 @@ class KernelDensity(Family):
         shape = np.eye(rows.X.shape[1]) if metric == "euclidean" else pooled.covariances
         covariance = self._within("bandwidth", 1e-150, 1e150) ** 2 * shape
         weights, sizes = rows.weights / rows.totals[rows.y], np.bincount(rows.y)
-        return ParzenDensity(rows.X, weights, sizes, covariance, repairs=pooled.repairs)
+        return ParzenDensity(rows.X, weights, sizes, covariance, repairs=(*pooled.repairs, HOLDS_ROWS))

@@ -1,6 +1,7 @@
 """Pictures that are decoded whole: PNG, JPEG, BMP and DICOM."""
 
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,8 +25,8 @@ class WholePicture(Picture):
         self._pixels: Pixels | None = None
         self.levels = [(width, height) if self._orientation > 4 else (height, width)]
 
-    def _decode(self) -> Pixels:
-        raise NotImplementedError
+    @abstractmethod
+    def _decode(self) -> Pixels: ...
 
     def _upright(self, array: np.ndarray) -> np.ndarray:
         flips = [(), (-1,), (-2, -1), (-2,), (), (-1,), (-2, -1), (-2,)][self._orientation - 1]

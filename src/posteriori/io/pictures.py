@@ -1,6 +1,7 @@
 """Photographs, micrographs and slides as layers: in real colours, upright, and at a chosen resolution."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ PIECE = 1024  # the side of what is decoded at once for resampling
 Pixels = tuple[np.ndarray, np.ndarray | None]
 
 
-class Picture:
+class Picture(ABC):
     """The pixels of an image file, as its format's reader gives them.
 
     Attributes:
@@ -38,9 +39,9 @@ class Picture:
     def __init__(self, path: Any) -> None:
         self.path = path
 
+    @abstractmethod
     def read(self, level: int, window: Window) -> Pixels:
         """Every channel as channels × rows × columns, and which pixels are opaque, if not all."""
-        raise NotImplementedError
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path,)

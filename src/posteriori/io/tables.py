@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,7 +41,7 @@ def open_table(path: PathName, names: Iterable[str] = ()) -> "Table":
     return kind(path, {fold(name) for name in names})
 
 
-class Table:
+class Table(ABC):
     """A table that can be read more than once.
 
     Attributes:
@@ -83,8 +84,8 @@ class Table:
         counts = {"above the header": self._above, "for being blank": self._blank}
         return [f"{counted(count, 'row')} skipped {why}." for why, count in counts.items() if count]
 
-    def _read(self) -> Iterator[Batch]:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self) -> Iterator[Batch]: ...
 
     def _filled(self, frame: pl.DataFrame, lines: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         blank = np.ones(len(frame), bool)

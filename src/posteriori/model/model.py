@@ -207,7 +207,6 @@ class Model:
         shares: Any = None if probabilities is None else np.empty((classes, n), probabilities)
         decision = Decision(np.empty(n, codes.dtype), shares, np.zeros(n) if ratios else None)
         labels_only = self.rule.plain and shares is None and priors is None
-
         by_colour = shares is None and priors is None and not ratios and ColourTable.suits(X, count)
 
         def decide_part(part: slice) -> None:
@@ -249,10 +248,8 @@ class Model:
         """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
         assert self._quick is not None
         self.scorer.check_width(X)
-        found = []
-        for piece in kernels.slices(
-            len(X), int(2e10 / (self.scorer.cost + 8e4))
-        ):  # short, for the cache and Ctrl-C
+        found, size = [], int(2e10 / (self.scorer.cost + 8e4))  # short, for the cache and for Ctrl-C
+        for piece in kernels.slices(len(X), size):
             sure = self._quick(X[piece], codes, labels[piece])
             found.append(piece.start + np.flatnonzero(~sure if valid is None else valid[piece] & ~sure))
         doubtful = np.concatenate(found)
