@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
 
 class Cases(NamedTuple):
@@ -34,6 +33,8 @@ def order_statistic(n: int, cap: float, delta: float) -> int | None:
 
     That probability is P(Binomial(n, 1 − cap) ≥ k) (Tong, Feng and Li 2018).
     """
+    from scipy import special  # slow to import, and most training sets no cap
+
     holds = special.bdtrc(np.arange(n), n, 1 - cap) <= delta
     return int(holds.argmax()) + 1 if holds.any() else None
 

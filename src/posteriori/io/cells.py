@@ -1,5 +1,6 @@
 """What the cells of a table mean: numbers, text, or nothing."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,11 @@ def bare(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().str.normalize("NFC").str.replace(f"(?s)^'({FORMULA})", "$1")
 
 
+def _cleaned(column: pl.Series) -> pl.Series:
+    column = bare(column)
+    return column.set(column.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows of a table.
@@ -48,11 +54,7 @@ class Batch:
 
     def text(self, name: str) -> pl.Series:
         """The cells without spaces around them, and null where missing."""
-        column = self.frame[name]
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-            raise self.error(0, name, f"{column.dtype} is neither numbers nor text. Leave the column out.")
-        column = bare(column.cast(pl.String))
-        return column.set(column.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+        return _cleaned(self._strings(name))
 
     def numerals(self, name: str) -> tuple[int, int]:
         """How many cells look like numbers, and how many are not missing."""
@@ -78,9 +80,26 @@ class Batch:
 
     def positions(self, name: str, known: dict[str, int]) -> np.ndarray:
         """What `known` holds for each folded cell, or NaN."""
-        text = self.text(name)
-        places = {cell: known.get(fold(cell)) for cell in text.drop_nulls().unique()}
-        return text.replace_strict(places, default=None, return_dtype=pl.Float64).to_numpy()
+        raw = self._strings(name)
+        seen = raw.drop_nulls().unique()  # cleaning each different cell once is far quicker
+        places = [None if cell is None else known.get(fold(cell)) for cell in _cleaned(seen)]
+        return raw.replace_strict(
+            seen, pl.Series(places, dtype=pl.Float64), default=None, return_dtype=pl.Float64
+        ).to_numpy()
+
+    def counts(self, name: str) -> Counter[str | None]:
+        """How often each cleaned cell occurs, in the order of first occurrence."""
+        found = self._strings(name).to_frame("cell").group_by("cell", maintain_order=True).len()
+        counts = Counter[str | None]()
+        for cell, count in zip(_cleaned(found["cell"]), found["len"], strict=True):
+            counts[cell] += count
+        return counts
+
+    def _strings(self, name: str) -> pl.Series:
+        column = self.frame[name]
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+            raise self.error(0, name, f"{column.dtype} is neither numbers nor text. Leave the column out.")
+        return column.cast(pl.String)
 
     def _plain(self, name: str) -> pl.Series | None:
         """The column as floats, if it needs no cleaning, as most do not."""

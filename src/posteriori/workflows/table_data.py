@@ -16,10 +16,12 @@ from posteriori.io.tables import Table, open_table
 from posteriori.model import Classes, Feature, Features
 from posteriori.model.classes import fold
 from posteriori.model.summary import Summary
+from posteriori.model.threads import on_threads
 from posteriori.training.labelled import Labelled
 from posteriori.workflows.progress import tracked
 from posteriori.workflows.table_columns import encode, holds_numbers
 
+READERS = 2  # threads that parse while the next batch is read
 MOST_LEVELS = 1000
 ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
 
@@ -42,10 +44,15 @@ def labelled_rows(
     others = {target, group, *map(table.find, ignore)}
     columns = [column for column in table.columns if column not in others and features is None]
     labels, tallies = Counter[str | None](), np.zeros((len(columns), 2), np.int64)
-    for batch in tracked(table.batches(), None, "Reading the table"):
-        labels.update(batch.text(target).to_list())
+
+    def survey(batch: Batch) -> tuple[Counter[str | None], np.ndarray]:
+        numerals = [batch.numerals(column) for column in columns]
+        return batch.counts(target), np.array(numerals, np.int64).reshape(-1, 2)
+
+    for counts, numerals in tracked(on_threads(survey, table.batches(), READERS), None, "Reading the table"):
+        labels.update(counts)
         Classes.check_count(max(len(labels) - 1, 1))
-        tallies += np.array([batch.numerals(column) for column in columns], np.int64).reshape(-1, 2)
+        tallies += numerals
 
     classes, positions, notes = _classes(labels, names)
     summary = Summary(
@@ -58,12 +65,14 @@ def labelled_rows(
     features = features or _features(table, dict(zip(columns, tallies.tolist(), strict=True)), summary)
     used = [table.find(name) for name in features.names]
 
+    def parse(batch: Batch) -> tuple[Batch, np.ndarray, np.ndarray]:
+        return batch, encode(batch, used, features), batch.positions(target, positions)
+
     def blocks() -> Iterator[Rows]:
         numbers, members = dict[str, int](), set[int]()
-        for batch in table.batches():
-            y = batch.positions(target, positions)
+        for batch, X, y in on_threads(parse, table.batches(), READERS):
             labelled = ~np.isnan(y)
-            X, y = encode(batch, used, features)[labelled], y[labelled].astype(np.int64)
+            X, y = X if labelled.all() else X[labelled], y[labelled].astype(np.int64)
             units = _units(batch, group, labelled, numbers) if group else None
             if units is not None:
                 members.update(np.unique(units * len(classes) + y).tolist())
