@@ -111,3 +111,36 @@ def test_training_on_dask_rows_reduces_all_of_them():
         po.BayesClassifier(po.Gaussian(shrinkage=0)).fit(*lazy).model_,
     ):
         np.testing.assert_allclose(model.scorer.covariances, expected, rtol=1e-10)
+
+
+def test_variables_keep_their_own_nodata_and_need_no_dates(files):
+    model, cube = po.train(*files, method="maxlik"), rioxarray.open_rasterio(files[0], masked=True)
+    dataset = cube.assign_coords(band=NAMES).to_dataset("band")
+    dataset["B02"] = dataset["B02"].astype("float64").expand_dims(time=2)
+    dataset["B03"] = dataset["B03"].fillna(-9999.9).astype("float32").assign_attrs(_FillValue=-9999.9)
+    dataset["time_bounds"] = ("time", "ends"), np.zeros((2, 2))
+    np.testing.assert_array_equal(po.classify(model, dataset).isel(time=1), po.classify(model, cube))
+
+
+def test_one_band_needs_no_dimension(files):
+    cube, labels = (rioxarray.open_rasterio(path) for path in files)
+    model = po.train(cube[0], labels, method="maxlik")
+    np.testing.assert_array_equal(po.classify(model, cube[0]), po.classify(model, cube[:1]))
+
+
+def test_gaps_in_labels_are_no_class(files):
+    values, truth = read_raster(files[0]), read_raster(files[1]).reshape(90, 120).copy()
+    truth[:5] = 4
+    masked = np.ma.masked_equal(truth, 4)
+    for labels in masked, da.from_array(masked, chunks=40):
+        assert po.train(values, labels, method="maxlik").classes.names == ("1", "2", "3")
+    for gap, unlabelled in ("", None), (None, None), (np.nan, None), ("x", "x"):
+        labels = np.array(["", "a", "b", "c", gap], object)[truth]
+        assert po.train(values, labels, method="maxlik", unlabelled=unlabelled).classes.names == tuple("abc")
+
+
+def test_labels_are_aligned_despite_rounding(files):
+    cube, labels = (rioxarray.open_rasterio(path) for path in files)
+    moved = labels.assign_coords(x=labels.x + 1e-7 * (np.arange(120) % 2))
+    ours, theirs = (po.train(cube, each, method="maxlik") for each in (moved, labels))
+    np.testing.assert_array_equal(ours.scorer.covariances, theirs.scorer.covariances)

@@ -66,13 +66,20 @@ class Cube:
             grids = {name: each for name, each in data.data_vars.items() if each.ndim}
             if not grids:
                 raise InputError("The Dataset has no variables to take as bands.")
-            most = max(each.ndim for each in grids.values())
-            grids = {name: each for name, each in grids.items() if each.ndim == most}
-            data, tags = data[list(grids)].to_dataarray("band"), [each.attrs for each in grids.values()]
-            data.attrs = tags[0]
+            # A layer without dates, such as elevation, serves for every date. Bounds and the like are no bands.
+            dims = set(max(grids.values(), key=lambda each: (each.ndim, each.size)).dims)
+            grids = {
+                name: each
+                for name, each in grids.items()
+                if set(each.dims) <= dims and each.ndim >= min(len(dims), 2)
+            }
+            data, sources = data[list(grids)].to_dataarray("band"), list(grids.values())
+            data.attrs = sources[0].attrs
         else:
-            tags = None
+            sources = None
         named = hasattr(data, "dims")
+        if named and all(str(dim).lower() in (*ROW_DIMS, *COLUMN_DIMS, "time") for dim in data.dims):
+            data = data.expand_dims("band") if data.ndim > 1 and count in (None, 1) else data
         axis = _band_axis(data, count)
         others = [i for i in range(data.ndim) if i != axis]
         if named:  # rows and columns go last
@@ -83,15 +90,10 @@ class Cube:
             )
         values = (data.data if named else data).transpose(*others[:-2], axis, *others[-2:])
         shape, d = tuple(data.shape[i] for i in others), data.shape[axis]
-        tags = tags or [data.attrs if named else {}] * d
+        sources = sources or [data] * d
+        tags: list[Any] = [each.attrs if named else {} for each in sources]
         coding = Coding(
-            tuple(
-                next(
-                    (float(each[key]) for key in ("_FillValue", "nodata") if each.get(key) is not None),
-                    nodata,
-                )
-                for each in tags
-            ),
+            tuple(_nodata(own, each.dtype, nodata) for own, each in zip(tags, sources, strict=True)),
             tuple((each.get("scale_factor", 1), each.get("add_offset", 0)) for each in tags),
         )
         values, names = values[:, None] if data.ndim == 2 else values, _band_names(data, axis)
@@ -140,6 +142,14 @@ class Cube:
             key: value for key, value in self.template.encoding.items() if key == "grid_mapping"
         }
         return wrapped.transpose(..., *self.template.dims)
+
+
+def _nodata(tags: dict[str, Any], dtype: np.dtype, default: float | None) -> float | None:
+    """Rounded as the band's own pixels are, since stacking may widen them."""
+    mark = next((float(tags[key]) for key in ("_FillValue", "nodata") if tags.get(key) is not None), default)
+    if mark is not None and dtype == np.float32 and abs(mark) < 1e15:
+        return float(np.float32(mark))
+    return mark
 
 
 def _band_axis(data: Any, count: int | None) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.densities import Rows
-from posteriori.errors import InputError
+from posteriori.errors import InputError, listing
 from posteriori.io.cubes import Coding, Cube, is_lazy
 from posteriori.model import Classes, Feature, Features
 from posteriori.model.summary import Summary
@@ -47,26 +47,33 @@ def labelled_array(
     unlabelled: Any = None,
     names: Any = None,
 ) -> Labelled:
-    """`labels` has a class for each row or pixel. Among pixels, NaN and by default 0 mean unlabelled."""
+    """`labels` has a class for each row or pixel. Gaps, and among pixels by default 0, mean unlabelled."""
     whole = Cube.of(data, _band_count(data, labels), nodata)
     cube, pixels = whole.select(bands, None), len(whole.shape) > 1
     if hasattr(labels, "dims") and cube.template is not None:
-        labels = labels.reindex_like(cube.template).broadcast_like(cube.template).transpose(*cube.dims)
+        labels = _aligned(labels, cube)
     fill = getattr(labels, "attrs", {}).get("_FillValue")
-    y = labels.data if hasattr(labels, "dims") else labels if is_lazy(labels) else np.asarray(labels)
+    y = labels.data if hasattr(labels, "dims") else labels if is_lazy(labels) else np.asanyarray(labels)
     if y.shape != cube.shape:
         raise InputError(
             f"The labels have the shape {y.shape}, but must have the data's without its bands, {cube.shape}."
         )
     unlabelled = (0 if pixels else "none") if unlabelled is None else unlabelled
-    blank = [
-        each
-        for each in (fill, None if str(unlabelled).lower() == "none" else float(unlabelled))
-        if each is not None
-    ]
+    # Lazy objects are read whole, since no single chunk tells whether they are text.
+    y = (
+        y.map_blocks(_filled)
+        if is_lazy(y) and y.dtype.kind != "O"
+        else _filled(y.compute() if is_lazy(y) else y)
+    )
     y = y if pixels else y[None]
     found = np.asarray(np.unique(y))
-    found = found[(found == found) & ~np.isin(found, blank)]
+    text = found.dtype.kind == "U"
+    blank: list[Any] = [each for each in (fill, unlabelled) if str(each).lower() != "none"]
+    try:
+        blank = [str(each) if text else float(each) for each in blank]
+    except ValueError:
+        raise InputError(f"The labels are numbers, so '{unlabelled}' cannot mark the unlabelled.") from None
+    found = found[(found == found) & ~np.isin(found, [*blank, ""] if text else blank)]
     Classes.check_count(len(found))
     classes = Classes.of(found.tolist()).renamed(names or {})
 
@@ -81,7 +88,7 @@ def labelled_array(
         if pixels or cube.template is not None
         else Features.unnamed(len(cube.names))
     )
-    notes = [f"The value {blank[-1]:g} means unlabelled."] if blank else []
+    notes = [f"The value {blank[-1]:{'' if text else 'g'}} means unlabelled."] if blank else []
     row, unit = ("pixel", "square") if pixels else ("row", "row")
     summary = Summary(row=row, unit=unit, source_bands=len(whole.names), notes=notes, warnings=[])
     drawn = pixels and not bool(np.isin(y, found).all())
@@ -111,11 +118,48 @@ def labelled_array(
     return Distributed(features, classes, blocks, drawn, summary, lazy=(blocks, lazy))
 
 
+def _aligned(labels: Any, cube: Cube) -> Any:
+    """The labels on the data's coordinates, which rounding may have moved a little."""
+    extra = [dim for dim in labels.dims if dim not in cube.dims]
+    if any(labels.sizes[dim] > 1 for dim in extra):
+        raise InputError(
+            f"The labels have dimensions that the data lack: {listing(extra)}. Select one layer."
+        )
+    labels = labels.squeeze(extra, drop=True)
+    for dim in labels.dims:
+        ours, theirs = cube.template.indexes.get(dim), labels.indexes.get(dim)
+        if ours is None or theirs is None or len(ours) < 2 or ours.dtype.kind != "f":
+            continue
+        if theirs.is_monotonic_increasing or theirs.is_monotonic_decreasing:
+            labels = labels.reindex(
+                {dim: ours}, method="nearest", tolerance=np.abs(np.diff(ours)).min() / 100
+            )
+    return labels.reindex_like(cube.template).broadcast_like(cube.template).transpose(*cube.dims)
+
+
+def _filled(labels: np.ndarray) -> np.ndarray:
+    """Numbers with NaN for each gap, or text with an empty string."""
+    gaps, labels = np.ma.getmaskarray(labels), np.ma.getdata(labels)
+    if labels.dtype.kind == "O":
+        gaps = gaps | np.vectorize(_is_gap, [bool])(labels)
+        known = np.array(labels[~gaps].tolist())
+        labels = np.zeros(labels.shape, known.dtype)
+        labels[~gaps] = known
+    return np.where(gaps, "" if labels.dtype.kind == "U" else np.nan, labels) if gaps.any() else labels
+
+
+def _is_gap(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas' NA
+        return True
+
+
 def _band_count(data: Any, labels: Any) -> int | None:
     """In a plain array, the bands are the axis that the labels lack."""
-    if hasattr(data, "dims") or not np.size(labels):
+    if hasattr(data, "dims") or not labels.size:
         return None
-    return int(data.size // np.size(labels))
+    return int(data.size // labels.size)
 
 
 def _rows(
