@@ -174,3 +174,30 @@ def test_a_full_reference_needs_no_heavy_library(mapped):
     code = "import sys, posteriori; posteriori.assess('map.tif', 'truth.tif'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=mapped[0], text=True).split()
     assert not {"pyogrio", "scipy", "sklearn", "polars", "numba"} & set(loaded)
+
+
+def test_named_ids_join_the_same_names_in_the_reference(tmp_path):
+    path = write_table(tmp_path / "t.csv", y=["1", "water", "2", "3", "town"], predicted=[1, 1, 2, 2, 2])
+    result = po.assess(path, target="y", classes="1=water,2=forest,3=town")
+    assert [each["name"] for each in result["classes"]] == ["water", "forest", "town"]
+    assert result["confusion"] == [[2, 0, 0], [0, 1, 0], [0, 2, 0]]
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("first", ["water", "1"])
+def test_names_for_ids_do_not_shuffle_text_labels(mapped, tmp_path, named, first):
+    scene, names = mapped[0] / "scene.tif", "1=water,2=forest,3=town"
+    model = po.train(scene, mapped[0] / "truth.tif", method="maxlik", classes=names if named else None)
+    boxes, labels = training_boxes(("water", "forest", "town"))
+    path = write_shapes(tmp_path / "text.gpkg", boxes, [first, *labels[1:]])
+    result = po.assess(scene, path, model=model, classes=names)
+    assert [each["name"] for each in result["classes"]] == ["water", "forest", "town"]
+    assert result["accuracy"]["value"] > 0.9
+
+
+def test_names_for_ids_do_not_shuffle_a_column_of_text(tmp_path):
+    y = np.arange(100) % 2
+    x = np.random.default_rng(0).normal(20 * y)
+    model = po.train(write_table(tmp_path / "old.csv", x=x, y=y + 1), target="y", method="gaussian")
+    path = write_table(tmp_path / "new.csv", x=x, y=np.array(["water", "forest"])[y])
+    assert po.assess(path, model=model, classes="1=water,2=forest")["confusion"] == [[50, 0], [0, 50]]

@@ -50,6 +50,10 @@ def assess(
         )
     model, extras = None if model is None else as_model(model), {}
     with gdal(), connect(scheduler) as cluster:
+        if model is not None and source.names:
+            from posteriori.workflows.assess_model import name_ids
+
+            model = name_ids(source, model)
         if areas:
             from posteriori.workflows.areas import estimate_areas
 

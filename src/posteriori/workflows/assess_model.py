@@ -1,11 +1,15 @@
 """Counting what a model makes of labelled pixels or rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from posteriori.errors import InputError
+from posteriori.io.formats import is_url
 from posteriori.model import Model
+from posteriori.model.classes import fold
 from posteriori.training.fingerprints import Fingerprints
 from posteriori.training.labelled import Labelled, Patch
 from posteriori.workflows.assess_outcomes import Assessed, Question
@@ -15,6 +19,38 @@ TRAINED_ON = (
     "The model was trained on these labels, or on many of them, so these figures flatter it. "
     "Assess it on labels that it has not seen."
 )
+
+
+def name_ids(source: Source, model: Model) -> Model:
+    """Text labels have no ids but those typed among them, so names for ids go to the model's instead.
+
+    The source is left with the names that are its own.
+    """
+    if source.is_table:
+        from posteriori.workflows.table_data import labelled_rows
+
+        target = source.target or model.summary.get("target")
+        true = labelled_rows(source.inputs[0], target, (), None, None, model.features).classes
+    else:
+        from posteriori.io.vectors import is_vector
+
+        labels: Any = source.labels
+        if not source.is_folder and (is_url(labels) or not is_vector(labels)):
+            return model
+        try:
+            true = replace(source, classes=None).open(blocks=True).classes
+        except InputError:  # it may need the names or the model; if not, the next reading says why
+            return model
+    if not true.text:
+        return model
+    names, own = {str(key): name for key, name in (source.names or {}).items()}, model.classes
+    unnamed = {str(id_) for id_, name in zip(own.ids, own.names, strict=True) if name == str(id_)}
+    own = own.renamed({key: name for key, name in names.items() if key in unnamed and not own.text})
+    agreed, typed = set(zip(map(str, own.ids), own.names, strict=True)), set(map(fold, true.names))
+    source.classes = {
+        key: name for key, name in names.items() if fold(key) in typed and (key, name) not in agreed
+    }
+    return replace(model, classes=own)
 
 
 def assess_model(source: Source, model: Model, question: Question) -> Assessed:

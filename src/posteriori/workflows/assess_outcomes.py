@@ -63,16 +63,23 @@ class Matched(NamedTuple):
 
 def match_classes(given: Classes, true: Classes, names: Mapping[Any, str] | None, what: str) -> Matched:
     """`what` gave the classes, such as "map". `names` are for the ids of either side."""
-    given, true = _named(given, names or {}), _named(true, names or {})
-    ids, shown, colors, places, by_id = list(given.ids), list(given.names), list(given.colors), [], []
-    for id_, name, color in zip(true.ids, true.names, true.colors, strict=True):
+    given = _named(given, names or {})
+    ids, shown, places, by_id = list(given.ids), list(given.names), [], []
+    colors: list[Any] = list(given.colors)
+    for id_, label, drawn in zip(true.ids, true.names, true.colors, strict=True):
+        # One by one, since a reference may have the same class both as a name and as an id.
+        own = _named(Classes((id_,), (label,), (drawn,), true.text), names or {})
+        color, name = drawn if own.names[0] == label else None, own.names[0]
         try:
-            (k,) = given.match(Classes((id_,), (name,), (color,), true.text))
+            (k,) = given.match(own)
         except InputError:
+            if name in shown[len(given) :]:
+                places.append(shown.index(name))
+                continue
             k = len(ids)
             ids.append(max(*ids, *true.ids) + 1 if id_ in ids or true.text else id_)
             shown.append(name)
-            colors.append(None if color in colors else color)  # type: ignore[arg-type]
+            colors.append(None if color in colors else color)
         if fold(shown[k]) != fold(name):
             by_id.append(f"{id_}={name if shown[k] == str(id_) else shown[k]}")
             if shown[k] == str(id_):
