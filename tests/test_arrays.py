@@ -144,3 +144,8 @@ def test_labels_are_aligned_despite_rounding(files):
     moved = labels.assign_coords(x=labels.x + 1e-7 * (np.arange(120) % 2))
     ours, theirs = (po.train(cube, each, method="maxlik") for each in (moved, labels))
     np.testing.assert_array_equal(ours.scorer.covariances, theirs.scorer.covariances)
+
+
+def test_training_on_an_array_writes_a_report(tmp_path):
+    po.train(*blobs(), method="maxlik", report=tmp_path / "report.html")
+    assert "held-out rows" in (tmp_path / "report.html").read_text()

@@ -94,3 +94,20 @@ def test_costs_may_have_other_columns_in_any_order(text):
     Path("costs.csv").write_text(text)
     costs = read_costs("costs.csv", Classes.of(["low", "high"]))
     assert costs == {"low": {"low": 0, "high": 1}, "high": {"low": 9, "high": 0}}
+
+
+def test_ids_cannot_rename_labels_that_are_names(run, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "x,kind\n" + "".join(f"{i},{'water' if i < 9 else 'forest'}\n" for i in range(20))
+    )
+    outcome = run(
+        "train",
+        tmp_path / "t.csv",
+        "--target",
+        "kind",
+        "--classes",
+        "1=water,2=forest",
+        "-o",
+        tmp_path / "m.json",
+    )
+    assert "names, not ids" in outcome.err

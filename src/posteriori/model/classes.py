@@ -94,6 +94,9 @@ class Classes:
         """The same classes, with other names for some."""
         if not names:
             return self
+        for label in names if self.text else ():  # their ids are only their places in the alphabet
+            if fold(str(label)) not in map(fold, self.names):
+                raise InputError(f"The labels are names, not ids. {unknown('class', label, self.names)}")
         new = {self.find(label): name for label, name in names.items()}
         shown = [new.get(k, name) for k, name in enumerate(self.names)]
         if len(set(shown)) < len(shown):

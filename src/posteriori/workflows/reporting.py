@@ -1,8 +1,7 @@
 """Writing the report: gathering what it shows besides the measures, in bounded memory."""
 
-import operator
 import warnings
-from functools import reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +42,7 @@ def write_report(
 
     Without a model, the source's inputs are a finished map, a folder of maps, or a table.
     """
-    outputs, names = Outputs([path], overwrite=overwrite, inputs=source.paths), source.inputs
+    outputs, names = Outputs([path], overwrite=overwrite, inputs=source.paths), source.inputs or ["array"]
     title = file_name(names[0]) + f" and {len(names) - 1} more" * (len(names) > 1)
     with gdal(), warnings.catch_warnings():
         warnings.simplefilter("ignore", PosterioriWarning)  # the first reading gave them
@@ -61,7 +60,7 @@ def write_report(
 def _shown(source: Source) -> list[list[Any]]:
     """The inputs of each picture. Those of a folder are spread evenly, not picked for their looks."""
     if not source.is_folder:
-        return [] if source.is_table else [source.inputs]
+        return [source.inputs] if source.inputs and not source.is_table else []
     images = list_images(source.inputs[0])
     if source.labels and Path(source.labels).samefile(source.inputs[0]):
         from posteriori.io.image_sets import ImageSet
@@ -73,7 +72,8 @@ def _shown(source: Source) -> list[list[Any]]:
 
 def _some_rows(source: Source, model: Model) -> Rows:
     capacity = int(np.clip(MOST_VALUES / len(model.classes) / len(model.features), 20, MOST_ROWS))
-    return reduce(operator.add, (Sample.of(block, capacity) for block in source.open(model).blocks())).rows
+    data = source.open(model if source.array is None else None)  # an array is only ever the training data
+    return data.fold(partial(Sample.of, capacity=capacity)).rows
 
 
 def _mapped(inputs: list[Any], source: Source, model: Model) -> Preview:
