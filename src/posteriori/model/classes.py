@@ -94,8 +94,10 @@ class Classes:
         """The same classes, with other names for some."""
         if not names:
             return self
-        for label in names if self.text else ():  # their ids are only their places in the alphabet
-            if fold(str(label)) not in map(fold, self.names):
+        for label in (
+            names if self.text else ()
+        ):  # but for a background's 0, their ids are places in the alphabet
+            if fold(str(label)) not in (*map(fold, self.names), "0"):
                 raise InputError(f"The labels are names, not ids. {unknown('class', label, self.names)}")
         new = {self.find(label): name for label, name in names.items()}
         shown = [new.get(k, name) for k, name in enumerate(self.names)]
