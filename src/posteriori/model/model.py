@@ -83,6 +83,11 @@ class Model:
         """The features that are read, rather than derived."""
         return Features(self.features[: len(self.features) // self.context.depth])
 
+    @property
+    def expected_bands(self) -> tuple[list[str], int | None]:
+        """What a scene's bands are matched against: their names, and how many the training scene had."""
+        return self.bands.names, self.summary.get("source_bands")
+
     @classmethod
     def given(
         cls,

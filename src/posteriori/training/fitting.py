@@ -43,8 +43,8 @@ def fit(
     For pixels, `sigmas` are the smoothings to choose from, by whole held-out maps.
     `observe` is shown the held-out rows and what was decided of them, before any rule.
     """
-    usual = usual_priors(method, priors, data.drawn)
-    shares = resolve_priors(usual if priors is None else priors, data.classes, sample.totals)
+    usual = resolve_priors(usual_priors(method, priors, data.drawn), data.classes, sample.totals)
+    shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
     folds, temperature = Folds(sample.rows, data.summary["row"] == "pixel"), 1.0
     families = [family.suited_to(folds.rows, data.features) for family in candidates(method, folds)]
     family = families[0].tuned(
@@ -60,9 +60,7 @@ def fit(
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
         # so that changing them later gives the model that training with them would have.
         with _thread_pools().limit(limits=1):
-            selection = Selection(
-                families, folds, resolve_priors(usual, data.classes, sample.totals), calibrate
-            )
+            selection = Selection(families, folds, usual, calibrate)
             if validate:
                 judged = folds.judged
                 decision = selection.predictions(shares)
@@ -90,7 +88,7 @@ def fit(
     model = estimate(replace(data, summary=summary), family, statistics, sample.totals, shares, temperature)
     if sigmas and len(folds.judged):
         if priors is not None and len(sigmas) > 1:  # nor have the priors a say in the smoothing
-            plain = replace(model, priors=resolve_priors(usual, data.classes, sample.totals))
+            plain = replace(model, priors=usual)
             sigmas = [judge_maps(plain, data, folds, family, sigmas, None).context.smooth]
         model = judge_maps(model, data, folds, family, sigmas, observe)
     if novelty is None:

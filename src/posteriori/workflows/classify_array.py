@@ -32,7 +32,7 @@ def classify_array(
     threads: int | None,
 ) -> Any:
     """The map or, with extras, a Dataset or dict of it and them."""
-    expected = model.bands.names, model.summary.get("source_bands")
+    expected = model.expected_bands
     cube = Cube.of(data, len(model.bands), nodata).select(bands, expected)
     if len(cube.shape) < 2 and model.context.spatial:
         raise InputError("The model uses spatial context, so it needs images: bands, rows and columns.")

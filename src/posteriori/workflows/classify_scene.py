@@ -53,7 +53,7 @@ class SceneClassifier:
             bands=self.bands,
             mask=self.mask,
             nodata=self.nodata,
-            expected=(self.model.bands.names, self.model.summary.get("source_bands")),
+            expected=self.model.expected_bands,
             resolution=self.resolution or self.model.context.resolution,
         )
 

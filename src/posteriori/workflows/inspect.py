@@ -89,7 +89,7 @@ def _explain_pixel(model: Model, inputs: Any, pixel: Any) -> dict[str, Any]:
     from posteriori.model.smoothing import decide_view
     from posteriori.workflows.views import Viewer
 
-    expected = model.bands.names, model.summary.get("source_bands")
+    expected = model.expected_bands
     scene = Scene(inputs, expected=expected, resolution=model.context.resolution)
     try:
         x, y = (

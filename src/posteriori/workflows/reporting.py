@@ -82,7 +82,7 @@ def _mapped(inputs: list[Any], source: Source, model: Model) -> Preview:
         bands=source.bands,
         mask=source.mask,
         nodata=source.nodata,
-        expected=(model.bands.names, model.summary.get("source_bands")),
+        expected=model.expected_bands,
         resolution=source.resolution or model.context.resolution,
     )
     extras = () if model.scorer.kind == "discriminant" else ("confidence",)

@@ -134,7 +134,7 @@ class Source:
         }
         labelling = {name: getattr(self, name) for name in ("class_field", "group", "names", "unlabelled")}
         if model is not None:
-            reading["expected"] = model.bands.names, model.summary.get("source_bands")
+            reading["expected"] = model.expected_bands
             reading["resolution"] = self.resolution or model.context.resolution
         scenes: Any
         if self.is_folder:
