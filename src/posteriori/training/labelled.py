@@ -133,9 +133,7 @@ class Labelled:
                 yield 0, rows, model.decide(rows.X, outcomes, threads=threads, **options)
             return
         smooth = model.context.smooth
-        for rows, places, view, image in self.patches(
-            model.context if smooth else replace(self.context, smooth=0)
-        ):
+        for rows, places, view, image in self.patches(model.context):
             if len(rows) and smooth:
                 yield image, rows, decide_view(model, view, outcomes, **options).part(places)
             elif len(rows):
