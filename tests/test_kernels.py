@@ -1,14 +1,19 @@
 """The compiled path gives what float64 NumPy gives, and so does the kernels' source when Python runs it."""
 
+import os
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from cases import EXACT, blobs
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from llvmlite.binding import ObjectFileRef
+from scipy import special, stats
 
 import posteriori as po
 
@@ -93,20 +98,95 @@ def test_source_means_what_it_computes(interpreted, d, layout):
         np.testing.assert_array_equal(fitted.predict(layout(X)), expected.argmax(axis=1))
 
 
-def test_code_is_cached_and_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch):
-    monkeypatch.setenv("POSTERIORI_CACHE", str(tmp_path))
-    script = "import posteriori as po; print(po.Gaussian.given([0], [1]).log_density([[0]])[0, 0])"
+SCORE = """
+import posteriori as po
+print(po.Gaussian.given([0, 1], [1, 3]).log_density([[0.3]]).tobytes().hex())
+"""
 
-    def compiles():
-        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-        assert float(done.stdout) == pytest.approx(-0.5 * np.log(2 * np.pi))
-        return "Compiling" in done.stderr
 
-    assert compiles()
-    assert not compiles()
+def python(script, cache, **settings):
+    """What a script prints in a new process, and whether it compiled a kernel."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"POSTERIORI_CACHE": str(cache), **settings}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, "Compiling" in done.stderr
+
+
+def machine_code(cache):
+    """The instructions of each kernel. The symbols beside them are numbered anew in each process."""
+    code = {}
+    for path in cache.rglob("*.o"):
+        content = ObjectFileRef.from_data(path.read_bytes()[32:])
+        code[path.relative_to(cache)] = [each.data() for each in content.sections() if each.is_text()]
+    return code
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    """The scores under Numba's default settings, and the cache that they filled."""
+    cache = tmp_path_factory.mktemp("cache")
+    scores, compiled = python(SCORE, cache)
+    assert compiled
+    expected = stats.norm.logpdf(0.3, [0, 1], np.sqrt([1, 3]))
+    np.testing.assert_allclose(np.frombuffer(bytes.fromhex(scores)), expected)
+    return scores, cache
+
+
+def test_a_full_cache_needs_no_numba(usual):
+    scores, cache = usual
+    script = SCORE + "import sys; assert not {'numba', 'importlib.metadata'} & set(sys.modules)"
+    assert python(script, cache) == (scores, False)
+    assert python(script, cache, NUMBA_DISABLE_JIT="1") == (scores, False)
+
+
+def test_a_damaged_cache_is_rebuilt(usual, tmp_path):
+    scores, cache = usual
+    shutil.copytree(cache, tmp_path, dirs_exist_ok=True)
     damaged = min(tmp_path.rglob("*.o"))
     damaged.write_bytes(damaged.read_bytes()[:100])
-    assert compiles()
+    assert python(SCORE, tmp_path) == (scores, True)
+
+
+def test_disabling_the_jit_holds_for_the_users_code_alone(usual, tmp_path):
+    script = SCORE + "import numba; f = lambda: 0; assert numba.njit(f) is f"
+    assert python(script, tmp_path, NUMBA_DISABLE_JIT="1") == (usual[0], True)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "os.environ['NUMBA_BOUNDSCHECK'] = '1'",
+        "os.environ['NUMBA_CPU_NAME'] = 'generic'",
+        "os.environ['NUMBA_OPT'] = '0'",
+        "os.environ['NUMBA_DEBUGINFO'] = '1'",
+        "import numba; numba.config.DISABLE_JIT = True",
+        "import numba; os.environ['NUMBA_DISABLE_JIT'] = '1'",
+    ],
+)
+def test_numbas_settings_do_not_reach_the_cache(usual, tmp_path, setting):
+    scores, cache = usual
+    assert python(f"import os; {setting}{SCORE}", tmp_path) == (scores, True)
+    assert machine_code(tmp_path) == machine_code(cache)
+
+
+def test_each_version_of_the_compilers_has_its_own_cache(tmp_path):
+    script = "from posteriori.kernels import native; print(native._folder())"
+    (tmp_path / "numba").mkdir()
+    (tmp_path / "numba" / "__init__.py").touch()
+    (tmp_path / "numba" / "_version.py").write_text("version = '0.1'")
+    changes = (
+        "",
+        f"import sys; sys.path.insert(0, {str(tmp_path)!r})",
+        "import llvmlite; llvmlite.__version__ = ''",
+    )
+    assert len({python(f"{change}\n{script}", tmp_path) for change in changes}) == 3
+
+
+def test_one_file_imports_numba():
+    sources = Path(po.__file__).parent.rglob("*.py")
+    found = [path.name for path in sources if re.search(rb"(import|from) numba", path.read_bytes())]
+    assert found == ["compiler.py"]
 
 
 @pytest.mark.parametrize("ridge", [1e-4, 0.1])

@@ -2,9 +2,8 @@
 
 import math
 
-from posteriori.kernels.compiler import Array
 from posteriori.kernels.elementary import exp, larger, log, smaller
-from posteriori.kernels.lanes import fetch, full, put, repeat, some, store, where, width
+from posteriori.kernels.lanes import Array, fetch, full, put, repeat, some, store, where, width
 
 
 def decide(
@@ -22,15 +21,21 @@ def decide(
 ) -> None:
     """Bayes' rule and the decision, from log densities times a gain, plus log priors. Scores are used up.
 
-    Args:
-        savings: For each true class and decision, how much less it costs than the worst. May have no rows.
-        positive: The class that wins if its log odds are above the threshold, and only then; or −1.
-        codes: The label of each class, then that of a row whose largest posterior is below `reject`.
-        ratios, posteriors: Filled if they are not empty. The first takes the positive class's log odds.
+    Parameters
+    ----------
+    savings : ndarray
+        For each true class and decision, how much less it costs than the worst. May have no rows.
+    positive : int
+        The class that wins if its log odds are above the threshold, and only then; or −1.
+    codes : ndarray
+        The label of each class, then that of a row whose largest posterior is below `reject`.
+    ratios, posteriors : ndarray
+        Filled if they are not empty. The first takes the positive class's log odds.
     """
     classes, n = len(scores), len(labels)
     for i in range(0, n, width(scores)):
-        top, total, label = full(scores, -math.inf), full(scores, 0.0), repeat(scores, codes[0])
+        top, total = full(scores, -math.inf), full(scores, 0.0)
+        label = repeat(scores, codes[0])
         for k in range(classes):
             joint = gain * fetch(scores, (k, i)) + offsets[k]
             put(scores, (k, i), joint)

@@ -1,12 +1,10 @@
 """Elementary functions on lanes, good to 3e-13 in float64."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from posteriori.kernels.compiler import inline
-from posteriori.kernels.lanes import exponent, nearest, power_of_two, where
+from posteriori.kernels.lanes import Array, exponent, nearest, power_of_two, where
 
 LN2 = math.log(2)
 LN2_HIGH = 0.693359375  # so few bits that its multiples are exact
@@ -15,18 +13,15 @@ EXP_SERIES = np.array([1 / math.factorial(power) for power in range(11)])
 LOG_SERIES = np.array([2 / (2 * power + 1) for power in range(10)])
 
 
-@inline
-def larger(a: Any, b: Any) -> Any:
+def larger(a: Array, b: Array) -> Array:
     return where(a > b, a, b)
 
 
-@inline
-def smaller(a: Any, b: Any) -> Any:
+def smaller(a: Array, b: Array) -> Array:
     return where(a < b, a, b)
 
 
-@inline
-def exp(x: Any, tile: Any) -> Any:
+def exp(x: Array, tile: Array) -> Array:
     """e to a power of at most zero, in the precision of a tile. What would underflow gives zero."""
     floor, degree = (-708.0, 10) if tile.itemsize == 8 else (-87.0, 6)
     held = larger(x, floor)
@@ -38,8 +33,7 @@ def exp(x: Any, tile: Any) -> Any:
     return where(x > floor, series * power_of_two(halvings), 0.0)
 
 
-@inline
-def log(x: Any) -> Any:
+def log(x: Array) -> Array:
     """The logarithm of a positive number, by the series of 2 artanh((m − 1) / (m + 1))."""
     doublings = exponent(x * math.sqrt(2))
     mantissa = x * power_of_two(0.0 - doublings)

@@ -2,40 +2,38 @@
 
 import math
 
-from posteriori.kernels.compiler import Array, inline
 from posteriori.kernels.elementary import larger, smaller
-from posteriori.kernels.lanes import fetch, full, put, repeat, store, where, width
+from posteriori.kernels.lanes import Array, fetch, full, put, repeat, store, where, width
 from posteriori.kernels.loading import load
 from posteriori.kernels.mixing import log_sum
-from posteriori.kernels.scoring import MANY, diagonal, linear, mahalanobis, quadratic
+from posteriori.kernels.scoring import MANY_FEATURES, diagonal, linear, mahalanobis, quadratic
 
-HOPELESS = 16.0  # a class that trails the best by this much is not worth finishing
+PRUNING_MARGIN = 16.0  # a class that trails the best by this much is not worth finishing
 
 
-@inline
-def _race(
-    x: Array, factors: Array, shifts: Array, peaks: Array, offsets: Array, first: int, scores: Array
+def _quadratic_pruned(
+    x: Array, factors: Array, shifts: Array, log_normalizers: Array, offsets: Array, first: int, scores: Array
 ) -> int:
     """As `quadratic`, but a class that has lost keeps a score that is too high, and still too low to win.
 
     It starts from the class that has just won, since neighbouring pixels are alike, and returns the next.
     """
+    classes = len(log_normalizers)
     for i in range(0, x.shape[1], width(x)):
         best = full(x, -math.inf)
-        for step in range(len(peaks)):
-            k = first + step - len(peaks) * (first + step >= len(peaks))
-            enough = 2.0 * (peaks[k] + offsets[k] + HOPELESS - best)
-            score = peaks[k] - 0.5 * mahalanobis(x, i, factors, shifts, k, enough)
+        for step in range(classes):
+            k = first + step if first + step < classes else first + step - classes
+            enough = 2.0 * (log_normalizers[k] + offsets[k] + PRUNING_MARGIN - best)
+            score = log_normalizers[k] - 0.5 * mahalanobis(x, i, factors, shifts, k, enough)
             put(scores, (k, i), score)
             best = larger(score + offsets[k], best)
-        for k in range(len(peaks)):
+        for k in range(classes):
             if scores[k, i] + offsets[k] > scores[first, i] + offsets[first]:
                 first = k
     return first
 
 
-@inline
-def _doubt_other_values(x: Array, norms: Array) -> None:
+def _flag_other_values(x: Array, norms: Array) -> None:
     """Binary features are framed as −1 and 1. Any other value must go to float64, to be marginalised out."""
     for i in range(0, x.shape[1], width(x)):
         worst = full(x, 0.0)
@@ -45,7 +43,6 @@ def _doubt_other_values(x: Array, norms: Array) -> None:
         put(norms, i, where(worst > 0.0, math.inf, fetch(norms, i)))
 
 
-@inline
 def _pick(
     scores: Array, offsets: Array, norms: Array, tolerance: Array, codes: Array, labels: Array, sure: Array
 ) -> None:
@@ -69,7 +66,7 @@ def label(
     frame: Array,
     factors: Array,
     shifts: Array,
-    peaks: Array,
+    log_normalizers: Array,
     starts: Array,
     binary: int,
     offsets: Array,
@@ -81,29 +78,25 @@ def label(
 ) -> None:
     """Load, score and pick without leaving the cache. The parameters' shapes say what kind of scorer they are.
 
-    See `Narrow` for those. `space` is a tile with room for the features, lengths, scores and any components.
+    See `Float32Form` for those. `space` is a tile with room for the features, lengths, scores and any components.
     """
-    d, size, winner = X.shape[1], space.shape[1], 0
-    x, norms, scores, parts = (
-        space[:d],
-        space[d],
-        space[d + 1 : d + 1 + len(codes)],
-        space[d + 1 + len(codes) :],
-    )
+    d, size = X.shape[1], space.shape[1]
+    x, norms = space[:d], space[d]
+    scores, parts = space[d + 1 : d + 1 + len(codes)], space[d + 1 + len(codes) :]
+    winner = 0
     for start in range(0, len(X), size):
-        load(X[start : start + size], frame, x, norms)
+        stop = start + size
+        load(X[start:stop], frame, x, norms)
         if shifts.ndim == 1:
-            linear(x, factors, peaks, scores)
+            linear(x, factors, log_normalizers, scores)
             if binary:
-                _doubt_other_values(x, norms)
+                _flag_other_values(x, norms)
         elif factors.ndim == 2:
-            diagonal(x, factors, shifts, peaks, scores)
-        elif d > MANY and not len(starts):
-            winner = _race(x, factors, shifts, peaks, offsets, winner, scores)
+            diagonal(x, factors, shifts, log_normalizers, scores)
+        elif d > MANY_FEATURES and not len(starts):
+            winner = _quadratic_pruned(x, factors, shifts, log_normalizers, offsets, winner, scores)
         else:
-            quadratic(x, factors, shifts, peaks, parts if len(starts) else scores)
+            quadratic(x, factors, shifts, log_normalizers, parts if len(starts) else scores)
             if len(starts):
                 log_sum(parts, starts, scores)
-        _pick(
-            scores, offsets, norms, tolerance, codes, labels[start : start + size], sure[start : start + size]
-        )
+        _pick(scores, offsets, norms, tolerance, codes, labels[start:stop], sure[start:stop])

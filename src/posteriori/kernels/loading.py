@@ -2,30 +2,25 @@
 
 import numpy as np
 
-from posteriori.kernels.compiler import Array, inline
-from posteriori.kernels.lanes import ROWS, gather_column, prefetch, put, read_column, read_columns
+from posteriori.kernels.lanes import ROWS, Array, gather_column, prefetch, put, read_column, read_columns
 
 
-@inline
 def _place(values: Array, j: int, i: int, frame: Array, tile: Array) -> Array:
     framed = (values - frame[j, 0] - frame[j, 1]) * frame[j, 2]
     put(tile, (j, i), framed)
     return framed * framed
 
 
-@inline
 def _column(X: Array, i: int, j: int, frame: Array) -> Array:
     return read_column(X, (i, j), frame) if X.strides[0] == X.itemsize else gather_column(X, (i, j), frame)
 
 
-@inline
 def _look_ahead(X: Array, i: int, j: int) -> None:
     """Ask for as much of the next tile's rows as one step reads of this one's. Memory cannot guess the jumps."""
     for line in range(X.itemsize):
         prefetch(X, (i, j * ROWS + line * 64 // X.itemsize))
 
 
-@inline
 def load(X: Array, frame: Array, tile: Array, norms: Array) -> None:
     """Fill a tile from rows of any dtype and layout, and note each row's squared length.
 

@@ -2,14 +2,12 @@
 
 import math
 
-from posteriori.kernels.compiler import Array, inline
 from posteriori.kernels.elementary import exp, larger, log
-from posteriori.kernels.lanes import fetch, full, put, some, width
+from posteriori.kernels.lanes import Array, fetch, full, put, some, width
 
 LOST = 40.0  # a term this far below the largest, in logs, does not change a float64 sum
 
 
-@inline
 def _add_up(logs: Array, i: int, first: int, stop: int, top: Array, total: Array) -> tuple[Array, Array]:
     """Add some rows of logs to a sum that is held as total × exp(top)."""
     highest = top
@@ -23,7 +21,6 @@ def _add_up(logs: Array, i: int, first: int, stop: int, top: Array, total: Array
     return highest, total
 
 
-@inline
 def log_sum(components: Array, starts: Array, scores: Array) -> None:
     """Class k is the sum of the components from starts[k] up to starts[k + 1]."""
     for i in range(0, scores.shape[1], width(scores)):
@@ -33,8 +30,8 @@ def log_sum(components: Array, starts: Array, scores: Array) -> None:
             put(scores, (k, i), top + log(total))
 
 
-def parzen(x: Array, points: Array, peaks: Array, starts: Array, spare: Array, scores: Array) -> None:
-    """Sum exp(peak − |x − point|²) over each class's points, which come in fours, for whitened rows."""
+def parzen(x: Array, points: Array, log_weights: Array, starts: Array, spare: Array, scores: Array) -> None:
+    """Sum exp(log weight − |x − point|²) over each class's points, which come in fours, for whitened rows."""
     for i in range(0, x.shape[1], width(x)):
         for k in range(len(scores)):
             top, total = full(x, -math.inf), full(x, 0.0)
@@ -42,8 +39,8 @@ def parzen(x: Array, points: Array, peaks: Array, starts: Array, spare: Array, s
                 count = min(len(spare), starts[k + 1] - first)
                 for row in range(0, count, 4):
                     p = first + row
-                    a, b = full(x, peaks[p]), full(x, peaks[p + 1])
-                    c, d = full(x, peaks[p + 2]), full(x, peaks[p + 3])
+                    a, b = full(x, log_weights[p]), full(x, log_weights[p + 1])
+                    c, d = full(x, log_weights[p + 2]), full(x, log_weights[p + 3])
                     for j in range(len(x)):
                         band = fetch(x, (j, i))
                         da, db = band - points[p, j], band - points[p + 1, j]

@@ -1,14 +1,14 @@
 """Run kernels from machine code kept on disk.
 
 Starting Numba takes longer than classifying most scenes, so it is imported only to compile. The code is
-filed under a digest of every kernel's source and of the processor, and cannot go stale.
+filed under a digest of every kernel's source, the processor and the compilers' versions, so it cannot go stale.
 """
 
 import contextlib
 import ctypes
 import functools
 import hashlib
-import importlib
+import importlib.util
 import logging
 import os
 import sys
@@ -34,24 +34,20 @@ class Kernel:
 
     def __init__(self, module: str, name: str, any_layout: int | None = None) -> None:
         self.module, self.name, self._any_layout = module, name, any_layout
-        self._entries: dict[Signature, Any] = {}
+        self._entries: dict[Signature, Callable[..., None]] = {}
 
     @property
     def source(self) -> Callable[..., None]:
         return getattr(importlib.import_module(f"{__package__}.{self.module}"), self.name)
 
-    def __call__(self, *arguments: Any) -> None:
+    def __call__(self, *arguments: np.ndarray | float) -> None:
         arrays = [np.asarray(argument) for argument in arguments]
-        signature = tuple(
-            [
-                (each.dtype, each.ndim, each.flags.c_contiguous and i != self._any_layout)
-                for i, each in enumerate(arrays)
-            ]
-        )
+        contiguous = [each.flags.c_contiguous and i != self._any_layout for i, each in enumerate(arrays)]
+        signature = tuple([(each.dtype, each.ndim, contiguous[i]) for i, each in enumerate(arrays)])
         entry = self._entries.get(signature) or self._link(signature)
         entry((ctypes.c_void_p * len(arrays))(*map(id, arrays)))
 
-    def _link(self, signature: Signature) -> Any:
+    def _link(self, signature: Signature) -> Callable[..., None]:
         with _lock:
             if signature not in self._entries:
                 code = self._machine_code(signature)
@@ -76,7 +72,7 @@ class Kernel:
             path.write_bytes(_digest(code) + code)
         return code
 
-    def module_for(self, signature: Signature) -> Any:
+    def module_for(self, signature: Signature) -> llvm.ModuleRef:
         from posteriori.kernels.compiler import to_llvm
 
         return llvm.parse_assembly(to_llvm(self.source, signature))
@@ -93,16 +89,21 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _machine() -> Any:
-    name, features = _processor()
+def _machine() -> llvm.TargetMachine:
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(name, features, opt=3, jit=True)
+    return target.create_target_machine(*_processor(), opt=3, jit=True)
+
+
+def _numba_version() -> bytes:
+    """The file that states it. Importing Numba, or even `importlib.metadata`, would slow every start."""
+    spec = importlib.util.find_spec("numba")
+    return Path(spec.origin).with_name("_version.py").read_bytes() if spec and spec.origin else b""
 
 
 @functools.cache
 def _folder() -> Path:
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    platform = repr((_processor(), llvmlite.__version__, sys.version)).encode()
+    platform = repr((_processor(), _numba_version(), llvmlite.__version__, sys.version)).encode()
     root = os.environ.get("POSTERIORI_CACHE") or platformdirs.user_cache_dir("posteriori")
     return Path(root, _digest(sources + platform).hex()[:16])
 

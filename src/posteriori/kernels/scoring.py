@@ -2,13 +2,11 @@
 
 import math
 
-from posteriori.kernels.compiler import Array, inline
-from posteriori.kernels.lanes import fetch, full, put, some, width
+from posteriori.kernels.lanes import Array, fetch, full, put, some, width
 
-MANY = 16  # features
+MANY_FEATURES = 16
 
 
-@inline
 def mahalanobis(x: Array, i: int, factors: Array, shifts: Array, k: int, enough: Array) -> Array:
     """|Wx + b|² for a lower-triangular W: a sum of squares, in which nothing cancels.
 
@@ -41,32 +39,30 @@ def mahalanobis(x: Array, i: int, factors: Array, shifts: Array, k: int, enough:
         z3 += factors[k, r + 3, r + 2] * band
         z3 += factors[k, r + 3, r + 3] * fetch(x, (r + 3, i))
         total = total + z0 * z0 + z1 * z1 + z2 * z2 + z3 * z3
-        if r >= MANY and not some(total < enough):
+        if r >= MANY_FEATURES and not some(total < enough):
             break
     return total
 
 
-@inline
-def quadratic(x: Array, factors: Array, shifts: Array, peaks: Array, scores: Array) -> None:
-    """Log densities of Gaussians, each given by its whitening factor, its shift and its log at the mean."""
+def quadratic(x: Array, factors: Array, shifts: Array, log_normalizers: Array, scores: Array) -> None:
+    """Log densities of Gaussians, each given by its whitening factor, its shift and its log normalizer."""
     for i in range(0, x.shape[1], width(x)):
-        for k in range(len(peaks)):
-            put(scores, (k, i), peaks[k] - 0.5 * mahalanobis(x, i, factors, shifts, k, full(x, math.inf)))
+        for k in range(len(log_normalizers)):
+            distance = mahalanobis(x, i, factors, shifts, k, full(x, math.inf))
+            put(scores, (k, i), log_normalizers[k] - 0.5 * distance)
 
 
-@inline
-def diagonal(x: Array, factors: Array, shifts: Array, peaks: Array, scores: Array) -> None:
+def diagonal(x: Array, factors: Array, shifts: Array, log_normalizers: Array, scores: Array) -> None:
     """The same, for factors that are diagonal."""
     for i in range(0, x.shape[1], width(x)):
-        for k in range(len(peaks)):
+        for k in range(len(log_normalizers)):
             total = full(x, 0.0)
             for j in range(x.shape[0]):
                 z = factors[k, j] * fetch(x, (j, i)) + shifts[k, j]
                 total += z * z
-            put(scores, (k, i), peaks[k] - 0.5 * total)
+            put(scores, (k, i), log_normalizers[k] - 0.5 * total)
 
 
-@inline
 def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
     """Wx + b. Three classes share each fetch of x; the last may be done twice."""
     last = len(intercepts) - 1
@@ -84,7 +80,6 @@ def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
             put(scores, (c, i), third)
 
 
-@inline
 def _remove(vector: Array, basis: Array, count: int) -> float:
     """Take from a vector its parts along some orthonormal rows, and return its squared length."""
     for r in range(count):

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from posteriori.kernels.compiler import Array, inline
 from posteriori.kernels.elementary import larger
-from posteriori.kernels.lanes import fetch, full, put, sqrt, store, width
+from posteriori.kernels.lanes import Array, fetch, full, put, sqrt, store, width
 
 
-@inline
 def _down(source: Array, row: int, i: int, weights: Array) -> tuple[Array, Array]:
     """Weighted sums of the values in a column, and of their squares."""
     reach = len(weights) - 1
@@ -19,7 +17,6 @@ def _down(source: Array, row: int, i: int, weights: Array) -> tuple[Array, Array
     return sums, squares
 
 
-@inline
 def _along(source: Array, row: int, i: int, weights: Array) -> Array:
     reach, sums = len(weights) - 1, full(source, 0.0)
     for near in range(reach + 1):
@@ -55,7 +52,6 @@ def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array
                     store(deviations, (top + row, i), sqrt(sqrt(larger(variance, 0.0))), n - i)
 
 
-@inline
 def _colour(X: Array, i: int) -> Array:
     return np.uint32(np.uint32(X[i, 0]) << 16 | np.uint32(X[i, 1]) << 8 | np.uint32(X[i, 2]))
 

@@ -1,10 +1,8 @@
 """Scores that are looked up. Whatever a table does not list adds nothing, which marginalises it out."""
 
-from posteriori.kernels.compiler import Array, inline
-from posteriori.kernels.lanes import fetch, full, put, where, width
+from posteriori.kernels.lanes import Array, fetch, full, put, where, width
 
 
-@inline
 def _last_at_most(values: Array, first: int, stop: int, value: float) -> int:
     """The place of the last of some rising values that is at most this one, or else of the first."""
     size = stop - first
