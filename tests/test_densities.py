@@ -8,7 +8,9 @@ import pytest
 from cases import blobs
 
 import posteriori as po
+from posteriori.densities.independent import adapt_family
 from posteriori.model import Features
+from posteriori.model.features import Feature
 
 CONTINUOUS = {
     "full": po.Gaussian(shrinkage=0),
@@ -125,6 +127,24 @@ def test_a_class_without_rows_has_probability_zero(name):
     assert not posteriors[:, 1].any()
     expected = po.BayesClassifier(CASES[name][0]).fit(X, y).predict_proba(X)
     np.testing.assert_allclose(posteriors[:, ::2], expected, atol=1e-9)
+
+
+def test_categories_are_left_to_a_family_that_takes_them(name):
+    rows = fitted(name)[1]
+    rows = po.Rows(np.c_[rows.X, np.arange(len(rows)) % 3], rows.y, rows.weights, 3)
+    columns = [*Features.unnamed(2), Feature("soil", ("clay", "loam", "sand"))]
+    if name == "bernoulli":
+        with pytest.raises(po.InputError, match="soil"):
+            adapt_family(CASES[name][0], rows, columns)
+        return
+    family = adapt_family(CASES[name][0], rows, columns)
+    density = family.estimate(family.summarize(rows))
+    shares = np.exp(density.marginal(np.array([2])).log_density([[0], [1], [2]]))
+    np.testing.assert_allclose(shares.sum(axis=0), 1)
+    np.testing.assert_allclose(
+        density.marginal(np.array([0, 1])).log_density(rows.X[:, :2]),
+        fitted(name)[2].log_density(rows.X[:, :2]),
+    )
 
 
 def test_source_gives_the_compiled_result(name, request):

@@ -125,6 +125,7 @@ class Bernoulli(Family):
 
     smoothing: float | str = 1.0
     threshold: float | None = None
+    takes_categories = True  # so as to refuse them by name
 
     @staticmethod
     def given(probabilities: ArrayLike) -> BinaryDensity:

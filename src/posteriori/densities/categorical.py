@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori import kernels
-from posteriori.densities.family import Column, Family
+from posteriori.densities.family import Family
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, Scorer, checked
 from posteriori.errors import InputError
@@ -101,6 +101,7 @@ class Categorical(Family):
     """
 
     smoothing: float | str = 1.0
+    takes_categories = True
 
     @staticmethod
     def given(probabilities: Sequence[ArrayLike]) -> CategoricalDensity:
@@ -120,9 +121,6 @@ class Categorical(Family):
     @property
     def statistics(self) -> Hashable:
         return "tally"
-
-    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
-        return self
 
     def summarize(self, rows: Rows) -> Tally:
         columns, classes = [], rows.n_classes

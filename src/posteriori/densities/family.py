@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Scorer
@@ -46,6 +46,8 @@ class Settings:
 class Family(Settings, ABC):
     """Its fields are its settings. One that is "auto" is tuned by cross-validation."""
 
+    takes_categories: ClassVar[bool] = False  # whether it models columns of more than two categories
+
     @abstractmethod
     def summarize(self, rows: Rows) -> Any:
         """Statistics of some rows. Adding two gives those of all their rows."""
@@ -67,14 +69,8 @@ class Family(Settings, ABC):
         return replace(self, **settings)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> "Family":
-        """A copy with whatever follows from the data filled in.
-
-        A family for numbers leaves the columns that hold several categories to `Categorical`.
-        """
-        from posteriori.densities.independent import Independent
-
-        numbers = tuple(j for j, column in enumerate(columns) if len(column.levels or ()) <= 2)
-        return self if len(numbers) == len(columns) else Independent({numbers: self}).suited_to(rows, columns)
+        """A copy with whatever follows from the data filled in."""
+        return self
 
     @property
     def statistics(self) -> Hashable:

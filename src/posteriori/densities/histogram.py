@@ -92,7 +92,7 @@ class Histogram(Family):
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
         room = int((MOST_CELLS / 16 / rows.n_classes) ** (1 / len(columns)) + 1e-9)
-        return Family.suited_to(replace(self, max_bins=min(self.max_bins, max(room, 2))), rows, columns)
+        return replace(self, max_bins=min(self.max_bins, max(room, 2)))
 
     @property
     def statistics(self) -> Hashable:

@@ -113,6 +113,7 @@ class Independent(Family):
     """
 
     densities: Mapping[Any, Family] | None = None
+    takes_categories = True
 
     def __str__(self) -> str:
         parts = [f"{family} for {counted(len(key), 'column')}" for key, family in self._parts.items()]
@@ -156,7 +157,7 @@ class Independent(Family):
         kinds = {j: _kind(rows.X[:, j], columns[j]) for j in np.setdiff1d(range(len(names)), taken).tolist()}
         rest = [(tuple(j for j in kinds if kinds[j] == kind), family) for kind, family in usual.items()]
         parts = {
-            key: family.suited_to(rows.columns(list(key)), [columns[j] for j in key])
+            key: adapt_family(family, rows.columns(list(key)), [columns[j] for j in key])
             for key, family in given + rest
             if key
         }
@@ -180,6 +181,15 @@ class Independent(Family):
             if len(parts) == 1
             else ProductDensity(parts, tuple(map(np.array, keys)), repairs=repairs)
         )
+
+
+def adapt_family(family: Family, rows: Rows, columns: Sequence[Column]) -> Family:
+    """A family, suited to the data. One for numbers leaves columns of several categories to `Categorical`."""
+    family = family.suited_to(rows, columns)
+    numbers = tuple(j for j, column in enumerate(columns) if len(column.levels or ()) <= 2)
+    if family.takes_categories or len(numbers) == len(columns):
+        return family
+    return Independent({numbers: family}).suited_to(rows, columns)
 
 
 def _place(column: Any, names: list[str]) -> int:

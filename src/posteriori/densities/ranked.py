@@ -97,7 +97,7 @@ class Ranked(Family):
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
         if any(len(column.levels or ()) > 2 for column in columns):
-            return super().suited_to(rows, columns)
+            return self  # categories have no ranks; `adapt_family` comes back with the other columns
         knots = tuple(_knots(column, rows.weights) for column in rows.X.T)
         return replace(self, density=self.density.suited_to(rows, columns), knots=knots)
 

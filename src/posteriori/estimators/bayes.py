@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriori.decisions.priors import Priors, resolve_priors
 from posteriori.densities import Bernoulli, Family, Independent, Ranked, Rows, Sample
+from posteriori.densities.independent import adapt_family
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
 from posteriori.model import Classes, Features
@@ -66,9 +67,9 @@ class BayesClassifier(ProbabilisticClassifier):
         data = Labelled(features, classes, lambda: [rows])
         if fixed := self._fixed_family():
             if first:
-                self._family = fixed.suited_to(rows, features)
+                self._family = adapt_family(fixed, rows, features)
             elif self._seen:
-                family = fixed.suited_to(self._seen.rows + rows, features)
+                family = adapt_family(fixed, self._seen.rows + rows, features)
                 if family.statistics != self._family.statistics:
                     self._statistics = family.summarize(self._seen.rows)
                 self._family = family

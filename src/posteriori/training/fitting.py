@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from posteriori.decisions.priors import Priors, resolve_priors
 from posteriori.densities import Family, Sample
+from posteriori.densities.independent import adapt_family
 from posteriori.errors import InputError, counted, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Summary, Trial
@@ -46,7 +47,7 @@ def fit(
     usual = resolve_priors(usual_priors(method, priors, data.drawn), data.classes, sample.totals)
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
     folds, temperature = Folds(sample.rows, data.summary["row"] == "pixel"), 1.0
-    families = [family.suited_to(folds.rows, data.features) for family in candidates(method, folds)]
+    families = [adapt_family(family, folds.rows, data.features) for family in candidates(method, folds)]
     family = families[0].tuned(
         {name: values[len(values) // 2] for name, values in families[0].grid().items()}
     )

@@ -26,6 +26,7 @@ class LinearFamily(Family):
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
     gives: ClassVar[str]
+    takes_categories = True
 
     @abstractmethod
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
