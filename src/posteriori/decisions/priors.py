@@ -1,7 +1,7 @@
 """Prior probabilities, from the ways users state them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,24 +11,31 @@ Priors = str | Mapping[Any, float] | Sequence[float] | np.ndarray
 EXAMPLE = "Give 'equal', 'sample', or shares such as 'forest=0.6,water=0.4'."
 
 
-def resolve_priors(priors: Priors, classes: Any, totals: np.ndarray) -> np.ndarray:
+class ClassNames(Protocol):
+    """What decisions need of a model's classes. `find` gives the position of a name or id."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+    def find(self, label: object) -> int: ...
+
+
+def resolve_priors(priors: Priors, classes: ClassNames, totals: np.ndarray) -> np.ndarray:
     """One prior for each class, summing to one. A class without training data always gets zero.
 
-    Args:
-        priors: "equal", "sample", "a=0.6,b=0.4", a mapping from classes, or numbers in the classes' order.
-            Numbers are scaled to sum to one.
-        classes: The model's `Classes`.
-        totals: The training weight of each class.
+    Parameters
+    ----------
+    priors : str, mapping or array-like
+        "equal", "sample", "a=0.6,b=0.4", a mapping from classes, or numbers in the classes' order.
+        Numbers are scaled to sum to one.
+    classes : ClassNames
+        The model's classes.
+    totals : ndarray of shape (n_classes,)
+        The training weight of each class.
     """
-    if isinstance(priors, str):
-        named: dict[str, Any] = {"equal": np.ones(len(totals)), "sample": totals}
-        if "=" not in priors and priors.lower() not in named:
-            raise InputError(f"Cannot read the priors '{priors}'. {EXAMPLE}")
-        priors = cast(Any, parse_pairs(priors, EXAMPLE) if "=" in priors else named[priors.lower()])
-    if hasattr(priors, "items"):
-        priors = _in_order(dict(priors.items()), classes, totals)
+    given = _parse(priors, totals) if isinstance(priors, str) else priors
+    ordered = _in_order(dict(given.items()), classes, totals) if hasattr(given, "items") else given
     try:
-        shares = np.array(priors, float)
+        shares = np.array(ordered, float)
     except (TypeError, ValueError):
         raise InputError(f"The priors must be numbers. {EXAMPLE}") from None
     if shares.shape != totals.shape:
@@ -43,7 +50,15 @@ def resolve_priors(priors: Priors, classes: Any, totals: np.ndarray) -> np.ndarr
     return shares / shares.sum()
 
 
-def _in_order(priors: dict[Any, Any], classes: Any, totals: np.ndarray) -> list[Any]:
+def _parse(text: str, totals: np.ndarray) -> dict[str, str] | np.ndarray:
+    if "=" in text:
+        return parse_pairs(text, EXAMPLE)
+    if text.lower() not in ("equal", "sample"):
+        raise InputError(f"Cannot read the priors '{text}'. {EXAMPLE}")
+    return totals if text.lower() == "sample" else np.ones(len(totals))
+
+
+def _in_order(priors: Mapping[Any, object], classes: ClassNames, totals: np.ndarray) -> list[object]:
     shares = {classes.find(name): share for name, share in priors.items()}
     if len(shares) < len(priors):
         raise InputError("The priors name one class twice. Give each class once.")

@@ -1,12 +1,13 @@
 """Decision rules as users state them, and the one record that they all become."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from posteriori.decisions.priors import ClassNames
 from posteriori.densities.family import Settings
 from posteriori.densities.scorer import checked
 from posteriori.errors import InputError, listing, unknown
@@ -26,7 +27,7 @@ class NeymanPearson(Settings):
             expectation is within the cap. "empirical": the held-out rate is. "model": the model's own is.
     """
 
-    positive: Any
+    positive: object
     false_alarm: float | None = None
     miss: float | None = None
     control: str = "probable"
@@ -60,11 +61,11 @@ class MinimumRisk(Settings):
 
     costs: Any
 
-    def matrix(self, classes: Any) -> np.ndarray:
+    def matrix(self, classes: ClassNames) -> np.ndarray:
         costs = self.costs.to_dict("index") if hasattr(self.costs, "iloc") else self.costs
         if hasattr(costs, "items"):
             costs = [_by_class(row, classes, "column") for row in _by_class(costs, classes, "row")]
-        return checked(costs, "costs", len(classes), len(classes))
+        return checked(costs, "costs", len(classes.names), len(classes.names))
 
 
 @dataclass
@@ -81,10 +82,10 @@ class Novelty(Settings):
     rate: float = 0.01
 
 
-def by_kind(rules: Any) -> dict[type, Any]:
+def by_kind(rules: Settings | Iterable[Settings]) -> dict[type, Any]:
     """One rule or several, checked."""
     listed = list(rules) if isinstance(rules, Iterable) else [rules]
-    kinds = {type(rule): rule for rule in listed}
+    kinds: dict[type, Any] = {type(rule): rule for rule in listed}
     if len(kinds) < len(listed) or kinds.keys() - {NeymanPearson, MinimumRisk, Reject, Novelty}:
         raise InputError("Rules are NeymanPearson, MinimumRisk, Reject and Novelty, each at most once.")
     if NeymanPearson in kinds:
@@ -122,7 +123,9 @@ class Threshold:
         checked([self.value, self.units, self.rate or 0, self.price or 0], "threshold's figures", 4)
         if not (type(self.positive) is type(self.units) is int and isinstance(self.unit, str)):
             raise InputError("A threshold needs the position of its class and a count of units.")
-        _as_floats(self, "value", "rate", "price")
+        for name in "value", "rate", "price":
+            if getattr(self, name) is not None:
+                vars(self)[name] = float(getattr(self, name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,8 +145,7 @@ class Floor:
     def __post_init__(self) -> None:
         check_rate("novelty rate", self.rate)
         vars(self).update({name: checked(getattr(self, name), name, None) for name in ("priors", "usual")})
-        checked(self.value, "floor")
-        _as_floats(self, "value")
+        vars(self)["value"] = float(checked(self.value, "floor"))
         if self.priors.min() < 0 or not self.priors.any():
             raise InputError("The priors of a novelty floor cannot be negative, or all zero.")
 
@@ -186,21 +188,14 @@ class Rule:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Rule":
-        parts = {
-            name: kind(**record[name])
-            for name, kind in [("floor", Floor), ("threshold", Threshold)]
-            if name in record
-        }
-        return cls(**record | parts)
+        floor = Floor(**record["floor"]) if "floor" in record else None
+        threshold = Threshold(**record["threshold"]) if "threshold" in record else None
+        return cls(**dict(record, floor=floor, threshold=threshold))
 
 
-def check_rate(name: str, rate: Any) -> None:
+def check_rate(name: str, rate: object) -> None:
     if not (isinstance(rate, int | float | np.floating) and 0 < rate < 1):
         raise InputError(f"The {name} must lie between 0 and 1, such as 0.05 for 5%, not {rate}.")
-
-
-def _as_floats(record: Any, *names: str) -> None:
-    vars(record).update({name: float(vars(record)[name]) for name in names if vars(record)[name] is not None})
 
 
 def _plain(value: Any) -> Any:
@@ -209,7 +204,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def _by_class(named: Any, classes: Any, line: str) -> list[Any]:
+def _by_class(named: Mapping[Any, Any], classes: ClassNames, line: str) -> list[Any]:
     found = {classes.find(name): value for name, value in named.items()}
     if len(found) < len(named):
         raise InputError(f"The costs have two {line}s for one class. Keep one.")
@@ -217,4 +212,4 @@ def _by_class(named: Any, classes: Any, line: str) -> list[Any]:
         raise InputError(
             f"The costs have no {line} for {listing(absent)}. Each class needs a row and a column."
         )
-    return [found[k] for k in range(len(classes))]
+    return [found[k] for k in range(len(classes.names))]

@@ -1,22 +1,23 @@
 """Independent binary features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori import kernels
 from posteriori.densities.categorical import SMOOTHINGS
-from posteriori.densities.family import Column, Family
-from posteriori.densities.linear import Linear, checked
+from posteriori.densities.family import Column, Family, Grid
+from posteriori.densities.linear import Linear
 from posteriori.densities.rows import Rows, SparseRows
-from posteriori.densities.scorer import Density, Narrow
+from posteriori.densities.scorer import Density, Float32Form, checked
 from posteriori.errors import InputError, listing
 
 CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class
+Matrix = np.ndarray | SparseRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,30 +60,33 @@ class BinaryDensity(Density):
         return weights, self._logs[..., 0].sum(axis=1) - weights @ low
 
     @cached_property
-    def narrow(self) -> Narrow | None:
+    def float32_form(self) -> Float32Form | None:
         if self.threshold is not None:
             return None
-        (low, high), (no, yes) = self.values.T, np.moveaxis(self._logs, 2, 0)
+        low, high = self.values.T
+        no, yes = np.moveaxis(self._logs, 2, 0)
         signs = Linear((low + high) / 2, 2 / (high - low), (yes - no) / 2, (yes + no).sum(axis=1) / 2)
-        return signs.narrow._replace(binary=True)
+        return signs.float32_form._replace(binary=True)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         kernels.binary(_binarize(x, self.threshold), self.values, self._slack, self._logs, scores)
 
-    def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+    def exact(self, X: Matrix, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         if not isinstance(X, SparseRows):
             return super().exact(X, relative=relative, valid=valid)
         # Start from a row of zeros, and correct for the entries that are stored.
-        scores, entries = kernels.tile(self.shape[0], len(X), np.float64), _binarize_sparse(X, self.threshold)
+        entries = _binarize_sparse(X, self.threshold)
         zero = np.einsum("kjv,jv->kj", self._logs, self.values == 0)
         total = zero.sum(axis=1) - entries.where(np.ones_like(entries.values)) @ zero.T
         for v in range(2):
             found = np.abs(entries.values - self.values[entries.columns, v]) <= self._slack[entries.columns]
             total += entries.where(found) @ self._logs[..., v].T
-        scores[:, : len(X)], scores[:, len(X) :] = total.T, 0
+        scores = kernels.tile(self.shape[0], len(X), np.float64)
+        scores[:, : len(X)] = total.T
+        scores[:, len(X) :] = 0
         return scores
 
-    def chunks(self, X: Any) -> Any:
+    def chunks(self, X: Sized) -> Iterator[slice]:
         return kernels.slices(len(X), 2**16) if isinstance(X, SparseRows) else super().chunks(X)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
@@ -97,21 +101,22 @@ class BinaryDensity(Density):
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class BinaryCounts:
     """Each column's lowest and highest value, and each class's weight on the two. NaN stands for none yet."""
 
     values: np.ndarray
     weights: np.ndarray
     stray: np.ndarray  # columns with a third value
 
-    def __add__(self, other: Self) -> "Counts":
+    def __add__(self, other: Self) -> "BinaryCounts":
         both = np.hstack([self.values, other.values])
         values = np.stack([np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)], axis=1)
         weights = np.concatenate([self.weights, other.weights], axis=2)
         low = both == values[:, :1]
         high = (both == values[:, 1:]) & ~low
         stray = self.stray | other.stray | ~(low | high | np.isnan(both)).all(axis=1)
-        return Counts(values, np.stack([(weights * each).sum(axis=2) for each in (low, high)], axis=2), stray)
+        weights = np.stack([(weights * each).sum(axis=2) for each in (low, high)], axis=2)
+        return BinaryCounts(values, weights, stray)
 
 
 @dataclass
@@ -135,7 +140,7 @@ class Bernoulli(Family):
     def __str__(self) -> str:
         return f"independent binary features, smoothing {self.smoothing}"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         return {"smoothing": SMOOTHINGS} if self.smoothing == "auto" else {}
 
     @property
@@ -146,7 +151,7 @@ class Bernoulli(Family):
         _refuse(self.summarize(rows).stray, [column.name for column in columns])
         return self
 
-    def summarize(self, rows: Rows) -> Counts:
+    def summarize(self, rows: Rows) -> BinaryCounts:
         members = np.zeros((rows.n_classes, len(rows)))
         members[rows.y, np.arange(len(rows))] = rows.weights
         if isinstance(rows.X, SparseRows):
@@ -157,27 +162,27 @@ class Bernoulli(Family):
             np.fmin.at(low, columns, values)
             np.fmax.at(high, columns, values)
             at_zero = rows.totals[:, None] - members @ entries.where(np.ones_like(values))
-            at_low, at_high = (
-                members @ entries.where(values == side[columns]) + at_zero * (side == 0)
-                for side in (low, high)
-            )
+            at_low = members @ entries.where(values == low[columns]) + at_zero * (low == 0)
+            at_high = members @ entries.where(values == high[columns]) + at_zero * (high == 0)
             at_high *= high > low
             between = (low[columns] < values) & (values < high[columns])
             stray = (np.bincount(columns, between, d) > 0) | (has_zero & (low < 0) & (high > 0))
         else:
             X = _binarize(rows.X, self.threshold) if len(rows) else np.full((1, rows.X.shape[1]), np.nan)
             low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-            is_low, is_high = (low == X)[: len(rows)], ((high == X) & (high > low))[: len(rows)]
-            at_low, at_high = members @ is_low, members @ is_high
+            at_low = members @ (low == X)[: len(rows)]
+            at_high = members @ ((high == X) & (high > low))[: len(rows)]
             stray = ((low < X) & (high > X)).any(axis=0)
-        return Counts(np.stack([low, high], axis=1).astype(float), np.stack([at_low, at_high], axis=2), stray)
+        weights = np.stack([at_low, at_high], axis=2)
+        return BinaryCounts(np.stack([low, high], axis=1).astype(float), weights, stray)
 
-    def estimate(self, statistics: Counts) -> BinaryDensity:
+    def estimate(self, statistics: BinaryCounts) -> BinaryDensity:
         _refuse(statistics.stray, range(len(statistics.stray)))
-        (low, high), weights = np.nan_to_num(statistics.values).T, statistics.weights
+        low, high = np.nan_to_num(statistics.values).T
         # A column with a single value is taken to be one side of 0/1, or else the lower of two neighbours.
         ones = (low == high) & (low == 1)
-        low, weights = low - ones, np.where(ones[:, None], weights[..., ::-1], weights)
+        weights = np.where(ones[:, None], statistics.weights[..., ::-1], statistics.weights)
+        low = np.where(ones, 0, low)
         high = np.where(high > low, high, np.maximum(low + 1, np.nextafter(low, np.inf)))
         weights = weights + self._within("smoothing", 0, np.inf) + 1e-300
         return BinaryDensity(weights[..., 1] / weights.sum(axis=2), np.transpose([low, high]), self.threshold)
@@ -193,7 +198,7 @@ def _binarize_sparse(X: SparseRows, threshold: float | None) -> SparseRows:
     return X if threshold is None else SparseRows.of(X.where(_binarize(X.values, threshold)))
 
 
-def _refuse(stray: np.ndarray, names: Sequence[Any]) -> None:
+def _refuse(stray: np.ndarray, names: Sequence[str | int]) -> None:
     if stray.any():
         raise InputError(
             f"Binary features have two values, but there are more in {listing(np.array(names)[stray])}. "

@@ -1,15 +1,15 @@
 """Independent features that each take one of a few values."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori import kernels
-from posteriori.densities.family import Family
+from posteriori.densities.family import Family, Grid
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, Scorer, checked
 from posteriori.errors import InputError
@@ -25,6 +25,7 @@ class Lookup(Scorer):
     values: tuple[np.ndarray, ...]
     scores_by_value: tuple[np.ndarray, ...]
     tag = "lookup"
+    kind = "discriminant"
 
     def __post_init__(self) -> None:
         values = tuple(checked(each, "values", None) for each in self.values)
@@ -39,10 +40,6 @@ class Lookup(Scorer):
     def shape(self) -> tuple[int, int]:
         return len(self.scores_by_value[0]), len(self.values)
 
-    @property
-    def kind(self) -> str:
-        return "density" if isinstance(self, Density) else "discriminant"
-
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         values, logs = np.concatenate(self.values), np.hstack(self.scores_by_value)
@@ -56,7 +53,8 @@ class Lookup(Scorer):
         return self.score_plainly(X, relative)
 
     def marginal(self, columns: np.ndarray) -> Self:
-        values, tables = (tuple(each[j] for j in columns) for each in (self.values, self.scores_by_value))
+        values = tuple(self.values[j] for j in columns)
+        tables = tuple(self.scores_by_value[j] for j in columns)
         return replace(self, values=values, scores_by_value=tables)
 
 
@@ -65,6 +63,7 @@ class CategoricalDensity(Lookup, Density):
     """The scores are log P(value | class)."""
 
     tag = "categorical"
+    kind = "density"
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         X = np.empty((len(y), self.shape[1]))
@@ -76,20 +75,20 @@ class CategoricalDensity(Lookup, Density):
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class CategoryCounts:
     """For each column, the values seen and each class's weight on them."""
 
     columns: tuple[tuple[np.ndarray, np.ndarray], ...]
 
-    def __add__(self, other: Self) -> "Tally":
+    def __add__(self, other: Self) -> "CategoryCounts":
         merged = []
         for pair in zip(self.columns, other.columns, strict=True):
             values = np.union1d(pair[0][0], pair[1][0])
             weights = np.zeros((len(pair[0][1]), len(values)))
             for seen, weight in pair:
                 weights[:, np.searchsorted(values, seen)] += weight
-            merged.append((_few(values), weights))
-        return Tally(tuple(merged))
+            merged.append((_check_count(values), weights))
+        return CategoryCounts(tuple(merged))
 
 
 @dataclass
@@ -102,6 +101,7 @@ class Categorical(Family):
 
     smoothing: float | str = 1.0
     takes_categories = True
+    statistics = "category counts"
 
     @staticmethod
     def given(probabilities: Sequence[ArrayLike]) -> CategoricalDensity:
@@ -115,24 +115,20 @@ class Categorical(Family):
     def __str__(self) -> str:
         return f"independent categories, smoothing {self.smoothing}"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         return {"smoothing": SMOOTHINGS} if self.smoothing == "auto" else {}
 
-    @property
-    def statistics(self) -> Hashable:
-        return "tally"
-
-    def summarize(self, rows: Rows) -> Tally:
-        columns, classes = [], rows.n_classes
+    def summarize(self, rows: Rows) -> CategoryCounts:
+        columns = []
         for column in rows.X.T:
             known = ~np.isnan(column)
             values, places = np.unique(column[known].astype(float), return_inverse=True)
-            cells = rows.y[known] * len(_few(values)) + places
-            weights = np.bincount(cells, rows.weights[known], classes * len(values))
-            columns.append((values, weights.reshape(classes, len(values))))
-        return Tally(tuple(columns))
+            cells = rows.y[known] * len(_check_count(values)) + places
+            weights = np.bincount(cells, rows.weights[known], rows.n_classes * len(values))
+            columns.append((values, weights.reshape(rows.n_classes, len(values))))
+        return CategoryCounts(tuple(columns))
 
-    def estimate(self, statistics: Tally) -> CategoricalDensity:
+    def estimate(self, statistics: CategoryCounts) -> CategoricalDensity:
         values, logs = [], []
         for seen, weights in statistics.columns:
             if not len(seen):
@@ -143,9 +139,8 @@ class Categorical(Family):
         return CategoricalDensity(tuple(values), tuple(logs))
 
 
-def _few(values: np.ndarray) -> np.ndarray:
+def _check_count(values: np.ndarray) -> np.ndarray:
     if len(values) > MOST_VALUES:
-        raise InputError(
-            f"A feature has over {MOST_VALUES:,} categories. Leave it out, or treat it as a number."
-        )
+        remedy = "Leave it out, or treat it as a number."
+        raise InputError(f"A feature has over {MOST_VALUES:,} categories. {remedy}")
     return values

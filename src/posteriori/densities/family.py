@@ -9,6 +9,8 @@ from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Scorer
 from posteriori.errors import InputError, unknown
 
+Grid = dict[str, Sequence[Any]]  # the values to try for each setting
+
 
 class Column(Protocol):
     @property
@@ -27,9 +29,11 @@ class Settings:
         return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        nested = self.nested.items() if deep else ()
-        inner = {f"{name}__{key}": value for name, each in nested for key, value in each.get_params().items()}
-        return {each.name: getattr(self, each.name) for each in fields(self)} | inner
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        if deep:
+            for name, family in self.nested.items():
+                settings |= {f"{name}__{key}": value for key, value in family.get_params().items()}
+        return settings
 
     def set_params(self, **settings: Any) -> Self:
         for name, value in sorted(settings.items()):
@@ -60,7 +64,7 @@ class Family(Settings, ABC):
     def __str__(self) -> str:
         """A few words for the training summary."""
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         """The values to try, in order, for each setting that is tuned. The search starts in the middle."""
         return {}
 
@@ -77,7 +81,7 @@ class Family(Settings, ABC):
         """Equal for families that can share their summaries."""
         return repr(self)
 
-    def _within(self, name: str, low: float, high: float) -> Any:
+    def _within(self, name: str, low: float, high: float) -> float:
         """A numeric setting, checked."""
         value = getattr(self, name)
         if isinstance(value, str) or not low <= value <= high:

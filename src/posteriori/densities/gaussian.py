@@ -1,13 +1,12 @@
 """The Gaussian family: estimating normal densities, with shrinkage, and mending singular covariances."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posteriori.densities.family import Family
+from posteriori.densities.family import Family, Grid
 from posteriori.densities.moments import Moments, ratio
 from posteriori.densities.normal import COVARIANCES, Normal
 from posteriori.densities.rows import Rows
@@ -54,10 +53,10 @@ class Gaussian(Family):
         settings = {"shrinkage": self.shrinkage, "pooling": self.pooling}
         return ", ".join([name, *(f"{setting} {value}" for setting, value in settings.items() if value)])
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         if self.shrinkage != "auto":
             return {}
-        grid: dict[str, Sequence[Any]] = {"shrinkage": SHRINKAGES}
+        grid: Grid = {"shrinkage": SHRINKAGES}
         return grid if self.covariance == "pooled" or self.pooling else grid | {"pooling": POOLINGS}
 
     @property
@@ -70,37 +69,41 @@ class Gaussian(Family):
         return Moments.of(rows, diagonal=self.covariance == "diagonal")
 
     def estimate(self, statistics: Moments) -> Normal:
-        moments, repairs = statistics.completed, list[Repair]()
+        moments = statistics.completed
         center, within, between = moments.overall
         constant, separating = within + between == 0, (within == 0) & (between > 0)
-        _note(repairs, "{}: the same value in all training data, so it is ignored.", columns=constant)
-        _note(repairs, "{}: constant within each class, so it is given a little spread.", columns=separating)
+        repairs = _repair("{}: the same value in all training data, so it is ignored.", columns=constant)
+        repairs += _repair(
+            "{}: constant within each class, so it is given a little spread.", columns=separating
+        )
 
         # Everything below is in units of the deviation within classes, so the data's own units drop out.
-        unit = moments.units
+        std = moments.std
         means = np.where(moments.weight > 0, moments.mean, center)
         if self.covariance == "diagonal":
-            covariances = self._variances(moments, unit, repairs) * (unit * ~constant) ** 2
+            covariances = self._variances(moments, repairs) * (std * ~constant) ** 2
         else:
-            covariances = self._matrices(moments, (means - center) / unit, unit, repairs)
-            covariances *= np.outer(unit * ~constant, unit * ~constant)
+            covariances = self._matrices(moments, (means - center) / std, repairs)
+            covariances *= np.outer(std * ~constant, std * ~constant)
         return Normal(means, covariances, self.covariance, repairs=tuple(repairs))
 
-    def _variances(self, moments: Moments, unit: np.ndarray, repairs: list[Repair]) -> np.ndarray:
+    def _variances(self, moments: Moments, repairs: list[Repair]) -> np.ndarray:
         freedom = moments.freedom(self._within("ddof", 0, 1))
-        scatter, flat = moments.scatter / unit**2, ~moments.scatter.any(axis=0)
-        pooled, own = ratio(scatter.sum(axis=0), freedom.sum(axis=0)) + flat, ratio(scatter, freedom) + flat
+        scatter = moments.scatter / moments.std**2
+        flat = ~moments.scatter.any(axis=0)
+        pooled = ratio(scatter.sum(axis=0), freedom.sum(axis=0)) + flat
+        own = ratio(scatter, freedom) + flat
         singular = own < SINGULAR
         text = "{}: no spread in some feature, so it borrows a little from the other classes."
-        _note(repairs, text, classes=(singular & (moments.weight > 0)).any(axis=1))
+        repairs += _repair(text, classes=(singular & (moments.weight > 0)).any(axis=1))
         own = _blend(own, pooled, np.maximum(self._within("pooling", 0, 1), singular / (freedom + 1)))
         return _blend(own, own.mean(axis=1, keepdims=True), self._within("shrinkage", 0, 1))
 
-    def _matrices(
-        self, moments: Moments, means: np.ndarray, unit: np.ndarray, repairs: list[Repair]
-    ) -> np.ndarray:
-        freedom, d = moments.freedom(self._within("ddof", 0, 1))[:, :, None], len(unit)
-        shrinkage, scatter = self._within("shrinkage", 0, 1), moments.scatter / np.outer(unit, unit)
+    def _matrices(self, moments: Moments, means: np.ndarray, repairs: list[Repair]) -> np.ndarray:
+        std, d = moments.std, means.shape[1]
+        freedom = moments.freedom(self._within("ddof", 0, 1))[:, :, None]
+        shrinkage = self._within("shrinkage", 0, 1)
+        scatter = moments.scatter / np.outer(std, std)
         ridge = np.diag(~moments.diagonal.scatter.any(axis=0)).astype(float)
         pooled = ratio(scatter.sum(axis=0), freedom.sum()) + ridge
         if not shrinkage and _singular(pooled):
@@ -120,7 +123,7 @@ class Gaussian(Family):
             own = _within_fisher(own, pooled, means)
         singular = np.array([_singular(each) for each in own]) | (freedom.ravel() == 0)
         text = "{}: too few rows or too little spread for its own covariance, so it borrows from the others."
-        _note(repairs, text, classes=singular & (moments.weight.ravel() > 0))
+        repairs += _repair(text, classes=singular & (moments.weight.ravel() > 0))
         borrowed = np.maximum(d / (freedom + d), 0.01)  # as if the pooled covariance were d more rows
         return _blend(own, pooled, singular[:, None, None] * borrowed)
 
@@ -128,12 +131,13 @@ class Gaussian(Family):
 def oracle_shrinkage(moments: Moments) -> float:
     """The pooled correlations' shrinkage by formula (Chen, Wiesel, Eldar and Hero's OAS), with no tuning."""
     scatter = moments.scatter.sum(axis=0)
-    d, deviations = np.count_nonzero(scatter.diagonal()), np.sqrt(scatter.diagonal())
+    deviations = np.sqrt(scatter.diagonal())
+    d = np.count_nonzero(deviations)
     squares = (ratio(scatter, np.outer(deviations, deviations)) ** 2).sum()
     return float(min((squares + d**2) / ((moments.count.sum() + 1) * max(squares - d, 1e-9)), 1))
 
 
-def _blend(own: np.ndarray, target: np.ndarray, share: Any) -> np.ndarray:
+def _blend(own: np.ndarray, target: np.ndarray, share: float | np.ndarray) -> np.ndarray:
     return own + share * (target - own)
 
 
@@ -158,8 +162,7 @@ def _singular(covariance: np.ndarray) -> bool:
         return True
 
 
-def _note(repairs: list[Repair], text: str, **flags: np.ndarray) -> None:
-    if any(each.any() for each in flags.values()):
-        repairs.append(
-            Repair(text, **{name: tuple(np.flatnonzero(each).tolist()) for name, each in flags.items()})
-        )
+def _repair(text: str, **flags: np.ndarray) -> list[Repair]:
+    """The repair of the `classes` or `columns` that are flagged, if any are."""
+    flagged = {name: tuple(np.flatnonzero(each).tolist()) for name, each in flags.items()}
+    return [Repair(text, **flagged)] if any(flagged.values()) else []

@@ -1,14 +1,14 @@
 """A joint histogram of a few features, such as red, green and blue."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.family import Column, Family
+from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import Density, checked
 from posteriori.errors import InputError
@@ -83,26 +83,24 @@ class Histogram(Family):
     bins: int | str = "auto"
     smoothing: float = 10.0
     max_bins: int = 64
+    statistics = "large sample"
 
     def __str__(self) -> str:
         return f"joint histogram, {self.bins} bins"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         return {"bins": [bins for bins in BINS if bins <= self.max_bins]} if self.bins == "auto" else {}
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
         room = int((MOST_CELLS / 16 / rows.n_classes) ** (1 / len(columns)) + 1e-9)
         return replace(self, max_bins=min(self.max_bins, max(room, 2)))
 
-    @property
-    def statistics(self) -> Hashable:
-        return "large sample"
-
     def summarize(self, rows: Rows) -> Sample:
         return Sample.of(rows, 2_000_000 // rows.n_classes)  # the edges are known only at the end
 
     def estimate(self, statistics: Sample) -> HistogramDensity:
-        rows, bins = statistics.rows, int(self._within("bins", 1, MOST_CELLS))
+        rows = statistics.rows
+        bins = int(self._within("bins", 1, MOST_CELLS))
         classes, d = rows.n_classes, rows.X.shape[1]
         if classes * bins**d > MOST_CELLS:
             raise InputError(
@@ -110,27 +108,25 @@ class Histogram(Family):
                 f"{MOST_CELLS:,} cells. Use fewer features or bins, or the kernel method."
             )
         lows, highs = np.transpose([_edges(column) for column in rows.X.T])
-        places, known = ((rows.X - lows) / (highs - lows) * bins).clip(0, bins - 1), ~np.isnan(rows.X)
-        places, whole = np.nan_to_num(places).astype(int), known.all(axis=1)
+        known = ~np.isnan(rows.X)
+        places = np.nan_to_num(((rows.X - lows) / (highs - lows) * bins).clip(0, bins - 1)).astype(int)
 
         def count(cells: np.ndarray, size: int, among: np.ndarray) -> np.ndarray:
-            return np.bincount(rows.y * size + cells, rows.weights * among, classes * size).reshape(
-                classes, size
-            )
+            counts = np.bincount(rows.y * size + cells, rows.weights * among, classes * size)
+            return counts.reshape(classes, size)
 
         # Rows with gaps count only here, in the features that they have.
         margins = [count(places[:, j], bins, known[:, j]) + 1 / bins for j in range(d)]
-        imagined = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(classes, -1), margins)
-        imagined /= imagined.sum(axis=1, keepdims=True)
-        counts = count(np.ravel_multi_index(places.T, [bins] * d), bins**d, whole)
-        counts += max(self._within("smoothing", 0, np.inf), 1e-9) * imagined
+        prior = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(classes, -1), margins)
+        prior /= prior.sum(axis=1, keepdims=True)
+        counts = count(np.ravel_multi_index(places.T, [bins] * d), bins**d, known.all(axis=1))
+        counts += max(self._within("smoothing", 0, np.inf), 1e-9) * prior
         return HistogramDensity(lows, (highs - lows) / bins, bins, counts / counts.sum(axis=1, keepdims=True))
 
 
 def _edges(column: np.ndarray) -> tuple[float, float]:
     """Half a step beyond the extremes, so that 0 to 255 splits into bins of whole values."""
-    values = (
-        np.unique(np.nan_to_num(column[~np.isnan(column)])) if not np.isnan(column).all() else np.zeros(1)
-    )
+    known = column[~np.isnan(column)]
+    values = np.unique(np.nan_to_num(known)) if len(known) else np.zeros(1)
     step = np.diff(values).min() if len(values) > 1 else abs(values[0]) or 1
     return values[0] - step / 2, values[-1] + step / 2

@@ -10,7 +10,7 @@ import numpy as np
 from posteriori import kernels
 from posteriori.densities.bernoulli import Bernoulli
 from posteriori.densities.categorical import Categorical
-from posteriori.densities.family import Column, Family
+from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.gaussian import Gaussian
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, Scorer, checked
@@ -21,14 +21,13 @@ from posteriori.errors import InputError, counted, unknown
 class Sum(Scorer):
     """The sum of scorers, each of its own rising `columns`. The first says what kind of score it is."""
 
-    parts: tuple[Any, ...]
+    parts: tuple[Scorer, ...]
     columns: tuple[np.ndarray, ...]
     tag = "sum"
 
     def __post_init__(self) -> None:
-        parts = tuple(
-            (Density if isinstance(self, Density) else Scorer).from_json(each) for each in self.parts
-        )
+        base = Density if isinstance(self, Density) else Scorer
+        parts = tuple(base.from_json(each) for each in self.parts)
         pairs = zip(parts, self.columns, strict=True)
         columns = tuple(checked(each, "columns", part.shape[1], dtype=int) for part, each in pairs)
         every = np.sort(np.concatenate(columns))
@@ -59,13 +58,15 @@ class Sum(Scorer):
 
     @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
-        if any(part.linear is None for part in self.parts):
+        forms = [part.linear for part in self.parts if part.linear is not None]
+        if len(forms) < len(self.parts):
             return None
-        weights, intercepts = zip(*(part.linear for part in self.parts), strict=True)
+        weights, intercepts = zip(*forms, strict=True)
         return self._joined(weights), np.sum(intercepts, axis=0)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        scores[:], own = 0, kernels.tile(len(scores), scores.shape[1], np.float64)
+        scores[:] = 0
+        own = kernels.tile(len(scores), scores.shape[1], np.float64)
         for part, columns in zip(self.parts, self.columns, strict=True):
             part.score(x[columns], own)
             scores += own
@@ -75,17 +76,18 @@ class Sum(Scorer):
         return np.sum([part.score_gaps(X[:, columns], relative) for part, columns in pairs], axis=0)
 
     def marginal(self, columns: np.ndarray) -> Self:
-        kept = [
-            (part, own, np.flatnonzero(np.isin(own, columns)))
-            for part, own in zip(self.parts, self.columns, strict=True)
-        ]
-        parts = tuple(part.marginal(places) for part, _, places in kept if len(places))
-        renumbered = tuple(np.searchsorted(columns, own[places]) for _, own, places in kept if len(places))
-        return replace(self, parts=parts, columns=renumbered)
+        parts, renumbered = [], []
+        for part, own in zip(self.parts, self.columns, strict=True):
+            places = np.flatnonzero(np.isin(own, columns))
+            if len(places):
+                parts.append(part.marginal(places))
+                renumbered.append(np.searchsorted(columns, own[places]))
+        return replace(self, parts=tuple(parts), columns=tuple(renumbered))
 
 
 @dataclass(frozen=True, eq=False)
 class ProductDensity(Sum, Density):
+    parts: tuple[Density, ...]
     tag = "independent"
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -93,13 +95,13 @@ class ProductDensity(Sum, Density):
 
 
 @dataclass(frozen=True)
-class Together:
+class PartStatistics:
     """The statistics of each part."""
 
     parts: tuple[Any, ...]
 
-    def __add__(self, other: Self) -> "Together":
-        return Together(tuple(a + b for a, b in zip(self.parts, other.parts, strict=True)))
+    def __add__(self, other: Self) -> "PartStatistics":
+        return PartStatistics(tuple(a + b for a, b in zip(self.parts, other.parts, strict=True)))
 
 
 @dataclass
@@ -121,11 +123,10 @@ class Independent(Family):
 
     @property
     def _parts(self) -> dict[tuple[Any, ...], Family]:
-        return {
-            key if isinstance(key, tuple) else (key,): each for key, each in (self.densities or {}).items()
-        }
+        given = self.densities or {}
+        return {key if isinstance(key, tuple) else (key,): family for key, family in given.items()}
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         grids = enumerate(family.grid() for family in self._parts.values())
         return {f"{i}__{name}": values for i, grid in grids for name, values in grid.items()}
 
@@ -146,41 +147,34 @@ class Independent(Family):
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
         names = [column.name for column in columns]
         given = [(tuple(sorted(_place(c, names) for c in key)), each) for key, each in self._parts.items()]
-        taken = [j for key, _ in given for j in key]
-        if len(set(taken)) < len(taken):
+        taken = {j for key, _ in given for j in key}
+        if len(taken) < sum(len(key) for key, _ in given):
             raise InputError("A column is given two densities. Name each column once.")
-        usual: dict[str, Family] = {
-            "text": Categorical(),
-            "binary": Bernoulli(),
-            "number": Gaussian("diagonal", 0),
-        }
-        kinds = {j: _kind(rows.X[:, j], columns[j]) for j in np.setdiff1d(range(len(names)), taken).tolist()}
+        kinds = {j: _kind(rows.X[:, j], column) for j, column in enumerate(columns) if j not in taken}
+        usual = {"text": Categorical(), "binary": Bernoulli(), "number": Gaussian("diagonal", 0)}
         rest = [(tuple(j for j in kinds if kinds[j] == kind), family) for kind, family in usual.items()]
-        parts = {
-            key: adapt_family(family, rows.columns(list(key)), [columns[j] for j in key])
-            for key, family in given + rest
-            if key
-        }
+        parts = {}
+        for key, family in given + rest:
+            if key:
+                parts[key] = adapt_family(family, rows.columns(list(key)), [columns[j] for j in key])
         return replace(self, densities=parts)
 
-    def summarize(self, rows: Rows) -> Together:
-        return Together(
-            tuple(family.summarize(rows.columns(list(key))) for key, family in self._parts.items())
-        )
+    def summarize(self, rows: Rows) -> PartStatistics:
+        parts = [family.summarize(rows.columns(list(key))) for key, family in self._parts.items()]
+        return PartStatistics(tuple(parts))
 
-    def estimate(self, statistics: Together) -> Scorer:
-        keys, pairs = list(self._parts), zip(self._parts.values(), statistics.parts, strict=True)
+    def estimate(self, statistics: PartStatistics) -> Scorer:
+        pairs = zip(self._parts.values(), statistics.parts, strict=True)
         parts = tuple(family.estimate(each) for family, each in pairs)
+        if len(parts) == 1:
+            return parts[0]
         repairs = tuple(
             repair._replace(columns=tuple(key[j] for j in repair.columns))
-            for key, part in zip(keys, parts, strict=True)
+            for key, part in zip(self._parts, parts, strict=True)
             for repair in part.repairs
         )
-        return (
-            parts[0]
-            if len(parts) == 1
-            else ProductDensity(parts, tuple(map(np.array, keys)), repairs=repairs)
-        )
+        densities = tuple(map(Density.from_json, parts))
+        return ProductDensity(densities, tuple(map(np.array, self._parts)), repairs=repairs)
 
 
 def adapt_family(family: Family, rows: Rows, columns: Sequence[Column]) -> Family:
@@ -192,7 +186,7 @@ def adapt_family(family: Family, rows: Rows, columns: Sequence[Column]) -> Famil
     return Independent({numbers: family}).suited_to(rows, columns)
 
 
-def _place(column: Any, names: list[str]) -> int:
+def _place(column: str | int, names: list[str]) -> int:
     if isinstance(column, str) and column in names:
         return names.index(column)
     if not isinstance(column, str) and column in range(len(names)):

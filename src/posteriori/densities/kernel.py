@@ -1,27 +1,23 @@
 """Kernel densities: a Gaussian around each training row."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.family import Family
+from posteriori.densities.family import Grid
 from posteriori.densities.gaussian import Gaussian
 from posteriori.densities.mixture import check_parts, draw_parts
 from posteriori.densities.normal import Normal
-from posteriori.densities.rows import Rows
-from posteriori.densities.sampled import Sampled
+from posteriori.densities.sampled import Sampled, SampledFamily
 from posteriori.densities.scorer import Density, Repair, check_reach
 from posteriori.errors import unknown
 
 BANDWIDTHS = tuple(float(f"{0.5 * 2 ** (step / 2):.2g}") for step in range(-10, 11))
 SHRINKAGES = {"deviation": 1.0, "blend": 0.3, "covariance": 0.01}  # of the pooled covariance, for each metric
-HOLDS_ROWS = Repair(
-    "A kernel density keeps its training rows, so share the model only as you would the data."
-)
+HOLDS_ROWS = "A kernel density keeps its training rows, so share the model only as you would the data."
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +56,15 @@ class ParzenDensity(Density):
     @cached_property
     def _whitened(self) -> tuple[np.ndarray, ...]:
         """The whitening, and the points after it. Each class is padded to fours with weightless copies."""
-        (factor,), _, (peak,) = self._kernel.whitening
-        factor, (center, scale) = factor / np.sqrt(2), self.frame
-        ends, spare = self.sizes.cumsum(), -self.sizes % 4
-        places = np.repeat(ends, spare)
+        factors, _, log_normalizers = self._kernel.whitening
+        factor = factors[0] / np.sqrt(2)
+        center, scale = self.frame
+        spare = -self.sizes % 4
+        places = np.repeat(self.sizes.cumsum(), spare)
         points = ((self.points - center) * scale) @ factor.T
         points = np.insert(points, places, points[places - 1], axis=0)
-        peaks = np.insert(np.log(self.weights) + peak, places, -np.inf)
-        return factor, points, peaks, np.cumsum([0, *(self.sizes + spare)])
+        log_weights = np.insert(np.log(self.weights) + log_normalizers[0], places, -np.inf)
+        return factor, points, log_weights, np.cumsum([0, *(self.sizes + spare)])
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         factor, *points = self._whitened
@@ -76,9 +73,8 @@ class ParzenDensity(Density):
         kernels.parzen(whitened, *points, kernels.tile(32, 1, np.float64), scores)
 
     def marginal(self, columns: np.ndarray) -> Self:
-        return replace(
-            self, points=self.points[:, columns], covariance=self.covariance[np.ix_(columns, columns)]
-        )
+        covariance = self.covariance[np.ix_(columns, columns)]
+        return replace(self, points=self.points[:, columns], covariance=covariance)
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         noise = self._kernel.sample(np.zeros_like(y), rng) - self._kernel.means
@@ -86,7 +82,7 @@ class ParzenDensity(Density):
 
 
 @dataclass
-class KernelDensity(Family):
+class KernelDensity(SampledFamily):
     """A Gaussian kernel around each training row. The model keeps those rows.
 
     Args:
@@ -104,24 +100,20 @@ class KernelDensity(Family):
     def __str__(self) -> str:
         return f"kernel density, bandwidth {self.bandwidth}, {self.metric} metric"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         if self.bandwidth != "auto":
             return {}
         return {"bandwidth": BANDWIDTHS} | ({"metric": tuple(SHRINKAGES)} if self.metric == "auto" else {})
 
-    @property
-    def statistics(self) -> Hashable:
-        return "sample", self.max_rows
-
-    def summarize(self, rows: Rows) -> Sampled:
-        return Sampled.of(rows, int(self._within("max_rows", 1, 1e8)))
-
     def estimate(self, statistics: Sampled) -> ParzenDensity:
-        rows, metric = statistics.rows, "deviation" if self.metric == "auto" else self.metric
+        rows = statistics.rows
+        metric = "deviation" if self.metric == "auto" else self.metric
         if metric not in (*SHRINKAGES, "euclidean"):
             raise unknown("metric", metric, [*SHRINKAGES, "euclidean", "auto"])
         pooled = Gaussian("pooled", SHRINKAGES.get(metric, 1.0)).estimate(statistics.moments)
         shape = np.eye(rows.X.shape[1]) if metric == "euclidean" else pooled.covariances
         covariance = self._within("bandwidth", 1e-150, 1e150) ** 2 * shape
         weights, sizes = rows.weights / rows.totals[rows.y], np.bincount(rows.y)
-        return ParzenDensity(rows.X, weights, sizes, covariance, repairs=(*pooled.repairs, HOLDS_ROWS))
+        return ParzenDensity(
+            rows.X, weights, sizes, covariance, repairs=(*pooled.repairs, Repair(HOLDS_ROWS))
+        )

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.scorer import Narrow, Scorer, check_reach, checked, rounding
+from posteriori.densities.scorer import Float32Form, Scorer, check_reach, checked, rounding
 from posteriori.errors import unknown
 
 
@@ -40,7 +40,7 @@ class Linear(Scorer):
 
     @cached_property
     def cost(self) -> float:  # type: ignore[override]
-        return self.weights.size * bool(self.weights.any())
+        return self.weights.size if self.weights.any() else 0
 
     @cached_property
     def frame(self) -> tuple[np.ndarray, np.ndarray]:
@@ -52,13 +52,14 @@ class Linear(Scorer):
         return weights, self.intercepts - weights @ self.center
 
     @cached_property
-    def narrow(self) -> Narrow:
+    def float32_form(self) -> Float32Form:
         # |w|·|x| ≤ ‖w‖ (t + ‖x‖²/t) / 2 for any t, and is tightest near the usual length of x.
         d = self.shape[1]
-        length, usual = np.linalg.norm(self.weights, axis=1).max(), np.sqrt(d) or 1
+        length = np.linalg.norm(self.weights, axis=1).max()
+        usual = np.sqrt(max(d, 1))
         constant = np.abs(self.intercepts).max() + length * usual / 2
         tolerance = rounding(d) * np.array([constant, 0, length / usual / 2])
-        return Narrow(self.frame, self.weights, np.empty(0), self.intercepts, tolerance)
+        return Float32Form(self.frame, self.weights, np.empty(0), self.intercepts, tolerance)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         kernels.linear(x, self.weights, self.intercepts, scores)

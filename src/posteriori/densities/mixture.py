@@ -1,22 +1,21 @@
 """Several Gaussians for each class."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.family import Family
+from posteriori.densities.family import Grid
 from posteriori.densities.normal import Normal
-from posteriori.densities.rows import Rows
-from posteriori.densities.sampled import Sampled
-from posteriori.densities.scorer import ROUNDING, Density, Narrow
+from posteriori.densities.sampled import Sampled, SampledFamily
+from posteriori.densities.scorer import ROUNDING, Density, Float32Form
 from posteriori.errors import InputError
 
 RIDGES = (0.0003, 0.003, 0.03, 0.1, 0.3)
-EM_STEPS, EM_SETTLED = 8, 0.02  # in mean log likelihood; classification gains nothing from further steps
+EM_STEPS = 8
+EM_TOLERANCE = 0.02  # in mean log likelihood; classification gains nothing from further steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +51,24 @@ class MixtureDensity(Density):
         return self.components.frame
 
     @cached_property
-    def narrow(self) -> Narrow:
+    def float32_form(self) -> Float32Form:
         # A sum's error is a mean of its terms' errors, and a term that counts lies not far below the sum.
-        own, logs = self.components.narrow, np.log(self.weights)
+        own = self.components.float32_form
+        logs = np.log(self.weights)
         constant, share, length = own.tolerance + np.array([0, 4 * ROUNDING, 0])
         reach = np.log(self.sizes.max()) + 3 - 2 * logs.min()
-        tolerance = np.array(
-            [constant + share * reach + (self.sizes.max() + 30) * 4 * ROUNDING, share, length]
-        )
-        return own._replace(peaks=own.peaks + logs, tolerance=tolerance, starts=self._starts)
+        constant = constant + share * reach + (self.sizes.max() + 30) * 4 * ROUNDING
+        own = own._replace(log_normalizers=own.log_normalizers + logs, starts=self._starts)
+        return own._replace(tolerance=np.array([constant, share, length]))
 
     @cached_property
     def _starts(self) -> np.ndarray:
         return np.cumsum([0, *self.sizes])
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        factors, shifts, peaks = self.components.whitening
+        factors, shifts, log_normalizers = self.components.whitening
         parts = kernels.tile(len(self.weights), x.shape[1], np.float64)
-        kernels.quadratic(x, factors, shifts, peaks + np.log(self.weights), parts)
+        kernels.quadratic(x, factors, shifts, log_normalizers + np.log(self.weights), parts)
         kernels.log_sum(parts, self._starts, scores)
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
@@ -96,7 +95,7 @@ def draw_parts(weights: np.ndarray, sizes: np.ndarray, y: np.ndarray, rng: np.ra
 
 
 @dataclass
-class Mixture(Family):
+class Mixture(SampledFamily):
     """A mixture of full Gaussians for each class, fitted by expectation-maximisation from seeded starts.
 
     Args:
@@ -112,22 +111,17 @@ class Mixture(Family):
     def __str__(self) -> str:
         return f"mixture of {self.n_components}, ridge {self.ridge}"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
-        choices: dict[str, Sequence[Any]] = {"n_components": (1, 2, 4, 8, 16), "ridge": RIDGES}
+    def grid(self) -> Grid:
+        choices: Grid = {"n_components": (1, 2, 4, 8, 16), "ridge": RIDGES}
         return {name: values for name, values in choices.items() if getattr(self, name) == "auto"}
-
-    @property
-    def statistics(self) -> Hashable:
-        return "sample", self.max_rows
-
-    def summarize(self, rows: Rows) -> Sampled:
-        return Sampled.of(rows, int(self._within("max_rows", 1, 1e8)))
 
     def estimate(self, statistics: Sampled) -> MixtureDensity:
         rows, moments = statistics.rows, statistics.moments
-        (center, within, between), unit = moments.overall, moments.units
-        most, ridge = int(self._within("n_components", 1, 1000)), max(self._within("ridge", 0, np.inf), 1e-8)
-        X, spread = (rows.X - center) / unit, unit * (within + between > 0)
+        center, within, between = moments.overall
+        most = int(self._within("n_components", 1, 1000))
+        ridge = max(self._within("ridge", 0, np.inf), 1e-8)
+        X = (rows.X - center) / moments.std
+        spread = np.where(within + between > 0, moments.std, 0)
         fits = [_fit(X[rows.y == k], rows.weights[rows.y == k], most, ridge) for k in range(rows.n_classes)]
         weights, means, covariances = (np.concatenate(part) for part in zip(*fits, strict=True))
         components = Normal(center + means * spread, covariances * np.outer(spread, spread))
@@ -138,25 +132,27 @@ def _fit(X: np.ndarray, weights: np.ndarray, most: int, ridge: float) -> tuple[n
     """The shares, means and covariances of one class's components."""
     from sklearn.cluster import kmeans_plusplus
 
-    (n, d), weights = X.shape, weights / weights.sum()
+    n, d = X.shape
+    weights = weights / weights.sum()
     seeds = kmeans_plusplus(X, max(min(most, n // (d + 2)), 1), sample_weight=weights, random_state=0)[0]
     nearest = ((seeds**2).sum(axis=1)[:, None] - 2 * seeds @ X.T).argmin(axis=0)
-    belonging, before = np.equal.outer(range(len(seeds)), nearest) * weights, -np.inf
+    responsibilities = np.equal.outer(range(len(seeds)), nearest) * weights
+    before = -np.inf
     for _ in range(EM_STEPS):
-        belonging = belonging[belonging.sum(axis=1) > 1e-6]
-        shares = belonging.sum(axis=1)
-        means = belonging @ X / shares[:, None]
+        responsibilities = responsibilities[responsibilities.sum(axis=1) > 1e-6]
+        shares = responsibilities.sum(axis=1)
+        means = responsibilities @ X / shares[:, None]
         covariances = np.empty((len(means), d, d))
-        for covariance, mean, own in zip(covariances, means, belonging / shares[:, None], strict=True):
+        for k, own in enumerate(responsibilities / shares[:, None]):
             members = np.flatnonzero(own > 1e-4 * own.max())  # most rows are far from any one component
-            scaled = (X[members] - mean) * np.sqrt(own[members, None])
-            covariance[:] = scaled.T @ scaled + ridge * np.eye(d)
+            scaled = (X[members] - means[k]) * np.sqrt(own[members, None])
+            covariances[k] = scaled.T @ scaled + ridge * np.eye(d)
         joint = Normal(means, covariances).scores(X) + np.log(shares)[:, None]
         top = joint.max(axis=0)
-        belonging = np.exp((joint - top).clip(-60))
-        likelihood = weights @ (top + np.log(belonging.sum(axis=0)))
-        belonging *= weights / belonging.sum(axis=0)
-        if likelihood - before < EM_SETTLED:
+        responsibilities = np.exp((joint - top).clip(-60))
+        likelihood = weights @ (top + np.log(responsibilities.sum(axis=0)))
+        responsibilities *= weights / responsibilities.sum(axis=0)
+        if likelihood - before < EM_TOLERANCE:
             break
         before = likelihood
     return shares / shares.sum(), means, covariances

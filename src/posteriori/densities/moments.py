@@ -40,12 +40,14 @@ class Moments:
     @classmethod
     def _of_chunk(cls, rows: Rows, diagonal: bool) -> Self:
         classes, d = rows.n_classes, rows.X.shape[1]
-        gaps, ragged = None, bool(rows.X.dtype.kind == "f" and len(rows) and np.isnan(rows.X.min()))
-        if ragged and not diagonal:
+        gaps = None
+        has_gaps = rows.X.dtype.kind == "f" and len(rows) > 0 and np.isnan(rows.X.min())
+        if has_gaps and not diagonal:
             missing = np.isnan(rows.X)
             incomplete = missing.any(axis=1)
             gaps = Sample.of(rows[incomplete & ~missing.all(axis=1)], max(4_000_000 // (classes * d), 1000))
-            rows, ragged = rows[~incomplete], False
+            rows = rows[~incomplete]
+            has_gaps = False
         weight, count = np.zeros((2, classes, d if diagonal else 1))
         mean, scatter = np.zeros((classes, d)), np.zeros((classes, d) if diagonal else (classes, d, d))
         order = np.argsort(rows.y.astype(np.uint16), kind="stable")
@@ -53,30 +55,32 @@ class Moments:
             if not len(members):
                 continue
             X, w = rows.X.take(members, axis=0), rows.weights[members]
-            known = ~np.isnan(X.T) if ragged else np.ones((1, len(w)), bool)
+            known = ~np.isnan(X.T) if has_gaps else np.ones((1, len(w)), bool)
             # Measuring from a member keeps a constant column exactly constant.
             origin = np.nan_to_num(X[known.argmax(axis=1), np.arange(d)].astype(float))
             tile = kernels.tile(d + 1, len(X), np.float64)
             kernels.load(X, kernels.frame(origin, np.ones(d)), tile[1:], tile[0])
-            x = np.nan_to_num(tile[1:, : len(X)]) if ragged else tile[1:, : len(X)]
+            x = np.nan_to_num(tile[1:, : len(X)]) if has_gaps else tile[1:, : len(X)]
             weight[k], count[k] = known @ w, known.sum(axis=1)
             shift = ratio(x @ w, weight[k])
             x -= shift[:, None]
-            if ragged or (w != 1).any():
+            if has_gaps or (w != 1).any():
                 x *= known * np.sqrt(w)
-            mean[k], scatter[k] = origin + shift, np.einsum("ij,ij->i", x, x) if diagonal else x @ x.T
+            mean[k] = origin + shift
+            scatter[k] = np.einsum("ij,ij->i", x, x) if diagonal else x @ x.T
         return cls(weight, count, mean, scatter, gaps)
 
     def __add__(self, other: Self) -> "Moments":
         weight = self.weight + other.weight
-        share, step = ratio(other.weight, weight), other.mean - self.mean
+        share = ratio(other.weight, weight)
+        step = other.mean - self.mean
         pull = self.weight * share * step
         between = pull * step if self.scatter.ndim == 2 else pull[:, :, None] * step[:, None, :]
         gaps = self.gaps + other.gaps if self.gaps and other.gaps else self.gaps or other.gaps
         scatter = self.scatter + other.scatter + between
         return Moments(weight, self.count + other.count, self.mean + share * step, scatter, gaps)
 
-    def freedom(self, ddof: int) -> np.ndarray:
+    def freedom(self, ddof: float) -> np.ndarray:
         """What divides the scatter. Weights that average under one are read as shares, not frequencies."""
         return np.maximum(self.weight - ddof * np.minimum(ratio(self.weight, self.count), 1), 0)
 
@@ -103,8 +107,8 @@ class Moments:
             return self
         return _expectation_maximisation(replace(self, gaps=None), self.gaps.rows)[0]
 
-    @property
-    def units(self) -> np.ndarray:
+    @cached_property
+    def std(self) -> np.ndarray:
         """Each column's deviation within classes, or a small stand-in where it has none."""
         _, within, between = self.overall
         return np.sqrt(np.where(within > 0, within, np.where(between > 0, 1e-4 * between, 1)))
@@ -112,39 +116,42 @@ class Moments:
 
 def without_gaps(rows: Rows) -> Rows:
     """Rows with each gap replaced by what a Gaussian of its class expects there."""
-    ragged = np.isnan(rows.X).any(axis=1)
-    if not ragged.any():
+    has_gaps = np.isnan(rows.X).any(axis=1)
+    if not has_gaps.any():
         return rows
     X = rows.X.copy()
-    X[ragged] = _expectation_maximisation(Moments.of(rows[~ragged]), rows[ragged])[1]
+    X[has_gaps] = _expectation_maximisation(Moments.of(rows[~has_gaps]), rows[has_gaps])[1]
     return replace(rows, X=X)
 
 
 def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.ndarray]:
     """The moments of the whole rows together with rows that have gaps, and those rows filled in."""
     start = whole.diagonal + Moments.of(rows, diagonal=True)
-    (center, within, _), unit = start.overall, start.units
-    spread, identity = unit * (within > 0), np.eye(len(unit))  # a constant column stays exactly constant
+    center, within, _ = start.overall
+    std = start.std
+    spread = np.where(within > 0, std, 0)  # a constant column stays exactly constant
+    identity = np.eye(len(std))
     mean = np.where(start.weight > 0, start.mean, center)
-    covariance = ((start.scatter / unit**2 + 1) / (start.weight + 1))[:, :, None] * identity
+    covariance = ((start.scatter / std**2 + 1) / (start.weight + 1))[:, :, None] * identity
     for _ in range(EM_STEPS):
-        filled, doubt = _fill_gaps((rows.X - mean[rows.y]) / unit, rows, np.linalg.inv(covariance))
+        filled, residual = _fill_gaps((rows.X - mean[rows.y]) / std, rows, np.linalg.inv(covariance))
         X = np.where(np.isnan(rows.X), mean[rows.y] + filled * spread, rows.X)
         moments = whole + Moments.of(replace(rows, X=X))
-        moments = replace(moments, scatter=moments.scatter + doubt * np.outer(spread, spread))
-        # One imagined row keeps the covariance of a small class invertible.
-        mean, weight, before = moments.mean, moments.weight[:, :, None], covariance
-        imagined = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
-        covariance = (moments.scatter / np.outer(unit, unit) + imagined * identity) / (weight + imagined)
+        moments = replace(moments, scatter=moments.scatter + residual * np.outer(spread, spread))
+        # A prior that weighs as much as one row keeps the covariance of a small class invertible.
+        mean, weight = moments.mean, moments.weight[:, :, None]
+        prior = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
+        before = covariance
+        covariance = (moments.scatter / np.outer(std, std) + prior * identity) / (weight + prior)
         if (np.abs(covariance - before) * np.sqrt(weight)).max() < 0.3:  # far below the sampling error
             break
     return moments, X
 
 
 def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each gap's expected deviation given the rest of its row, and each class's summed doubt about them."""
+    """Each gap's expected deviation given the rest of its row, and each class's summed covariance of them."""
     missing = np.isnan(deviations)
-    filled, doubt = np.nan_to_num(deviations), np.zeros_like(precision)
+    filled, residual = np.nan_to_num(deviations), np.zeros_like(precision)
     pull = np.empty_like(filled)
     for k in np.unique(rows.y):
         pull[rows.y == k] = filled[rows.y == k] @ precision[k]
@@ -154,10 +161,11 @@ def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tup
         for members in np.array_split(alike, -(-len(alike) * size**2 // CHUNK_VALUES)):
             columns = np.nonzero(missing[members])[1].reshape(len(members), size)
             block = rows.y[members, None, None], columns[:, :, None], columns[:, None, :]
-            conditional, at = np.linalg.inv(precision[block]), (members[:, None], columns)
+            conditional = np.linalg.inv(precision[block])
+            at = members[:, None], columns
             filled[at] = -np.einsum("nij,nj->ni", conditional, pull[at])
-            np.add.at(doubt, block, conditional * rows.weights[members, None, None])
-    return filled, doubt
+            np.add.at(residual, block, conditional * rows.weights[members, None, None])
+    return filled, residual
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.linear import Linear
-from posteriori.densities.scorer import Density, Narrow, check_covariances, check_reach, rounding
+from posteriori.densities.moments import ratio
+from posteriori.densities.scorer import Density, Float32Form, check_covariances, check_reach, rounding
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
@@ -30,13 +31,13 @@ class Normal(Density):
 
     def __post_init__(self) -> None:
         classes, d = self._settle("means", None, None).shape
-        shapes = dict(zip(COVARIANCES, [(classes, d, d), (d, d), (classes, d)], strict=True))
+        shapes = {"full": (classes, d, d), "pooled": (d, d), "diagonal": (classes, d)}
         if self.covariance not in shapes:
             raise unknown("covariance", self.covariance, shapes)
         if self.covariance != "diagonal":
             check_covariances(classes, d)
         self._settle("covariances", *shapes[self.covariance])
-        _ = self._roots
+        _ = self._roots  # raises unless the covariances are positive definite
         check_reach("means", self._centred)
 
     @property
@@ -65,7 +66,8 @@ class Normal(Density):
     @cached_property
     def _roots(self) -> np.ndarray:
         """The Cholesky factors of the covariances in the frame, or the deviations if they are diagonal."""
-        scale, constant = self.frame[1], ~self.variances.any(axis=0)
+        scale = self.frame[1]
+        constant = ~self.variances.any(axis=0)
         if self.covariance == "diagonal":
             variances = self.covariances * scale**2 + constant
             if (variances > 0).all():
@@ -84,14 +86,17 @@ class Normal(Density):
     @cached_property
     def whitening(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each class, W and b that make Wx + b standard normal, and the log density at the mean."""
-        (classes, d), scale, factors = self.shape, self.frame[1], self._inverse_roots
+        classes, d = self.shape
+        factors = self._inverse_roots
         if self.covariance == "diagonal":
-            shifts, pivots = -factors * self._centred, factors
+            shifts = -factors * self._centred
         else:
             factors = np.ascontiguousarray(np.broadcast_to(factors, (classes, d, d)))
-            shifts, pivots = -np.einsum("kij,kj->ki", factors, self._centred), factors.diagonal(0, 1, 2)
-        peaks = np.log(pivots).sum(axis=1) + np.log(scale[scale > 0] / np.sqrt(2 * np.pi)).sum()
-        return factors, shifts, peaks
+            shifts = -np.einsum("kij,kj->ki", factors, self._centred)
+        pivots = factors if factors.ndim == 2 else factors.diagonal(0, 1, 2)
+        scale = self.frame[1]
+        log_normalizers = np.log(pivots).sum(axis=1) + np.log(scale[scale > 0] / np.sqrt(2 * np.pi)).sum()
+        return factors, shifts, log_normalizers
 
     @cached_property
     def _discriminant(self) -> Linear:
@@ -104,33 +109,38 @@ class Normal(Density):
         return self._discriminant.linear if self.covariance == "pooled" else None
 
     @cached_property
-    def narrow(self) -> Narrow:
+    def float32_form(self) -> Float32Form:
         if self.covariance == "pooled":
-            return self._discriminant.narrow
+            return self._discriminant.float32_form
         # Rounding moves z = Wx + b by at most γ (‖|W|‖ ‖x‖ + ‖b‖), and the score by ‖z‖ times that. A product
-        # uv is at most (u²/c + cv²) / 2, which makes the bound a line in ‖x‖² and in ‖z‖² = 2 (peak − score).
-        (_, d), (factors, shifts, peaks) = self.shape, self.whitening
+        # uv is at most (u²/c + cv²) / 2, which makes the bound a line in ‖x‖² and in ‖z‖², which is twice
+        # the log normalizer less the score.
+        d = self.shape[1]
+        factors, shifts, log_normalizers = self.whitening
+        relative = log_normalizers - log_normalizers.max()
         sizes = np.abs(factors if factors.ndim == 3 else factors.max(axis=1)[:, None, None])
         stretch = np.sqrt(sizes.sum(axis=1).max(axis=1) * sizes.sum(axis=2).max(axis=1))
-        offset, gamma, t = np.linalg.norm(shifts, axis=1), rounding(d), np.sqrt(d)
+        offset = np.linalg.norm(shifts, axis=1)
+        gamma, t = rounding(d), np.sqrt(d)
         c = t / np.sqrt(d + (self._centred**2).sum(axis=1))
         slope = gamma * (stretch / c + offset / t + 1)
-        constant = gamma * offset * t / 2 + (gamma * offset) ** 2 + slope * (peaks.max() - peaks)
+        constant = gamma * offset * t / 2 + (gamma * offset) ** 2 - slope * relative
         length = gamma * stretch * c / 2 + (gamma * stretch) ** 2
-        return Narrow(
-            self.frame, factors, shifts, peaks - peaks.max(), np.max([constant, slope, length], axis=1)
-        )
+        return Float32Form(self.frame, factors, shifts, relative, np.max([constant, slope, length], axis=1))
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        (kernels.diagonal if self.covariance == "diagonal" else kernels.quadratic)(x, *self.whitening, scores)
+        kernel = kernels.diagonal if self.covariance == "diagonal" else kernels.quadratic
+        kernel(x, *self.whitening, scores)
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
-        (center, scale), (factors, shifts, peaks) = self.frame, self.whitening
-        x, gaps, d = np.ascontiguousarray((X - center) * scale), np.isnan(X), len(scale)
-        scores = peaks[:, None] - gaps @ np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
+        center, scale = self.frame
+        factors, shifts, log_normalizers = self.whitening
+        x = np.ascontiguousarray((X - center) * scale)
+        gaps, d = np.isnan(X), X.shape[1]
+        scores = log_normalizers[:, None] - gaps @ np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
         if self.covariance == "diagonal":
             squares = [np.nansum((w * x + b) ** 2, axis=1) for w, b in zip(factors, shifts, strict=True)]
             return scores - np.log(factors) @ gaps.T - 0.5 * np.array(squares)
@@ -143,8 +153,8 @@ class Normal(Density):
         return Normal(self.means[:, columns], kept, self.covariance)
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        noise, scale = rng.standard_normal((len(y), self.shape[1])), self.frame[1]
+        noise = rng.standard_normal((len(y), self.shape[1]))
         for k in np.unique(y):
             root = self._roots if self.covariance == "pooled" else self._roots[k]
             noise[y == k] = noise[y == k] * root if root.ndim == 1 else noise[y == k] @ root.T
-        return self.means[y] + noise / np.where(scale > 0, scale, np.inf)
+        return self.means[y] + ratio(noise, self.frame[1])

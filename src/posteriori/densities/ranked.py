@@ -1,4 +1,4 @@
-"""A density on normal scores: each feature is first bent, by its ranks, towards a normal shape."""
+"""A density on normal scores: each feature is first warped, by its ranks, towards a normal shape."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.family import Column, Family
+from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, check_reach, checked
 from posteriori.errors import InputError
@@ -19,9 +19,9 @@ KNOTS = 16
 
 @dataclass(frozen=True, eq=False)
 class WarpedDensity(Density):
-    """`inner` is the density of the features after a rising broken line, given by each feature's `knots`.
+    """`inner` is the density of the features after a rising piecewise linear map, given by each feature's `knots`.
 
-    Those are a row of values over a row of their images. The line goes straight on past its ends.
+    Those are a row of values over a row of their images. The map goes straight on past its ends.
     """
 
     inner: Density
@@ -55,10 +55,10 @@ class WarpedDensity(Density):
         """The pieces as the kernel takes them, leading from this frame straight into the inner one."""
         starts = np.cumsum([0, *(each.shape[1] - 1 for each in self.knots)])
         values, images = np.hstack([each[:, :-1] for each in self.knots])
-        slopes = np.divide(*np.hstack([np.diff(each) for each in self.knots])[::-1])
-        center, scale, inner_center, inner_scale = np.repeat(
-            [*self.frame, *self.inner.frame], np.diff(starts), 1
-        )
+        runs, rises = np.hstack([np.diff(each) for each in self.knots])
+        slopes = rises / runs
+        frames = np.repeat([*self.frame, *self.inner.frame], np.diff(starts), axis=1)
+        center, scale, inner_center, inner_scale = frames
         pieces = [(images - inner_center) * inner_scale, slopes * inner_scale / scale, np.log(slopes)]
         return (values - center) * scale, np.stack(pieces, axis=1), starts
 
@@ -72,7 +72,7 @@ class WarpedDensity(Density):
         return replace(self, inner=self.inner.marginal(columns), knots=tuple(self.knots[j] for j in columns))
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return _bend(self.inner.sample(y, rng), [each[::-1] for each in self.knots])
+        return _warp(self.inner.sample(y, rng), [each[::-1] for each in self.knots])
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Ranked(Family):
     def __str__(self) -> str:
         return f"{self.density}, on ranks"
 
-    def grid(self) -> dict[str, Sequence[Any]]:
+    def grid(self) -> Grid:
         return self.density.grid()
 
     def tuned(self, settings: dict[str, Any]) -> Self:
@@ -102,7 +102,7 @@ class Ranked(Family):
         return replace(self, density=self.density.suited_to(rows, columns), knots=knots)
 
     def summarize(self, rows: Rows) -> Any:
-        return self.density.summarize(replace(rows, X=_bend(rows.X, self.knots)))
+        return self.density.summarize(replace(rows, X=_warp(rows.X, self.knots)))
 
     def estimate(self, statistics: Any) -> WarpedDensity:
         inner = Density.from_json(self.density.estimate(statistics))
@@ -115,15 +115,15 @@ def _knots(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if len(values) < 2:
         return np.array([[0.0, 1.0]] * 2)
     shares = np.bincount(places, weights[known]) / weights[known].sum()
-    ranks, normal = (shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9), NormalDist()
-    wanted = [normal.cdf(score) for score in np.linspace(-2.5, 2.5, KNOTS - 2)]
+    ranks = (shares.cumsum() - shares / 2).clip(1e-9, 1 - 1e-9)
+    wanted = [NormalDist().cdf(score) for score in np.linspace(-2.5, 2.5, KNOTS - 2)]
     chosen = np.unique([0, *np.searchsorted(ranks, wanted).clip(max=len(values) - 1), len(values) - 1])
-    return np.array([values[chosen], [normal.inv_cdf(rank) for rank in ranks[chosen]]])
+    return np.array([values[chosen], [NormalDist().inv_cdf(rank) for rank in ranks[chosen]]])
 
 
-def _bend(X: np.ndarray, knots: Sequence[np.ndarray]) -> np.ndarray:
-    bent = np.empty(X.shape)
+def _warp(X: np.ndarray, knots: Sequence[np.ndarray]) -> np.ndarray:
+    warped = np.empty(X.shape)
     for j, (values, images) in enumerate(knots):
         piece = np.searchsorted(values[1:-1], X[:, j], side="right")
-        bent[:, j] = images[piece] + (np.diff(images) / np.diff(values))[piece] * (X[:, j] - values[piece])
-    return bent
+        warped[:, j] = images[piece] + (np.diff(images) / np.diff(values))[piece] * (X[:, j] - values[piece])
+    return warped

@@ -7,17 +7,15 @@ import numpy as np
 
 from posteriori.errors import InputError
 
+Index = slice | np.ndarray | list[int]
+
 
 class SparseRows:
     """A SciPy sparse matrix, with what rows need: a length, slices, and its stored entries."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix, self.shape, self.values, self.columns = (
-            matrix,
-            matrix.shape,
-            matrix.data,
-            matrix.indices,
-        )
+        self.matrix, self.shape = matrix, matrix.shape
+        self.values, self.columns = matrix.data, matrix.indices
 
     @classmethod
     def of(cls, matrix: Any) -> Self:
@@ -32,7 +30,7 @@ class SparseRows:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> "SparseRows":
+    def __getitem__(self, index: Index) -> "SparseRows":
         return SparseRows(self.matrix[index])
 
     def where(self, values: np.ndarray) -> Any:
@@ -53,7 +51,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, index: Any) -> Self:
+    def __getitem__(self, index: Index) -> Self:
         groups = None if self.groups is None else self.groups[index]
         return replace(self, X=self.X[index], y=self.y[index], weights=self.weights[index], groups=groups)
 
@@ -67,7 +65,7 @@ class Rows:
             np.concatenate([self.groups, other.groups]) if grouped else None,
         )
 
-    def columns(self, columns: Any) -> Self:
+    def columns(self, columns: Index) -> Self:
         return replace(self, X=self.X[:, columns])
 
     @property
@@ -92,8 +90,8 @@ class Sample:
     """A seeded, uniform sample of at most `capacity` rows of each class. Samples merge."""
 
     kept: Rows
-    counts: np.ndarray  # how many rows of each class were seen
-    totals: np.ndarray  # and their weight
+    counts: np.ndarray
+    totals: np.ndarray
     capacity: int
 
     @classmethod
@@ -104,7 +102,8 @@ class Sample:
 
     def __add__(self, other: Self) -> "Sample":
         counts = self.counts + other.counts
-        rng, size = np.random.default_rng(counts), np.minimum(counts, self.capacity)
+        rng = np.random.default_rng(counts)
+        size = np.minimum(counts, self.capacity)
         drawn = rng.binomial(size, self.counts / np.maximum(counts, 1))
         own = np.clip(drawn, size - other.counts, self.counts)
         kept = _thin(self.kept, own, rng) + _thin(other.kept, size - own, rng)

@@ -1,11 +1,13 @@
-"""The statistics of families that need the rows themselves."""
+"""Families that need the rows themselves, and their statistics."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from posteriori.densities.family import Family
 from posteriori.densities.moments import Moments, without_gaps
 from posteriori.densities.rows import Rows, Sample
 
@@ -13,10 +15,6 @@ from posteriori.densities.rows import Rows, Sample
 @dataclass(frozen=True, eq=False)
 class Sampled:
     sample: Sample
-
-    @classmethod
-    def of(cls, rows: Rows, most: int) -> Self:
-        return cls(Sample.of(rows, max(most // rows.n_classes, 1)))
 
     def __add__(self, other: Self) -> "Sampled":
         return Sampled(self.sample + other.sample)
@@ -28,8 +26,19 @@ class Sampled:
     @cached_property
     def rows(self) -> Rows:
         """Distinct rows without gaps, sorted by class. A class without rows borrows one, as a placeholder."""
-        rows = self.sample.rows
-        rows = without_gaps(Rows(rows.X, rows.y, rows.weights, rows.n_classes).distinct())
+        rows = without_gaps(replace(self.sample.rows, groups=None).distinct())
         absent = np.flatnonzero(rows.totals == 0)
         rows += Rows(rows.X[np.zeros_like(absent)], absent, np.ones(len(absent)), rows.n_classes)
         return rows[np.argsort(rows.y, kind="stable")]
+
+
+class SampledFamily(Family):
+    max_rows: int
+
+    @property
+    def statistics(self) -> Hashable:
+        return "sample", self.max_rows
+
+    def summarize(self, rows: Rows) -> Sampled:
+        max_rows = int(self._within("max_rows", 1, 1e8))
+        return Sampled(Sample.of(rows, max(max_rows // rows.n_classes, 1)))

@@ -1,12 +1,13 @@
 """What every fitted scorer and density offers, and how rows reach the kernels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posteriori import kernels
 from posteriori.errors import InputError, unknown
@@ -29,21 +30,28 @@ class Repair(NamedTuple):
     columns: tuple[int, ...] = ()
 
 
-class Narrow(NamedTuple):
+class Float32Form(NamedTuple):
     """A scorer in the form that the quick kernel takes. Scores may leave out a term that all classes share.
 
-    Attributes:
-        factors, shifts, peaks: Those of Gaussians, with a matrix or a diagonal each. A linear scorer has
-            weights, no shifts, and intercepts.
-        tolerance: A bound on a score's error in float32: a constant, and shares of the score and of |x|².
-        starts: For a mixture, where each class's components start.
-        binary: Whether every framed value must be −1 or 1.
+    Attributes
+    ----------
+    frame : tuple of ndarray
+        Each column's centre and scale.
+    factors, shifts, log_normalizers : ndarray
+        Those of Gaussians, with a matrix or a diagonal each. A linear scorer has weights, no shifts, and
+        intercepts.
+    tolerance : ndarray
+        A bound on a score's error in float32: a constant, and shares of the score and of |x|².
+    starts : ndarray
+        For a mixture, where each class's components start.
+    binary : bool
+        Whether every framed value must be −1 or 1.
     """
 
     frame: tuple[np.ndarray, np.ndarray]
     factors: np.ndarray
     shifts: np.ndarray
-    peaks: np.ndarray
+    log_normalizers: np.ndarray
     tolerance: np.ndarray
     starts: np.ndarray = np.empty(0, int)
     binary: bool = False
@@ -95,7 +103,7 @@ class Scorer(ABC):
         return np.zeros(self.shape[1]), np.ones(self.shape[1])
 
     @cached_property
-    def narrow(self) -> Narrow | None:
+    def float32_form(self) -> Float32Form | None:
         """The scorer for the quick path, if it has one."""
         return None
 
@@ -114,7 +122,7 @@ class Scorer(ABC):
         """How many numbers it takes to score one row."""
         return sum(self.shape)
 
-    def chunks(self, X: Any) -> Iterator[slice]:
+    def chunks(self, X: Sized) -> Iterator[slice]:
         """Runs of rows that fit the cache, and that leave an interrupt no long wait."""
         size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
         return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
@@ -127,10 +135,9 @@ class Scorer(ABC):
         return space[:d], space[d], space[d + 1 :]
 
     def check_width(self, X: np.ndarray) -> tuple[int, int]:
-        if X.shape[1] != self.shape[1]:
-            raise InputError(
-                f"The rows have {X.shape[1]} columns, but the model has {self.shape[1]} features."
-            )
+        d = self.shape[1]
+        if X.shape[1] != d:
+            raise InputError(f"The rows have {X.shape[1]} columns, but the model has {d} features.")
         return self.shape
 
     @cached_property
@@ -140,11 +147,12 @@ class Scorer(ABC):
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score."""
         x, norms, scores = self.load(X)
-        (self.rank if relative else self.score)(x, scores)
+        score = self.rank if relative else self.score
+        score(x, scores)
         if not norms.max() < FAR**2:
-            odd = ~(norms[: len(X)] < FAR**2)
-            rows = np.flatnonzero(odd if valid is None else odd & valid)
-            scores[:, rows] = self._score_awkward(X[rows].astype(np.float64), relative)
+            unusual = ~(norms[: len(X)] < FAR**2)
+            rows = np.flatnonzero(unusual if valid is None else unusual & valid)
+            scores[:, rows] = self._score_outliers_and_gaps(X[rows].astype(np.float64), relative)
         return scores
 
     def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
@@ -154,7 +162,7 @@ class Scorer(ABC):
             scores[:, chunk] = self.exact(X[chunk], relative=relative)[:, : chunk.stop - chunk.start]
         return scores
 
-    def _score_awkward(self, X: np.ndarray, relative: bool) -> np.ndarray:
+    def _score_outliers_and_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         if np.isinf(X).any():
             raise InfiniteValue("The data hold an infinite value. Replace it, or make it NaN for missing.")
         center, scale = self.frame
@@ -163,8 +171,9 @@ class Scorer(ABC):
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         """Score rows with gaps. With nothing known, all classes score alike."""
-        scores, known = np.zeros((self.shape[0], len(X))), ~np.isnan(X)
-        order, starts = _alike(known)
+        scores = np.zeros((self.shape[0], len(X)))
+        known = ~np.isnan(X)
+        order, starts = _group_patterns(known)
         sizes = np.diff(starts, append=len(X))
         rare = (sizes < self.rare_pattern) & known[order[starts]].any(axis=1)
         if rare.any():
@@ -172,8 +181,9 @@ class Scorer(ABC):
             scores[:, rows] = self.score_each(X[rows])
         for start, size in zip(starts[~rare], sizes[~rare], strict=True):
             rows = order[start : start + size]
-            if len(columns := np.flatnonzero(known[rows[0]])):
-                marginal = self._remembered_marginal(columns)
+            columns = np.flatnonzero(known[rows[0]])
+            if len(columns):
+                marginal = self._cached_marginal(columns)
                 scores[:, rows] = marginal.score_plainly(X[np.ix_(rows, columns)], relative)
         return scores
 
@@ -183,16 +193,17 @@ class Scorer(ABC):
 
     def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
         x, _, scores = self.load(X)
-        (self.rank if relative else self.score)(x, scores)
+        score = self.rank if relative else self.score
+        score(x, scores)
         return scores[:, : len(X)]
 
-    def _remembered_marginal(self, columns: np.ndarray) -> "Scorer":
+    def _cached_marginal(self, columns: np.ndarray) -> "Scorer":
         if len(columns) == self.shape[1]:
             return self
-        memory = vars(self).setdefault("_marginals", {})
-        marginal = memory.get(columns.tobytes()) or self.marginal(columns)
-        if len(memory) * self.cost < 1e6:
-            memory[columns.tobytes()] = marginal
+        cache = vars(self).setdefault("_marginals", {})
+        marginal = cache.get(columns.tobytes()) or self.marginal(columns)
+        if len(cache) * self.cost < 1e6:
+            cache[columns.tobytes()] = marginal
         return marginal
 
     def __getstate__(self) -> dict[str, Any]:
@@ -235,7 +246,7 @@ class Density(Scorer):
     def kind(self) -> str:
         return "density"
 
-    def log_density(self, X: Any) -> np.ndarray:
+    def log_density(self, X: ArrayLike) -> np.ndarray:
         """log p(x | class), with a column for each class."""
         return self.scores(np.asarray(X, np.float64)).T
 
@@ -276,7 +287,7 @@ def check_covariances(classes: int, features: int) -> None:
         )
 
 
-def _alike(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _group_patterns(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An order of the rows that brings those with the same flags together, and where each run starts."""
     packed = np.packbits(flags, axis=1)
     order = np.lexsort(packed.T)

@@ -26,20 +26,15 @@ class ColourTable:
         self, X: np.ndarray, codes: np.ndarray, labels: np.ndarray, decide: Callable[[np.ndarray], np.ndarray]
     ) -> None:
         """`decide` gives the position of the outcome for colours that are new."""
-        shifted, new, recent = (
-            np.insert(codes, 0, 0),
-            np.empty(CHUNK + 1, np.int32),
-            np.full(65_521, -1, np.int32),
-        )
+        shifted = np.insert(codes, 0, 0)  # the table counts outcomes from 1
+        new = np.empty(CHUNK + 1, np.int32)
+        recent = np.full(65_521, -1, np.int32)
         for chunk in kernels.slices(len(X), CHUNK):
-            for _ in (
-                "look",
-                "look again",
-            ):  # even with nothing new: another thread may just have filled a colour in
+            # Look again even with nothing new: another thread may just have filled a colour in.
+            for _ in range(2):
                 kernels.recall(X[chunk], self._memory, shifted, labels[chunk], recent, new)
                 if new[0] < 0:
                     break
                 colours = new[1 : 1 + new[0]]
-                self._memory[colours] = 1 + decide(
-                    np.array([colours >> 16, colours >> 8, colours], np.uint8).T
-                )
+                rgb = np.array([colours >> 16, colours >> 8, colours], np.uint8).T
+                self._memory[colours] = 1 + decide(rgb)

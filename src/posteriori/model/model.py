@@ -179,7 +179,8 @@ class Model:
 
     @cached_property
     def _quick(self) -> QuickLabels | None:
-        return self.scorer.narrow and QuickLabels(self.scorer.narrow, self._offsets)
+        form = self.scorer.float32_form
+        return None if form is None else QuickLabels(form, self._offsets)
 
     def decide(
         self,

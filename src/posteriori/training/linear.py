@@ -3,14 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from posteriori.densities import Family, Linear, Rows, Sample, Scorer
+from posteriori.densities import Family, Gaussian, Linear, Rows, Sample, Scorer
 from posteriori.densities.categorical import Lookup
 from posteriori.densities.family import Column
-from posteriori.densities.gaussian import Gaussian
 from posteriori.densities.independent import Sum
 from posteriori.densities.moments import Moments, ratio
 from posteriori.errors import InputError
@@ -33,7 +32,8 @@ class LinearFamily(Family):
         """Each class's weights and intercept, under equal priors. Every class has rows."""
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
-        levels = tuple(count if (count := len(column.levels or ())) > 2 else 0 for column in columns)
+        counts = [len(column.levels or ()) for column in columns]
+        levels = tuple(count if count > 2 else 0 for count in counts)
         if sum(levels) > MOST_INDICATORS:
             widest = columns[levels.index(max(levels))].name
             raise InputError(
@@ -45,12 +45,11 @@ class LinearFamily(Family):
         return Sample.of(rows, MOST_VALUES // (rows.n_classes * (rows.X.shape[1] + sum(self.levels))) + 100)
 
     def estimate(self, statistics: Sample) -> Scorer:
-        rows, levels = replace(statistics.rows, groups=None).distinct(), np.array(self.levels)
+        rows = replace(statistics.rows, groups=None).distinct()
+        levels = np.array(self.levels)
         numbers, text = np.flatnonzero(levels == 0), np.flatnonzero(levels)
         codes = [np.arange(levels[j]) for j in text]
-        indicators = (
-            np.where(np.isnan(rows.X[:, [j]]), np.nan, rows.X[:, [j]] == np.arange(levels[j])) for j in text
-        )
+        indicators = [_one_hot(rows.X[:, [j]], levels[j]) for j in text]
         X = np.hstack([rows.X[:, numbers], *indicators])
         center, within, between = Moments.of(replace(rows, X=X), diagonal=True).overall
         scale = ratio(np.ones_like(center), np.sqrt(within + between))
@@ -68,12 +67,8 @@ class LinearFamily(Family):
         return Sum((linear, Lookup(tuple(codes), tuple(tables))), (numbers, text)) if tables else linear
 
 
-def _for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
-    """scikit-learn gives two classes one rule, for the second against the first."""
-    weights, intercepts = estimator.coef_, estimator.intercept_
-    if len(estimator.classes_) == 2:
-        return np.vstack([-weights, weights]) / 2, np.hstack([-intercepts, intercepts]) / 2
-    return weights, intercepts
+def _one_hot(column: np.ndarray, count: int) -> np.ndarray:
+    return np.where(np.isnan(column), np.nan, column == np.arange(count))
 
 
 @dataclass
@@ -88,7 +83,10 @@ class Logistic(LinearFamily):
         from sklearn.linear_model import LogisticRegression
 
         fitted = LogisticRegression(C=self._within("C", 1e-12, np.inf), max_iter=2000, tol=1e-6)
-        weights, intercepts = _for_each_class(fitted.fit(rows.X, rows.y, rows.weights))
+        fitted.fit(rows.X, rows.y, rows.weights)
+        weights, intercepts = fitted.coef_, fitted.intercept_
+        if rows.n_classes == 2:  # scikit-learn gives one rule, for the second class against the first
+            weights, intercepts = np.vstack([-weights, weights]) / 2, np.hstack([-intercepts, intercepts]) / 2
         return weights, intercepts - np.log(rows.totals / rows.totals.sum())
 
 
@@ -119,7 +117,8 @@ class Perceptron(LinearFamily):
         return "averaged perceptron"
 
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        X, truth = np.c_[rows.X, np.ones(len(rows))], np.eye(rows.n_classes)
+        X = np.c_[rows.X, np.ones(len(rows))]
+        truth = np.eye(rows.n_classes)
         # An error moves the true class's weights towards the row, and the winner's away from it.
         weights, total = np.zeros((2, X.shape[1], rows.n_classes))
         order = np.random.default_rng(0).permutation(len(rows))
