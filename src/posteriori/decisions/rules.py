@@ -19,12 +19,30 @@ CONTROLS = ("probable", "average", "empirical", "model")
 class NeymanPearson(Settings):
     """Cap one kind of error for a class, by a threshold on its log likelihood ratio against the rest.
 
-    Args:
-        positive: The class to detect.
-        false_alarm: The cap on the share of other cases that are called positive. Give this or `miss`.
-        miss: The cap on the share of positive cases that are not.
-        control: "probable": the true rate exceeds the cap with probability at most `delta`. "average": its
-            expectation is within the cap. "empirical": the held-out rate is. "model": the model's own is.
+    Parameters
+    ----------
+    positive : str or int
+        The name or id of the class to detect.
+    false_alarm : float or None, default=None
+        The cap on the share of other cases that are called positive. Give this or `miss`.
+    miss : float or None, default=None
+        The cap on the share of positive cases that are not called positive.
+    control : {"probable", "average", "empirical", "model"}, default="probable"
+        "probable": the true rate exceeds the cap with probability at most `delta`. "average": its expectation
+        is within the cap. "empirical": the held-out rate is. "model": the model's own is.
+    delta : float, default=0.05
+        With "probable", the allowed probability that the true rate exceeds the cap.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> y = np.repeat([0, 1], 500)
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> rule = po.NeymanPearson(positive=1, false_alarm=0.05)
+    >>> decider = po.DecisionClassifier(po.BayesClassifier("maxlik"), rule).fit(X, y)
+    >>> decider.predict([[1.3], [3.0]]).tolist()  # the boundary has moved up from 1
+    [0, 1]
     """
 
     positive: object
@@ -54,14 +72,39 @@ class NeymanPearson(Settings):
 class MinimumRisk(Settings):
     """Take the decision with the least expected cost.
 
-    Args:
-        costs: True classes as rows and decisions as columns: a matrix in the classes' order, or a pandas
-            frame or nested mapping that names them.
+    Parameters
+    ----------
+    costs : array-like of shape (n_classes, n_classes), DataFrame or mapping
+        True classes as rows and decisions as columns: a matrix in the classes' order, or a pandas frame or
+        nested mapping that names them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> y = np.repeat([0, 1], 500)
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> rule = po.MinimumRisk([[0, 1], [10, 0]])  # a miss costs as much as ten false alarms
+    >>> decider = po.DecisionClassifier(po.BayesClassifier("maxlik"), rule).fit(X, y)
+    >>> decider.predict([[-1.0], [0.5]]).tolist()
+    [0, 1]
     """
 
     costs: Any
 
     def matrix(self, classes: ClassNames) -> np.ndarray:
+        """The costs, checked and in the classes' order.
+
+        Parameters
+        ----------
+        classes : ClassNames
+            The model's classes.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_classes)
+            True classes as rows, and decisions as columns.
+        """
         costs = self.costs.to_dict("index") if hasattr(self.costs, "iloc") else self.costs
         if hasattr(costs, "items"):
             costs = [_by_class(row, classes, "column") for row in _by_class(costs, classes, "row")]
@@ -70,14 +113,48 @@ class MinimumRisk(Settings):
 
 @dataclass
 class Reject(Settings):
-    """Give no class where the largest posterior is below a level."""
+    """Give no class where the largest posterior is below a level.
+
+    Parameters
+    ----------
+    below : float
+        The level, from 0 to 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> y = np.repeat([0, 1], 500)
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> rule = po.Reject(below=0.8)
+    >>> decider = po.DecisionClassifier(po.BayesClassifier("maxlik"), rule).fit(X, y)
+    >>> decider.predict([[-1.0], [1.0], [3.0]]).tolist()  # -1 is rejected
+    [0, -1, 1]
+    """
 
     below: float
 
 
 @dataclass
 class Novelty(Settings):
-    """Give no class where p(x) is below a floor, which flags this share of held-out known cases."""
+    """Give no class where p(x) is below a floor, since the row is unlike any class.
+
+    Parameters
+    ----------
+    rate : float, default=0.01
+        The share of held-out cases of the known classes that fall below the floor, between 0 and 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> y = np.repeat([0, 1], 500)
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> rule = po.Novelty(rate=0.01)
+    >>> decider = po.DecisionClassifier(po.BayesClassifier("maxlik"), rule).fit(X, y)
+    >>> decider.predict([[0.0], [2.0], [9.0]]).tolist()  # -2 is novel
+    [0, 1, -2]
+    """
 
     rate: float = 0.01
 
@@ -101,10 +178,14 @@ def by_kind(rules: Settings | Iterable[Settings]) -> dict[type, Any]:
 class Threshold:
     """A row is positive when its log likelihood ratio is above `value`.
 
-    Attributes:
-        positive: The position of the class.
-        units: How many independent units, called `unit`, the guarantee rests on.
-        rate, price: The capped error and the other one, as means over the held-out units.
+    Attributes
+    ----------
+    positive : int
+        The position of the class.
+    units : int
+        How many independent units, called `unit`, the guarantee rests on.
+    rate, price : float or None
+        The capped error and the other one, as means over the held-out units.
     """
 
     positive: int
@@ -132,9 +213,12 @@ class Threshold:
 class Floor:
     """A row is novel when log p(x) is below `value`.
 
-    Attributes:
-        priors: Those that weight p(x). They stay as they were when the floor was set.
-        usual: What each feature usually adds to log p(x). It stands in where the feature is missing.
+    Attributes
+    ----------
+    priors : ndarray
+        Those that weight p(x). They stay as they were when the floor was set.
+    usual : ndarray
+        What each feature usually adds to log p(x). It stands in where the feature is missing.
     """
 
     value: float
@@ -188,9 +272,11 @@ class Rule:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Rule":
-        floor = Floor(**record["floor"]) if "floor" in record else None
-        threshold = Threshold(**record["threshold"]) if "threshold" in record else None
-        return cls(**dict(record, floor=floor, threshold=threshold))
+        record = dict(record)
+        for name, kind in ("floor", Floor), ("threshold", Threshold):
+            if name in record:
+                record[name] = kind(**record[name])
+        return cls(**record)
 
 
 def check_rate(name: str, rate: object) -> None:

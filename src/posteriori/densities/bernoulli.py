@@ -123,9 +123,22 @@ class BinaryCounts:
 class Bernoulli(Family):
     """Independent features with two values each, however they are coded. The rule is linear.
 
-    Args:
-        smoothing: Imagined rows of each value in each class, or "auto".
-        threshold: For counts or measurements, the level above which a feature is 1.
+    Parameters
+    ----------
+    smoothing : float or "auto", default=1.0
+        Laplace smoothing: the count added to each value in each class. "auto" tunes it by cross-validation.
+    threshold : float or None, default=None
+        For counts or measurements, the level above which a feature is 1. With None, no feature may have more
+        than two values.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[1, 0], [1, 1], [0, 1], [0, 0]]
+    >>> y = ["spam", "spam", "ham", "ham"]
+    >>> classifier = po.BayesClassifier(po.Bernoulli()).fit(X, y)
+    >>> classifier.predict([[1, 0]]).tolist()
+    ['spam']
     """
 
     smoothing: float | str = 1.0
@@ -134,7 +147,25 @@ class Bernoulli(Family):
 
     @staticmethod
     def given(probabilities: ArrayLike) -> BinaryDensity:
-        """The density with P(feature = 1 | class), given as a row for each class."""
+        """The density of binary features with known probabilities.
+
+        Parameters
+        ----------
+        probabilities : array-like of shape (n_classes, n_features)
+            P(feature = 1 | class).
+
+        Returns
+        -------
+        Density
+            For features coded as 0 and 1.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> model = po.Model.given(po.Bernoulli.given([[0.8], [0.2]]))
+        >>> model.predict_proba([[1]]).round(2).tolist()
+        [[0.8, 0.2]]
+        """
         return BinaryDensity(np.asarray(probabilities), np.tile([0, 1], (np.shape(probabilities)[-1], 1)))
 
     def __str__(self) -> str:

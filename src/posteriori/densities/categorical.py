@@ -95,8 +95,19 @@ class CategoryCounts:
 class Categorical(Family):
     """Independent features whose values are categories, as text or as numeric codes.
 
-    Args:
-        smoothing: Imagined rows of each value in each class, or "auto".
+    Parameters
+    ----------
+    smoothing : float or "auto", default=1.0
+        Laplace smoothing: the count added to each value in each class. "auto" tunes it by cross-validation.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[0], [0], [1], [2], [2], [1]]
+    >>> y = ["dry", "dry", "dry", "wet", "wet", "wet"]
+    >>> classifier = po.BayesClassifier(po.Categorical()).fit(X, y)
+    >>> classifier.predict([[0], [2]]).tolist()
+    ['dry', 'wet']
     """
 
     smoothing: float | str = 1.0
@@ -105,7 +116,25 @@ class Categorical(Family):
 
     @staticmethod
     def given(probabilities: Sequence[ArrayLike]) -> CategoricalDensity:
-        """The density of codes 0, 1, ...: for each feature, P(code | class) with a row for each class."""
+        """The density of categorical features with known probabilities.
+
+        Parameters
+        ----------
+        probabilities : sequence of array-like of shape (n_classes, n_categories)
+            For each feature, P(category | class). Each row sums to one.
+
+        Returns
+        -------
+        Density
+            For categories coded as 0, 1, and so on.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> density = po.Categorical.given([[[0.6, 0.3, 0.1], [0.2, 0.3, 0.5]]])
+        >>> po.Model.given(density).predict_proba([[0]]).round(2).tolist()
+        [[0.75, 0.25]]
+        """
         tables = [checked(each, "probabilities", None, None) for each in probabilities]
         if any(table.min() < 0 or not np.allclose(table.sum(axis=1), 1) for table in tables):
             raise InputError("Each class's probabilities for a feature must sum to one.")

@@ -29,6 +29,18 @@ class Settings:
         return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Include those of the families inside, as `family__setting`.
+
+        Returns
+        -------
+        dict
+            Each setting's value.
+        """
         settings = {each.name: getattr(self, each.name) for each in fields(self)}
         if deep:
             for name, family in self.nested.items():
@@ -36,6 +48,18 @@ class Settings:
         return settings
 
     def set_params(self, **settings: Any) -> Self:
+        """Change some settings in place.
+
+        Parameters
+        ----------
+        **settings
+            New values, under the names that `get_params` gives.
+
+        Returns
+        -------
+        self
+            The same object.
+        """
         for name, value in sorted(settings.items()):
             if name not in self.get_params():
                 raise unknown("setting", name, self.get_params(), type(self).__name__)
@@ -48,17 +72,55 @@ class Settings:
 
 @dataclass
 class Family(Settings, ABC):
-    """Its fields are its settings. One that is "auto" is tuned by cross-validation."""
+    """A way to estimate the densities of all classes: summarise rows, merge the summaries, then estimate.
+
+    This is the abstract base of `Gaussian` and the others. A subclass is a dataclass whose fields are its
+    settings, and one that is "auto" is tuned by cross-validation. Unless it sets `takes_categories`, training
+    leaves the columns of more than two categories to `Categorical`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> X = np.array([[1.0], [3.0], [6.0], [8.0]])
+    >>> rows = po.Rows(X, y=np.array([0, 0, 1, 1]), weights=np.ones(4), n_classes=2)
+    >>> family = po.Gaussian(shrinkage=0)
+    >>> statistics = family.summarize(rows[:3]) + family.summarize(rows[3:])
+    >>> family.estimate(statistics).means.tolist()
+    [[2.0], [7.0]]
+    """
 
     takes_categories: ClassVar[bool] = False  # whether it models columns of more than two categories
 
     @abstractmethod
     def summarize(self, rows: Rows) -> Any:
-        """Statistics of some rows. Adding two gives those of all their rows."""
+        """Statistics of some rows. Adding two gives those of all their rows.
+
+        Parameters
+        ----------
+        rows : Rows
+            Some or all of the training data.
+
+        Returns
+        -------
+        object
+            Statistics that merge with `+`, of a type that is the family's own.
+        """
 
     @abstractmethod
     def estimate(self, statistics: Any) -> Scorer:
-        """The fitted density. No setting is "auto" by now."""
+        """The fitted density. No setting is "auto" by now.
+
+        Parameters
+        ----------
+        statistics : object
+            What `summarize` gave, or a sum of those.
+
+        Returns
+        -------
+        Scorer
+            A `Density`, if the family is generative.
+        """
 
     @abstractmethod
     def __str__(self) -> str:
@@ -69,11 +131,35 @@ class Family(Settings, ABC):
         return {}
 
     def tuned(self, settings: dict[str, Any]) -> Self:
-        """A copy with a value for each setting of the grid."""
+        """A copy with a value for each setting of the grid.
+
+        Parameters
+        ----------
+        settings : dict
+            A value for each key of `grid()`.
+
+        Returns
+        -------
+        Family
+            In it, none of those settings is "auto".
+        """
         return replace(self, **settings)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> "Family":
-        """A copy with whatever follows from the data filled in."""
+        """A copy with whatever follows from the data filled in.
+
+        Parameters
+        ----------
+        rows : Rows
+            The training data, or a sample of it.
+        columns : sequence of Column
+            Each feature's `name` and, if it holds categories, its `levels`.
+
+        Returns
+        -------
+        Family
+            The family itself, if nothing follows from the data.
+        """
         return self
 
     @property

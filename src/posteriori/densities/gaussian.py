@@ -23,14 +23,29 @@ RIDGE = 1e-6
 class Gaussian(Family):
     """One normal density for each class.
 
-    Args:
-        covariance: "full" (a matrix for each class), "pooled" (one for all) or "diagonal".
-        shrinkage: From 0 to 1, how far covariances move towards a diagonal: the variances within classes,
-            scaled to the class's own size. "auto" tunes this, and `pooling` too.
-        ddof: 1 divides by n − 1, and 0 by n.
-        pooling: From 0 to 1, how far each class's covariance first moves towards the pooled one.
-        subspace: Let covariances differ only along Fisher's directions, those that separate the class
-            means. A class then needs more rows than there are classes, rather than features.
+    Parameters
+    ----------
+    covariance : {"full", "pooled", "diagonal"}, default="full"
+        A matrix for each class, one matrix for all classes, or each class's variances alone.
+    shrinkage : float or "auto", default="auto"
+        From 0 to 1, how far covariances move towards a diagonal: the variances within classes, scaled to the
+        class's own size. "auto" tunes it by cross-validation, and `pooling` too if that is 0.
+    ddof : {0, 1}, default=1
+        1 divides by n − 1, and 0 by n.
+    pooling : float, default=0.0
+        From 0 to 1, how far each class's covariance first moves towards the pooled one.
+    subspace : bool, default=False
+        Let full covariances differ only along Fisher's directions, those that separate the class means. A
+        class then needs more rows than there are classes, rather than features.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[1, 2], [2, 1], [2, 3], [6, 5], [7, 7], [8, 6]]
+    >>> y = ["a", "a", "a", "b", "b", "b"]
+    >>> classifier = po.BayesClassifier(po.Gaussian("pooled", shrinkage=0)).fit(X, y)
+    >>> classifier.predict([[2, 2], [7, 6]]).tolist()
+    ['a', 'b']
     """
 
     covariance: str = "full"
@@ -41,7 +56,31 @@ class Gaussian(Family):
 
     @staticmethod
     def given(means: ArrayLike, covariances: ArrayLike, covariance: str = "full") -> Normal:
-        """The density with these parameters. With one feature, a mean and a variance a class will do."""
+        """The normal densities with known means and covariances.
+
+        Parameters
+        ----------
+        means : array-like of shape (n_classes, n_features) or (n_classes,)
+            Each class's mean. The second shape is for one feature.
+        covariances : array-like
+            Of shape (n_classes, n_features, n_features) if "full", (n_features, n_features) if "pooled", and
+            (n_classes, n_features) if "diagonal". With means of shape (n_classes,), a variance for each class
+            or one for all.
+        covariance : {"full", "pooled", "diagonal"}, default="full"
+            Which of those forms `covariances` has.
+
+        Returns
+        -------
+        Density
+            One Gaussian for each class.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> model = po.Model.given(po.Gaussian.given([0, 2], [1, 1]))
+        >>> model.predict_proba([[0], [1]]).round(2).tolist()
+        [[0.88, 0.12], [0.5, 0.5]]
+        """
         means, covariances = np.asarray(means), np.asarray(covariances)
         if means.ndim == 1:
             variances = np.broadcast_to(covariances.ravel(), means.shape)
@@ -73,9 +112,8 @@ class Gaussian(Family):
         center, within, between = moments.overall
         constant, separating = within + between == 0, (within == 0) & (between > 0)
         repairs = _repair("{}: the same value in all training data, so it is ignored.", columns=constant)
-        repairs += _repair(
-            "{}: constant within each class, so it is given a little spread.", columns=separating
-        )
+        text = "{}: constant within each class, so it is given a little spread."
+        repairs += _repair(text, columns=separating)
 
         # Everything below is in units of the deviation within classes, so the data's own units drop out.
         std = moments.std

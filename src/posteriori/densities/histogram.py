@@ -74,10 +74,24 @@ class HistogramDensity(Density):
 class Histogram(Family):
     """Equal bins over the range of the training data, for all features jointly.
 
-    Args:
-        bins: How many for each feature, or "auto".
-        smoothing: Imagined rows in each class, spread as if its features were independent.
-        max_bins: The most that "auto" tries.
+    Parameters
+    ----------
+    bins : int or "auto", default="auto"
+        The number of bins for each feature. "auto" tunes it by cross-validation.
+    smoothing : float, default=10.0
+        Additive smoothing: the total count added to each class, spread over the cells as if the class's
+        features were independent.
+    max_bins : int, default=64
+        The most bins that "auto" tries.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[0], [1], [8], [4], [5], [4]]
+    >>> y = ["a", "a", "a", "b", "b", "b"]
+    >>> classifier = po.BayesClassifier(po.Histogram(bins=3)).fit(X, y)
+    >>> classifier.predict([[1], [4], [7]]).tolist()
+    ['a', 'b', 'a']
     """
 
     bins: int | str = "auto"

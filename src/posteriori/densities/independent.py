@@ -108,10 +108,21 @@ class PartStatistics:
 class Independent(Family):
     """Naive Bayes for mixed columns.
 
-    Args:
-        densities: A family for some columns, keyed by name, by place from 0, or by a tuple of those to model
-            them jointly. The other columns follow their type: `Bernoulli` for two values, `Categorical` for
-            text, and a diagonal `Gaussian` for numbers.
+    Parameters
+    ----------
+    densities : mapping or None, default=None
+        A family for some columns, keyed by name, by position from 0, or by a tuple of those to model them
+        jointly. The other columns follow their type: `Bernoulli` for two values, `Categorical` for text, and
+        a diagonal `Gaussian` for numbers.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[1.0, 0], [1.5, 0], [2.0, 1], [5.0, 2], [5.5, 1], [6.0, 2]]
+    >>> y = ["a", "a", "a", "b", "b", "b"]
+    >>> classifier = po.BayesClassifier(po.Independent({1: po.Categorical()})).fit(X, y)
+    >>> classifier.predict([[1.2, 0], [5.8, 2]]).tolist()
+    ['a', 'b']
     """
 
     densities: Mapping[Any, Family] | None = None

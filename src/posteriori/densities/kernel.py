@@ -85,12 +85,25 @@ class ParzenDensity(Density):
 class KernelDensity(SampledFamily):
     """A Gaussian kernel around each training row. The model keeps those rows.
 
-    Args:
-        bandwidth: The kernel's deviation, in the metric's units, or "auto".
-        metric: "deviation" divides each feature by its deviation within classes; "covariance" also removes
-            the correlations, and "blend" part of them; "euclidean" takes the features as they are.
-            "auto" tunes this along with the bandwidth, and is otherwise "deviation".
-        max_rows: At most so many rows are kept, in equal parts for the classes.
+    Parameters
+    ----------
+    bandwidth : float or "auto", default="auto"
+        The kernel's standard deviation, in the metric's units. "auto" tunes it by cross-validation.
+    metric : {"auto", "deviation", "blend", "covariance", "euclidean"}, default="auto"
+        "deviation" divides each feature by its standard deviation within classes; "covariance" also removes
+        the correlations, and "blend" part of them; "euclidean" takes the features as they are. "auto" is
+        tuned if the bandwidth is, and is otherwise "deviation".
+    max_rows : int, default=40000
+        At most so many rows are kept, in equal parts for the classes.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[0], [1], [9], [4], [5], [6]]
+    >>> y = ["a", "a", "a", "b", "b", "b"]
+    >>> classifier = po.BayesClassifier(po.KernelDensity(bandwidth=0.2)).fit(X, y)
+    >>> classifier.predict([[0.5], [5], [9]]).tolist()
+    ['a', 'b', 'a']
     """
 
     bandwidth: float | str = "auto"

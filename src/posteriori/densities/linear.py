@@ -12,7 +12,34 @@ from posteriori.errors import unknown
 
 @dataclass(frozen=True, eq=False)
 class Linear(Scorer):
-    """weights · ((x − center) × scale) + intercepts. A gap counts as the centre."""
+    """Scores that are linear in the features: weights · ((x − center) × scale) + intercepts.
+
+    A missing value counts as the centre.
+
+    Parameters
+    ----------
+    center : array-like of shape (n_features,)
+        Subtracted from each row.
+    scale : array-like of shape (n_features,)
+        Multiplies the centred row.
+    weights : array-like of shape (n_classes, n_features)
+        Each class's weights on the centred and scaled features.
+    intercepts : array-like of shape (n_classes,)
+        Added to each class's score.
+    gives : {"posterior", "discriminant"}, default="posterior"
+        Whether the scores are log posteriors under equal priors, up to a shared term, or only rank the
+        classes.
+    repairs : tuple, default=()
+        Notes on what the fit had to mend. They are not saved with the scorer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> linear = po.Linear(center=[1], scale=[2], weights=[[-1], [1]], intercepts=[0, 0.5])
+    >>> linear.scores(np.array([[2.0]])).tolist()
+    [[-2.0], [2.5]]
+    """
 
     center: np.ndarray
     scale: np.ndarray

@@ -98,10 +98,23 @@ def draw_parts(weights: np.ndarray, sizes: np.ndarray, y: np.ndarray, rng: np.ra
 class Mixture(SampledFamily):
     """A mixture of full Gaussians for each class, fitted by expectation-maximisation from seeded starts.
 
-    Args:
-        n_components: How many at most, or "auto". A small class gets fewer.
-        ridge: Added to each component's variances, as a share of those within classes, or "auto".
-        max_rows: The fit sees a sample of at most so many rows, in equal parts for the classes.
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The most components for a class; a small class gets fewer. "auto" tunes it by cross-validation.
+    ridge : float or "auto", default="auto"
+        Added to each component's variances, as a share of those within classes. "auto" tunes it too.
+    max_rows : int, default=20000
+        The fit sees a sample of at most so many rows, in equal parts for the classes.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[-6], [-5], [-4], [4], [5], [6], [-1], [0], [1]]
+    >>> y = ["outer"] * 6 + ["inner"] * 3
+    >>> classifier = po.BayesClassifier(po.Mixture(n_components=2, ridge=0.01)).fit(X, y)
+    >>> classifier.predict([[-5], [0], [5]]).tolist()
+    ['outer', 'inner', 'outer']
     """
 
     n_components: int | str = "auto"

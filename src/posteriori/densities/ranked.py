@@ -77,7 +77,24 @@ class WarpedDensity(Density):
 
 @dataclass
 class Ranked(Family):
-    """Another family, fitted to the features' normal scores. It suits counts, money and other long tails."""
+    """Another family, fitted to the features' normal scores. It suits counts, money and other long tails.
+
+    Parameters
+    ----------
+    density : Family
+        The family that is fitted to the normal scores.
+    knots : tuple of ndarray of shape (2, n_knots), default=()
+        For each feature, some values over their normal scores. Training sets these from the data.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> X = [[1], [2], [4], [100], [1_000], [50_000]]
+    >>> y = ["a", "a", "a", "b", "b", "b"]
+    >>> classifier = po.BayesClassifier(po.Ranked(po.Gaussian(shrinkage=0))).fit(X, y)
+    >>> classifier.predict([[3], [2_000]]).tolist()
+    ['a', 'b']
+    """
 
     density: Family
     knots: tuple[np.ndarray, ...] = field(default=(), repr=False, compare=False)

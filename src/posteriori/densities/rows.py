@@ -40,7 +40,30 @@ class SparseRows:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Training data. `y` counts classes from zero; weights are frequencies; NaN in `X` is a gap."""
+    """Labelled, weighted rows of training data. They can be indexed, and joined with `+`.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_rows, n_features)
+        The features. NaN is a missing value.
+    y : ndarray of shape (n_rows,)
+        Each row's class, counted from zero.
+    weights : ndarray of shape (n_rows,)
+        Frequencies: a weight of two counts as two copies of the row.
+    n_classes : int
+        The number of classes, including any without rows.
+    groups : ndarray of shape (n_rows,) or None, default=None
+        Each row's group. Validation holds the rows of a group out together.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> X = np.array([[1.0], [3.0], [6.0], [8.0]])
+    >>> rows = po.Rows(X, y=np.array([0, 0, 1, 1]), weights=np.ones(4), n_classes=2)
+    >>> rows[1:].totals.tolist()
+    [1.0, 2.0]
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -66,6 +89,18 @@ class Rows:
         )
 
     def columns(self, columns: Index) -> Self:
+        """The same rows with some of their features.
+
+        Parameters
+        ----------
+        columns : slice or array-like of int
+            The positions of the features to keep.
+
+        Returns
+        -------
+        Rows
+            With the same labels, weights and groups.
+        """
         return replace(self, X=self.X[:, columns])
 
     @property
@@ -87,7 +122,31 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A seeded, uniform sample of at most `capacity` rows of each class. Samples merge."""
+    """A seeded, uniform sample of at most `capacity` rows of each class.
+
+    `Sample.of` draws one, and `+` merges two into a sample of all their rows.
+
+    Parameters
+    ----------
+    kept : Rows
+        The rows that were drawn, with their own weights.
+    counts : ndarray of shape (n_classes,)
+        How many rows of each class were seen.
+    totals : ndarray of shape (n_classes,)
+        The weight of those rows.
+    capacity : int
+        The most rows to keep of each class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> X = np.array([[1.0], [3.0], [6.0], [8.0]])
+    >>> rows = po.Rows(X, y=np.array([0, 0, 1, 1]), weights=np.ones(4), n_classes=2)
+    >>> sample = po.Sample.of(rows, capacity=1)
+    >>> sample.rows.weights.tolist()
+    [2.0, 2.0]
+    """
 
     kept: Rows
     counts: np.ndarray
@@ -96,6 +155,20 @@ class Sample:
 
     @classmethod
     def of(cls, rows: Rows, capacity: int) -> Self:
+        """Draw a sample. The same rows always give the same one.
+
+        Parameters
+        ----------
+        rows : Rows
+            The rows to draw from.
+        capacity : int
+            The most rows to keep of each class.
+
+        Returns
+        -------
+        Sample
+            Its rows are in their given order.
+        """
         counts = np.bincount(rows.y, minlength=rows.n_classes)
         kept = _thin(rows, np.minimum(counts, capacity), np.random.default_rng(counts))
         return cls(kept, counts, rows.totals, capacity)

@@ -64,7 +64,27 @@ def rounding(d: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Scorer(ABC):
-    """Gives each row a score for each class. Its fields are its parameters, and are what gets saved."""
+    """Gives each row a score for each class.
+
+    This is the abstract base of `Density` and `Linear`. A subclass is a frozen dataclass whose fields are its
+    parameters, and are what gets saved. A *tile* is an array with a column for each row of data, and some
+    spare columns after those.
+
+    Parameters
+    ----------
+    repairs : tuple, default=()
+        Notes on what the fit had to mend. They are not saved with the scorer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> scorer = po.Gaussian.given([0, 2], [1, 1])
+    >>> scorer.kind, scorer.shape
+    ('density', (2, 1))
+    >>> scorer.scores(np.array([[0.5], [1.5]])).argmax(axis=0).tolist()
+    [0, 1]
+    """
 
     repairs: tuple[Repair, ...] = field(default=(), kw_only=True, repr=False)
     tag: ClassVar[str]  # its name in the model file
@@ -87,14 +107,41 @@ class Scorer(ABC):
 
     @abstractmethod
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        """Score a float64 tile that was loaded in this scorer's frame."""
+        """Score a float64 tile that was loaded in this scorer's frame.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n_features, width)
+            The features, as `load` gives them.
+        scores : ndarray of shape (n_classes, width)
+            Filled with the scores.
+        """
 
     @abstractmethod
     def marginal(self, columns: np.ndarray) -> "Scorer":
-        """The scorer for rows of which only these columns, in rising order, are known."""
+        """The scorer for rows of which only these columns, in rising order, are known.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            The positions of the features to keep, in rising order.
+
+        Returns
+        -------
+        Scorer
+            It takes rows of just those features.
+        """
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
-        """Score up to a term that all classes share."""
+        """Score up to a term that all classes share.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n_features, width)
+            The features, as `load` gives them.
+        scores : ndarray of shape (n_classes, width)
+            Filled with the scores.
+        """
         self.score(x, scores)
 
     @cached_property
@@ -123,18 +170,56 @@ class Scorer(ABC):
         return sum(self.shape)
 
     def chunks(self, X: Sized) -> Iterator[slice]:
-        """Runs of rows that fit the cache, and that leave an interrupt no long wait."""
+        """Runs of rows that fit the cache, and that leave an interrupt no long wait.
+
+        Parameters
+        ----------
+        X : sized
+            The rows. Only their number matters.
+
+        Returns
+        -------
+        iterator of slice
+            Consecutive runs that cover the rows.
+        """
         size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
         return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
 
     def load(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Tiles for some rows: their features, their squared lengths, and room for their scores."""
+        """Tiles for some rows: their features, their squared lengths, and room for their scores.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            Integers or floats, in any layout.
+
+        Returns
+        -------
+        x : ndarray of shape (n_features, width)
+            The features, centred and scaled by `frame`.
+        norms : ndarray of shape (width,)
+            Each row's squared length, which is not finite if any of its values is not.
+        scores : ndarray of shape (n_classes, width)
+            Not yet filled.
+        """
         classes, d = self.check_width(X)
         space = kernels.tile(d + 1 + classes, len(X), np.float64)
         kernels.load(X, self._frame, space[:d], space[d])
         return space[:d], space[d], space[d + 1 :]
 
     def check_width(self, X: np.ndarray) -> tuple[int, int]:
+        """Refuse rows with the wrong number of features.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            The rows to be scored.
+
+        Returns
+        -------
+        tuple of int
+            The numbers of classes and of features.
+        """
         d = self.shape[1]
         if X.shape[1] != d:
             raise InputError(f"The rows have {X.shape[1]} columns, but the model has {d} features.")
@@ -145,7 +230,22 @@ class Scorer(ABC):
         return kernels.frame(*self.frame)
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score."""
+        """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            NaN is a missing value.
+        relative : bool, default=False
+            Whether the scores may leave out a term that all classes share.
+        valid : ndarray of bool of shape (n_rows,) or None, default=None
+            The rows that matter. None stands for all.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, width)
+            The scores, then spare columns.
+        """
         x, norms, scores = self.load(X)
         score = self.rank if relative else self.score
         score(x, scores)
@@ -156,7 +256,20 @@ class Scorer(ABC):
         return scores
 
     def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
-        """Scores of any number of rows, with a row for each class."""
+        """Scores of any number of rows, with a row for each class.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            NaN is a missing value.
+        relative : bool, default=False
+            Whether the scores may leave out a term that all classes share.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_rows)
+            What they mean depends on `kind`.
+        """
         scores = np.empty((self.shape[0], len(X)))
         for chunk in self.chunks(X):
             scores[:, chunk] = self.exact(X[chunk], relative=relative)[:, : chunk.stop - chunk.start]
@@ -170,7 +283,20 @@ class Scorer(ABC):
         return self.score_gaps(np.clip(X, center - reach, center + reach), relative)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
-        """Score rows with gaps. With nothing known, all classes score alike."""
+        """Score rows with gaps. With nothing known, all classes score alike.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            Floats, with NaN for missing values.
+        relative : bool
+            Whether the scores may leave out a term that all classes share.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_rows)
+            The scores of each row's known features.
+        """
         scores = np.zeros((self.shape[0], len(X)))
         known = ~np.isnan(X)
         order, starts = _group_patterns(known)
@@ -188,10 +314,35 @@ class Scorer(ABC):
         return scores
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
-        """Score rows whose patterns of gaps are too rare to be worth a marginal each. See `rare_pattern`."""
+        """Score rows whose patterns of gaps are too rare to be worth a marginal each. See `rare_pattern`.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            Floats, with NaN for missing values. Each row has a known one.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_rows)
+            The scores of each row's known features.
+        """
         raise TypeError(f"{type(self).__name__} sets rare_pattern, so it must define score_each.")
 
     def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        """Score rows as they are, with no care for gaps or extreme values.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            Few enough rows for one tile.
+        relative : bool
+            Whether the scores may leave out a term that all classes share.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_rows)
+            The scores.
+        """
         x, _, scores = self.load(X)
         score = self.rank if relative else self.score
         score(x, scores)
@@ -222,7 +373,18 @@ class Scorer(ABC):
 
     @classmethod
     def from_json(cls, record: Any) -> Self:
-        """Rebuild a scorer. One that is already built passes through, if it is of this class."""
+        """Rebuild a scorer. One that is already built passes through, if it is of this class.
+
+        Parameters
+        ----------
+        record : dict or Scorer
+            What `to_json` gave, or a scorer.
+
+        Returns
+        -------
+        Scorer
+            An instance of the class that this is called on.
+        """
         if isinstance(record, dict):
             parameters = dict(record)
             if (tag := parameters.pop("type")) not in cls.types:
@@ -240,23 +402,74 @@ class Scorer(ABC):
 
 
 class Density(Scorer):
-    """The class-conditional densities p(x | class), for all classes at once."""
+    """The class-conditional densities p(x | class), for all classes at once.
+
+    This is an abstract `Scorer` whose scores are log densities. A family's `estimate` or `given` makes one.
+
+    Parameters
+    ----------
+    repairs : tuple, default=()
+        Notes on what the fit had to mend. They are not saved with the scorer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> density = po.Gaussian.given([0, 2], [1, 1])
+    >>> np.exp(density.log_density([[0]])).round(3).tolist()
+    [[0.399, 0.054]]
+    """
 
     @property
     def kind(self) -> str:
         return "density"
 
     def log_density(self, X: ArrayLike) -> np.ndarray:
-        """log p(x | class), with a column for each class."""
+        """log p(x | class), with a column for each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            NaN is a missing value, and is marginalised out.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            Natural logarithms.
+        """
         return self.scores(np.asarray(X, np.float64)).T
 
     @abstractmethod
     def marginal(self, columns: np.ndarray) -> "Density":
-        """The density of these columns, in rising order, with the others integrated out."""
+        """The density of these columns, in rising order, with the others integrated out.
+
+        Parameters
+        ----------
+        columns : ndarray of int
+            The positions of the features to keep, in rising order.
+
+        Returns
+        -------
+        Density
+            It takes rows of just those features.
+        """
 
     @abstractmethod
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw one row from each of the given classes."""
+        """Draw one row from each of the given classes.
+
+        Parameters
+        ----------
+        y : ndarray of int of shape (n_rows,)
+            The class of each row, counted from zero.
+        rng : numpy.random.Generator
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            The rows that were drawn.
+        """
 
 
 def checked(value: Any, name: str, *shape: int | None, dtype: type = np.float64) -> np.ndarray:
