@@ -295,7 +295,6 @@ def _by_class(named: Mapping[Any, Any], classes: ClassNames, line: str) -> list[
     if len(found) < len(named):
         raise InputError(f"The costs have two {line}s for one class. Keep one.")
     if absent := [name for k, name in enumerate(classes.names) if k not in found]:
-        raise InputError(
-            f"The costs have no {line} for {listing(absent)}. Each class needs a row and a column."
-        )
+        remedy = "Each class needs a row and a column."
+        raise InputError(f"The costs have no {line} for {listing(absent)}. {remedy}")
     return [found[k] for k in range(len(classes.names))]

@@ -89,7 +89,8 @@ def check_parts(weights: np.ndarray, sizes: np.ndarray) -> None:
 
 def draw_parts(weights: np.ndarray, sizes: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One part of each given class, by weight."""
-    ends, edges = sizes.cumsum(), np.cumsum([0, *weights])
+    ends = sizes.cumsum()
+    edges = np.cumsum([0, *weights])
     drawn = rng.uniform(edges[(ends - sizes)[y]], edges[ends[y]])
     return np.clip(np.searchsorted(edges, drawn) - 1, (ends - sizes)[y], ends[y] - 1)
 

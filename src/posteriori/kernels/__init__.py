@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from posteriori.kernels.native import Kernel
 
-load = Kernel("loading", "load", any_layout=0)
+load = Kernel("loading", "load", strided=0)
 quadratic = Kernel("scoring", "quadratic")
 diagonal = Kernel("scoring", "diagonal")
 linear = Kernel("scoring", "linear")
@@ -22,10 +22,10 @@ binary = Kernel("tables", "binary")
 categories = Kernel("tables", "categories")
 histogram = Kernel("tables", "histogram")
 warp = Kernel("tables", "warp")
-blur = Kernel("spatial", "blur", any_layout=4)
+blur = Kernel("spatial", "blur", strided=4)
 recall = Kernel("spatial", "recall")
-label = Kernel("labelling", "label", any_layout=0)
-decide = Kernel("deciding", "decide", any_layout=10)
+label = Kernel("labelling", "label", strided=0)
+decide = Kernel("deciding", "decide", strided=10)
 flag_novel = Kernel("deciding", "flag_novel")
 
 STRIDE = 64  # a multiple of the lanes on every processor

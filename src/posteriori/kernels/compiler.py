@@ -49,7 +49,8 @@ def to_llvm(kernel: Callable[..., None], arguments: Arguments) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     script = f"import pickle, sys, {__name__} as c; print(c._compile(*pickle.load(sys.stdin.buffer)))"
-    command, job = [sys.executable, "-P", "-c", script], pickle.dumps((kernel, arguments))
+    command = [sys.executable, "-P", "-c", script]
+    job = pickle.dumps((kernel, arguments))
     # The user's folder may hold a .numba_config.yaml.
     return subprocess.check_output(command, input=job, env=environment, cwd=Path(__file__).parent).decode()
 
@@ -97,8 +98,8 @@ def _compile(kernel: Callable[..., None], arguments: Arguments) -> str:
     for dtype, ndim, contiguous in arguments:
         element = numba.from_dtype(dtype)
         kinds.append(types.Array(element, ndim, "C" if contiguous else "A") if ndim else element)
-    jit: Any = numba.njit
-    dispatcher = jit(tuple(kinds), **OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(kernel)
+    options: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(tuple(kinds), **options)(kernel)
     (compiled,) = dispatcher.overloads.values()
 
     @intrinsic
@@ -285,8 +286,7 @@ def _define(function: Any, typer: Any, emit: Callable[[Emitter], Any], *patterns
 
 def _define_operator(name: str, typer: Any, instruction: str, *predicate: str, **options: Any) -> None:
     def emit(e: Emitter) -> ir.Value:
-        like = _lanes_type(*e.types)
-        assert like is not None
+        like = next(kind for kind in e.types if isinstance(kind, Lanes))
         return getattr(e.builder, instruction)(*predicate, e.lanes(0, like), e.lanes(1, like), **options)
 
     patterns = (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)

@@ -29,11 +29,11 @@ _lock = threading.Lock()
 class Kernel:
     """A function of arrays and numbers that runs compiled, and without the interpreter lock.
 
-    It is compiled for each set of dtypes and layouts, but once for every layout of the argument at `any_layout`.
+    It is compiled for each set of dtypes and layouts, but once for every layout of the argument at `strided`.
     """
 
-    def __init__(self, module: str, name: str, any_layout: int | None = None) -> None:
-        self.module, self.name, self._any_layout = module, name, any_layout
+    def __init__(self, module: str, name: str, strided: int | None = None) -> None:
+        self.module, self.name, self.strided = module, name, strided
         self._entries: dict[Signature, Callable[..., None]] = {}
 
     @property
@@ -42,8 +42,8 @@ class Kernel:
 
     def __call__(self, *arguments: np.ndarray | float) -> None:
         arrays = [np.asarray(argument) for argument in arguments]
-        contiguous = [each.flags.c_contiguous and i != self._any_layout for i, each in enumerate(arrays)]
-        signature = tuple([(each.dtype, each.ndim, contiguous[i]) for i, each in enumerate(arrays)])
+        kinds = [(a.dtype, a.ndim, a.flags.c_contiguous and i != self.strided) for i, a in enumerate(arrays)]
+        signature = tuple(kinds)
         entry = self._entries.get(signature) or self._link(signature)
         entry((ctypes.c_void_p * len(arrays))(*map(id, arrays)))
 

@@ -18,7 +18,8 @@ def _down(source: Array, row: int, i: int, weights: Array) -> tuple[Array, Array
 
 
 def _along(source: Array, row: int, i: int, weights: Array) -> Array:
-    reach, sums = len(weights) - 1, full(source, 0.0)
+    reach = len(weights) - 1
+    sums = full(source, 0.0)
     for near in range(reach + 1):
         sums += weights[near] * (fetch(source, (row, i + near)) + fetch(source, (row, i + 2 * reach - near)))
     return sums
@@ -31,7 +32,8 @@ def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array
     counted twice. Every pixel adds its terms in the same order, so a window gives the very bits that the whole
     image would. A strip of rows is done at a time, so that it stays in cache between the two passes.
     """
-    (height, n), strip = means.shape, len(spare) // 2
+    height, n = means.shape
+    strip = len(spare) // 2
     for top in range(0, height, strip):
         rows = min(strip, height - top)
         for i in range(0, spare.shape[1], width(source)):

@@ -15,8 +15,9 @@ from posteriori.densities.moments import Moments, ratio
 from posteriori.errors import InputError
 
 MOST_VALUES = 20_000_000  # in the sample that is fitted
-MOST_INDICATORS = 2_000
-BATCH, STEPS = 128, 2_000  # the perceptron's rows to a step, and its steps on small data
+MOST_LEVELS = 2_000
+BATCH = 128  # rows in a step of the perceptron
+STEPS = 2_000  # of the perceptron, on small data
 
 
 @dataclass
@@ -34,11 +35,9 @@ class LinearFamily(Family):
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
         counts = [len(column.levels or ()) for column in columns]
         levels = tuple(count if count > 2 else 0 for count in counts)
-        if sum(levels) > MOST_INDICATORS:
-            widest = columns[levels.index(max(levels))].name
-            raise InputError(
-                f"A linear rule takes at most {MOST_INDICATORS:,} categories. Leave out '{widest}'."
-            )
+        if sum(levels) > MOST_LEVELS:
+            name = columns[levels.index(max(levels))].name
+            raise InputError(f"A linear rule takes at most {MOST_LEVELS:,} categories. Leave out '{name}'.")
         return replace(self, levels=levels)
 
     def summarize(self, rows: Rows) -> Sample:
