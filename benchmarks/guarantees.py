@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import posteriori as po
+from posteriori.data.labelled import Labelled
 from posteriori.densities import Rows
 from posteriori.model.external import External
-from posteriori.training.labelled import Labelled
-from posteriori.training.ruled import calibrate
+from posteriori.training.calibration import calibrate
 
 CAP = DELTA = 0.05
 UNITS, POPULATION = 200, 20_000  # of each class
@@ -64,7 +64,7 @@ def simulate(scenario, error, runs, seed=0):
             counts.sum()
         )
         rows = Rows(X[places], y[places], np.ones(len(places)), 2, np.repeat(np.arange(2 * UNITS), counts))
-        return units[risky], Labelled(model.features, model.classes, lambda: [rows])
+        return units[risky], Labelled.of(rows, model.features, model.classes)
 
     def capped(data, control):
         return calibrate(model, data, po.NeymanPearson(1, control=control, **{error: CAP}), rng)

@@ -14,10 +14,12 @@ from rasterio.windows import Window
 import posteriori as po
 from benchmarks.data import TILE
 from benchmarks.files import POSTERIORI, THREADS, cached_scene, measure, train_peer
-from posteriori.io.maps import MapWriter, RasterWriter
-from posteriori.io.rasters import Grid, gdal
-from posteriori.io.scenes import Scene
-from posteriori.workflows.mapping import Mapping
+from posteriori.data.opening import open_data
+from posteriori.data.options import ReadOptions
+from posteriori.engine.loop import Job
+from posteriori.io.raster.files import gdal
+from posteriori.io.raster.geotiff import MapWriter, RasterWriter
+from posteriori.io.raster.grid import Grid
 
 SIDE = 5490  # 30 megapixels
 
@@ -136,9 +138,10 @@ class Writer:
     def run(self, quick):
         with trained(quick) as (folder, scene, _, path), gdal():
             model = po.load(path)
-            job, side = Mapping(model, Scene(scene), self.extras), TILE * (2 if quick else 10)
-            block = job(Window(0, 0, TILE, TILE))
-            grid = Grid(side, side, job.scene.grid.transform, job.scene.grid.crs)
+            (part,) = open_data(scene, ReadOptions(), model).parts()
+            job, side = Job(model, part.reader(model.context), self.extras), TILE * (2 if quick else 10)
+            block = job(Window(0, 0, TILE, TILE)).layers
+            grid = Grid(side, side, part.grid.transform, part.grid.crs)
 
             def write():
                 with ExitStack() as stack:

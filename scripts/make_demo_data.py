@@ -17,7 +17,7 @@ import rasterio
 import rasterio.features
 import shapely
 
-DATA = Path(__file__).parent.parent / "src" / "posteriori" / "data"
+DATA = Path(__file__).parent.parent / "src" / "posteriori" / "demo_data"
 BANDS = 20
 GROUPS = {  # ids of the source's classes; oats, wheat and the two built-up classes fit no group
     "grass": [5, 6, 7],

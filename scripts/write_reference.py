@@ -60,10 +60,17 @@ def call(name, thing):
 
 
 def prose(thing):
-    """A docstring as Markdown: its `Args` and `Attributes` become a list."""
-    text = re.sub(r"^(Args|Attributes):\n", "", inspect.getdoc(thing), flags=re.M)
-    text = re.sub(r"\n {8}", " ", text)
-    return re.sub(r"^ {4}(\w[\w, ]*): ", r"- `\1`: ", text, flags=re.M)
+    """A NumPy-style docstring as Markdown."""
+    summary, *rest = re.split(r"^(\w+)\n-+\n", inspect.getdoc(thing), flags=re.M)
+    parts = [summary.strip()]
+    for heading, body in zip(rest[::2], rest[1::2], strict=True):
+        if heading == "Examples":
+            parts.append(f"```pycon\n{body.strip()}\n```")
+            continue
+        entries = re.findall(r"^(\S.*?)(?: : .*)?$((?:\n {4}.*)*)", body, re.M)
+        lines = [f"- `{name}`" + (f": {' '.join(text.split())}" if text else "") for name, text in entries]
+        parts.append("\n".join([f"{heading}:\n", *lines]))
+    return "\n\n".join(parts)
 
 
 def brief(name, thing):

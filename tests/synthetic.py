@@ -9,6 +9,9 @@ import shapely
 from affine import Affine
 from rasterio.errors import NotGeoreferencedWarning
 
+from posteriori.data.opening import open_data
+from posteriori.data.options import ReadOptions
+
 UTM = "EPSG:32633"
 LEFT, TOP = 500_000, 5_000_000
 MEANS = np.array([[400, 900, 1500, 2600], [1400, 500, 2500, 900], [2400, 1900, 600, 1700]])
@@ -46,6 +49,10 @@ def read_raster(path):
         rasterio.open(path) as dataset,
     ):
         return dataset.read(1) if dataset.count == 1 else dataset.read()
+
+
+def open_scene(inputs, **options):
+    return open_data(inputs, ReadOptions(**options)).only_part("A test")
 
 
 def write_shapes(path, geometries, classes, *, crs=UTM, transform=GRID, **fields):

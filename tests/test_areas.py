@@ -8,18 +8,18 @@ import pytest
 import shapely
 from affine import Affine
 from rasterio.crs import CRS
-from synthetic import GRID, grid, separable_scene, training_boxes, write_raster, write_shapes
+from synthetic import GRID, grid, open_scene, separable_scene, training_boxes, write_raster, write_shapes
 
 import posteriori as po
-from posteriori.assessment.areas import allocate, stratified
+from posteriori.assessment.areas import estimate_areas
+from posteriori.assessment.stratified import allocate, stratified
+from posteriori.data.options import LabelOptions
 from posteriori.errors import InputError
-from posteriori.io.ground import Ground
-from posteriori.io.maps import MapWriter
-from posteriori.io.rasters import Grid
+from posteriori.io.raster.geotiff import MapWriter
+from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.ground import Ground
 from posteriori.model import Classes
 from posteriori.report.areas import describe_areas
-from posteriori.workflows.areas import estimate_areas
-from posteriori.workflows.sources import Source
 
 # The example of Olofsson et al. 2014.
 COUNTS = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
@@ -42,7 +42,7 @@ def in_folder(tmp_path, monkeypatch):
 def estimate(values, places, labels, **options):
     write_shapes("points.gpkg", shapely.points(np.add(places, 0.5)), labels)
     path = "map.tif" if values is None else write_raster("map.tif", values, nodata=0)
-    return estimate_areas(path, Source(path, "points.gpkg", **options))
+    return estimate_areas(open_scene(path), LabelOptions("points.gpkg", **options))
 
 
 def read_points(path, transform=GRID):
@@ -72,7 +72,7 @@ def test_the_published_example_from_files():
     labels = np.repeat(np.tile([1, 2, 3, 4], 4), COUNTS.ravel())
     points = shapely.points(pixels % 2500 + 0.5, pixels // 2500 + 0.5)
     write_shapes("points.gpkg", points, labels, transform=grid(30))
-    record = estimate_areas("map.tif", Source("map.tif", "points.gpkg"))
+    record = estimate_areas(open_scene("map.tif"), LabelOptions("points.gpkg"))
     check_example(json.loads(json.dumps(record, allow_nan=False)))
     assert "21,158 (15,000–27,315)" in describe_areas(record) and "probability sample" in record["notes"][0]
 
@@ -155,7 +155,7 @@ def test_polygons_and_label_rasters_are_refused():
     write_raster("map.tif", HALVES)
     for labels in write_shapes("boxes.gpkg", *training_boxes()), write_raster("truth.tif", HALVES):
         with pytest.raises(InputError, match="no probability sample"):
-            estimate_areas("map.tif", Source("map.tif", labels))
+            estimate_areas(open_scene("map.tif"), LabelOptions(labels))
 
 
 def test_allocation_has_a_floor_and_a_ceiling():

@@ -10,7 +10,7 @@ from sklearn import metrics
 from synthetic import read_raster, separable_scene, training_boxes, write_raster, write_shapes
 
 import posteriori as po
-from posteriori.workflows.assess_pairs import count_together
+from posteriori.assessment.maps import count_together
 
 pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak")
 

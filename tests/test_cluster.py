@@ -10,8 +10,8 @@ from distributed import Client, LocalCluster
 from synthetic import read_raster, separable_scene, write_raster
 
 import posteriori as po
-from posteriori.io.maps import MapWriter
-from posteriori.workflows import cluster as clusters
+from posteriori.engine import cluster as clusters
+from posteriori.io.raster.geotiff import MapWriter
 
 pytestmark = [pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")]
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
@@ -74,7 +74,7 @@ def test_tables_and_folders(model, address, tmp_path):
 
 
 def test_worker_without_the_files(model, address, monkeypatch, tmp_path):
-    monkeypatch.setattr(sys.modules["posteriori.workflows.classify"], "absolute", lambda path: path)
+    monkeypatch.setattr("posteriori.io.raster.layers.absolute", lambda path: path)
     with pytest.raises(po.InputError, match="Every worker needs the inputs"):
         po.classify(model, "scene.tif", "map.tif", scheduler=address)
     assert not (tmp_path / "map.tif").exists()

@@ -9,7 +9,8 @@ from scipy import ndimage
 from synthetic import read_raster, write_raster
 
 import posteriori as po
-from posteriori.model.context import Context
+from posteriori.spatial.block import Block, as_rows
+from posteriori.spatial.context import Context
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 
@@ -27,7 +28,8 @@ def check_features(seed, height, width, sigma):
     rng = np.random.default_rng(seed)
     values, valid = rng.normal(50, 10, (2, height, width)), rng.random((height, width)) > 0.2
     values[:, ~valid] = -9999
-    features = Context((sigma,)).view(values, valid, (slice(0, height), slice(0, width)), None).values
+    block = Block(as_rows(values), valid.ravel(), (height, width))
+    features = Context(scales=(sigma,)).add_features(block).planes
     for band, blurred, deviation in zip(values, features[2:4], features[4:], strict=True):
         mean = masked_blur(band, valid, sigma)
         np.testing.assert_allclose(blurred[valid], mean[valid], rtol=1e-10)

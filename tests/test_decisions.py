@@ -22,11 +22,11 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import posteriori as po
+from posteriori.data.labelled import Labelled
 from posteriori.decisions import thresholds
 from posteriori.decisions.rules import Floor, Rule, Threshold
 from posteriori.densities import Rows
-from posteriori.training.labelled import Labelled
-from posteriori.training.ruled import calibrate
+from posteriori.training.calibration import calibrate
 
 GUARANTEES = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "guarantees.py"))
 MISS, FALSE_ALARM = po.NeymanPearson(1, miss=0.05), po.NeymanPearson(1, false_alarm=0.05)
@@ -42,7 +42,7 @@ def gaussian(**options):
 
 
 def labelled(model, X, y):
-    return Labelled(model.features, model.classes, lambda: [Rows(X, y, np.ones(len(y)), len(model.classes))])
+    return Labelled.of(Rows(X, y, np.ones(len(y)), len(model.classes)), model.features, model.classes)
 
 
 def textbook():

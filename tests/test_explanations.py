@@ -84,6 +84,7 @@ def test_a_class_that_is_constant_shows_no_spread(tmp_path):
 
 def test_a_table_has_rows_and_a_scene_has_pixels(table):
     model = po.train(table[0], target="kind", method="pooled")
-    for path, place in (table[0], {"pixel": "1,1"}), ("scene.tif", {"row": 1}):
-        with pytest.raises(po.InputError, match="a table with --row N, or a scene with --pixel"):
-            po.inspect(model, path, **place)
+    with pytest.raises(po.InputError, match="A table has rows, not pixels"):
+        po.inspect(model, table[0], pixel="1,1")
+    with pytest.raises(po.InputError, match="A scene has pixels, not rows"):
+        po.inspect(model, np.ones((len(model.features), 9, 9)), row=1)

@@ -12,8 +12,8 @@ from synthetic import separable_scene, write_raster
 
 import posteriori
 from posteriori import InputError
-from posteriori.io import label_rasters
-from posteriori.io.tables import open_table
+from posteriori.data.labels import rasters as label_rasters
+from posteriori.io.table.readers import open_table
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")

@@ -14,8 +14,8 @@ from rasterio.features import rasterize
 from synthetic import GRID, UTM, read_raster, write_raster
 
 import posteriori as po
-from posteriori.io import regions
-from posteriori.io.maps import read_legend
+from posteriori.io.raster.layers import FileLayer
+from posteriori.io.vector import geopackage
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -75,7 +75,7 @@ def test_a_png_keeps_the_ids_and_the_legend_in_one_file(model):
     po.classify(model, photograph("a.png"), "map.png")
     with Image.open("map.png") as image:
         assert image.mode == "P" and np.array_equal(image, 255 * ring())
-    assert read_legend("map.png").names == {0: "normal", 255: "tumour"}
+    assert FileLayer("map.png").legend.names == {0: "normal", 255: "tumour"}
     assert sorted(path.name for path in Path().iterdir()) == ["a.png", "map.png"]
 
 
@@ -103,7 +103,7 @@ def test_a_region_is_whole_across_windows_and_keeps_its_hole(model):
 
 
 def test_a_geopackage_of_speckle_is_valid_and_gives_the_map_back(model, monkeypatch):
-    monkeypatch.setattr(regions, "BATCH", 300)
+    monkeypatch.setattr(geopackage, "BATCH", 300)
     po.classify(model, scene(speckle()), "map.gpkg", window_size=32)
     about, _, wkb, (ids, names) = pyogrio.raw.read("map.gpkg")
     polygons = shapely.from_wkb(wkb)
@@ -149,7 +149,7 @@ def test_a_folder_gives_folders_and_names_do_not_clash(model, monkeypatch):
     ]
     assert {each["classes"][1]["count"] for each in result["images"]} == {2000}
     assert len(list(Path("over").iterdir())) == len(list(Path("sure").iterdir())) == 4
-    monkeypatch.setattr("posteriori.workflows.classify_folder.LARGE", 100)
+    monkeypatch.setattr("posteriori.engine.folders.LARGE", 100)
     assert po.classify(model, "in", "out/maps", overwrite=True, window_size=32) == result
 
 

@@ -14,11 +14,13 @@ import tifffile
 from affine import Affine
 from PIL import Image, ImageOps
 from rasterio.windows import Window
+from synthetic import open_scene
 
+from posteriori.data.labels.opening import open_labels
+from posteriori.data.labels.pairing import list_images
+from posteriori.data.opening import open_data
+from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.errors import InputError
-from posteriori.io.image_sets import ImageSet, list_images
-from posteriori.io.labels import open_labels
-from posteriori.io.scenes import Scene
 
 RGB = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
 Y = np.zeros((60, 80), np.uint8)
@@ -43,17 +45,35 @@ def save(path, array, palette=None, **options):
 
 
 def pixels(scene):
-    return scene.read(Window(0, 0, scene.grid.width, scene.grid.height)).values.transpose(1, 2, 0)
+    return scene.read(Window(0, 0, scene.grid.width, scene.grid.height)).planes.transpose(1, 2, 0)
 
 
 def names(scene):
     return [band.name for band in scene.bands]
 
 
+def pairs(**options):
+    return list(open_data("images", ReadOptions()).labelled_parts(LabelOptions("masks", **options)))
+
+
+def labels_on(scene, labels, **options):
+    return open_labels(scene, LabelOptions(labels, **options))
+
+
+def classes_in(labels):
+    """The position of each pixel's class, or -1."""
+    truth = labels.read(WHOLE)
+    return np.where(truth.known, np.searchsorted(labels.classes.ids, truth.ids), -1)
+
+
+def last_note(labels):
+    return labels.notes(np.empty(0), 0)[-1]
+
+
 def one_pair(mask, array, palette=None, **options):
     save("images/x.jpg", RGB)
     save(f"masks/{mask}", array, palette)
-    ((_, labels),) = ImageSet("images", "masks", **options)
+    ((_, labels),) = pairs(**options)
     return labels
 
 
@@ -65,7 +85,7 @@ def test_colours_greys_and_palettes_are_read_as_shown(ending):
         (Y, None, Y[..., None]),
         (Y, np.repeat(GREYS, 3), GREYS[Y, None]),
     ):
-        scene = pickle.loads(pickle.dumps(Scene(save(f"x.{ending}", array, palette))))
+        scene = pickle.loads(pickle.dumps(open_scene(save(f"x.{ending}", array, palette))))
         np.testing.assert_array_equal(pixels(scene), shown)
         assert names(scene) == (["red", "green", "blue"] if shown.shape[2] == 3 else ["band 1"])
         assert (scene.is_picture, scene.microns, scene.downsample) == (True, None, 1)
@@ -73,9 +93,9 @@ def test_colours_greys_and_palettes_are_read_as_shown(ending):
 
 @pytest.mark.parametrize("ending", ["png", "tif"])
 def test_alpha_is_the_mask(ending):
-    block = Scene(save(f"x.{ending}", np.dstack([RGB, (Y > 0) * np.uint8(255)]))).read(WHOLE)
-    assert len(block.values) == 3
-    np.testing.assert_array_equal(block.valid, Y > 0)
+    block = open_scene(save(f"x.{ending}", np.dstack([RGB, (Y > 0) * np.uint8(255)]))).read(WHOLE)
+    assert len(block.planes) == 3
+    np.testing.assert_array_equal(block.as_planes(block.valid), Y > 0)
 
 
 @pytest.mark.parametrize("ending", ["png", "tif"])
@@ -86,7 +106,7 @@ def test_all_sixteen_bits_are_kept(ending, count):
     options = {"photometric": "RGB"} if (ending, count) == ("tif", 3) else {}
     with rasterio.open(f"x.{ending}", "w", **profile, **options) as file:
         file.write(deep.transpose(2, 0, 1))
-    scene = Scene(f"x.{ending}")
+    scene = open_scene(f"x.{ending}")
     np.testing.assert_array_equal(pixels(scene), deep)
     assert scene.is_picture
 
@@ -98,13 +118,13 @@ def test_pictures_are_upright(ending, orientation):
     exif[274] = orientation
     stored = Image.open(save(f"plain.{ending}", RGB)).convert("RGB")
     stored.getexif()[274] = orientation
-    scene = pickle.loads(pickle.dumps(Scene(save(f"x.{ending}", RGB, exif=exif))))
+    scene = pickle.loads(pickle.dumps(open_scene(save(f"x.{ending}", RGB, exif=exif))))
     np.testing.assert_array_equal(pixels(scene), ImageOps.exif_transpose(stored))
 
 
 @pytest.mark.parametrize("ending", ["png", "jpg", "tif"])
 def test_a_default_dpi_is_not_a_pixel_size(ending):
-    found = [Scene(save(f"x.{ending}", RGB, dpi=(dpi, dpi))).microns for dpi in (72, 96, 300, 50800)]
+    found = [open_scene(save(f"x.{ending}", RGB, dpi=(dpi, dpi))).microns for dpi in (72, 96, 300, 50800)]
     assert found == [None, None, None, pytest.approx(0.5)]
 
 
@@ -116,13 +136,13 @@ def test_every_channel_is_read():
     tifffile.imwrite("x.tif", stack, imagej=True, metadata=imagej, resolution=(4, 4), byteorder=">")
     tifffile.imwrite("pages.tif", stack)
     for path, microns in ("x.ome.tif", 0.25), ("x.tif", 0.25), ("pages.tif", None):
-        scene = Scene(path)
+        scene = open_scene(path)
         np.testing.assert_array_equal(pixels(scene), stack.transpose(1, 2, 0))
         assert scene.is_picture and scene.microns == microns
-    np.testing.assert_array_equal(pixels(Scene("x.ome.tif", bands="y,v"))[..., 0], stack[3])
+    np.testing.assert_array_equal(pixels(open_scene("x.ome.tif", bands="y,v"))[..., 0], stack[3])
     tifffile.imwrite("deep.tif", np.stack([stack, stack]), imagej=True, metadata={"axes": "ZCYX"})
     with pytest.raises(InputError, match="projection"):
-        Scene("deep.tif")
+        open_scene("deep.tif")
 
 
 def test_dicom_gives_its_pixels_and_nothing_of_the_patient():
@@ -131,7 +151,7 @@ def test_dicom_gives_its_pixels_and_nothing_of_the_patient():
     file.PixelSpacing = [0.002, 0.002]
     file.set_pixel_data(RGB, "RGB", 8)
     file.save_as("x.dcm", enforce_file_format=True)
-    scene = Scene("x.dcm")
+    scene = open_scene("x.dcm")
     np.testing.assert_array_equal(pixels(scene), RGB)
     assert scene.microns == 2 and names(scene)[0] == "red" and b"Jane" not in pickle.dumps(scene)
 
@@ -149,28 +169,28 @@ def slide(request):
 
 
 def test_slides_are_averaged_from_the_best_level(slide):
-    assert Scene(slide, resolution=0.52).downsample == 1
-    half = Scene(slide, resolution=1)
+    assert open_scene(slide, resolution=0.52).downsample == 1
+    half = open_scene(slide, resolution=1)
     assert (half.microns, half.downsample) == pytest.approx((1, 2))
     mean = np.tile(RGB, (4, 4, 1)).reshape(120, 2, 160, 2, 3).mean(axis=(1, 3))
     np.testing.assert_allclose(pixels(half), mean, atol=0.5)
-    assert all((pixels(Scene(slide, resolution=each)) == 7).all() for each in (2, 3))
+    assert all((pixels(open_scene(slide, resolution=each)) == 7).all() for each in (2, 3))
 
 
 @pytest.mark.parametrize("resolution", [None, 0.37, 0.83])
 def test_any_window_on_any_thread_gives_the_same_pixels(slide, resolution):
-    scene = pickle.loads(pickle.dumps(Scene(slide, resolution=resolution)))
-    whole, windows = pixels(scene).transpose(2, 0, 1), scene.windows(47)
+    scene = pickle.loads(pickle.dumps(open_scene(slide, resolution=resolution)))
+    whole, windows = pixels(scene).transpose(2, 0, 1), list(scene.grid.windows(47, 47))
     with ThreadPoolExecutor(4) as pool:
         for window, block in zip(windows, pool.map(scene.read, windows), strict=True):
-            np.testing.assert_array_equal(block.values, whole[:, *window.toslices()])
+            np.testing.assert_array_equal(block.planes, whole[:, *window.toslices()])
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     tifffile.imwrite("x.ome.tif", RGB)
     monkeypatch.setitem(sys.modules, "tifffile", None)
     with pytest.raises(InputError, match=r"posteriori\[slides\]"):
-        Scene("x.ome.tif")
+        open_scene("x.ome.tif")
 
 
 @pytest.mark.parametrize("name", ["x.png", "x.jpg", "x.tif", "x.ome.tif"])
@@ -178,19 +198,20 @@ def test_a_damaged_image_is_named(name, tmp_path):
     tifffile.imwrite(name, RGB) if "tif" in name else save(name, RGB)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:2000])
     with pytest.raises(InputError, match=name):
-        pixels(Scene(name))
+        pixels(open_scene(name))
 
 
 def test_photographs_are_not_stacked():
     with pytest.raises(InputError, match="folder"):
-        Scene([save("a.png", RGB), save("b.jpg", RGB)])
+        open_scene([save("a.png", RGB), save("b.jpg", RGB)])
 
 
 def test_scenes_load_no_library_for_pictures():
     with rasterio.open("x.tif", "w", "GTiff", 80, 60, 3, "EPSG:32617", Affine.scale(30), "uint8") as file:
         file.write(RGB.transpose(2, 0, 1))
     code = (
-        "import sys; from posteriori.io.image_sets import Scene; assert not Scene('x.tif').is_picture;"
+        "import sys; from posteriori.commands.classify import ReadOptions, open_data;"
+        "assert not open_data('x.tif', ReadOptions()).parts()[0].is_picture;"
         "assert not {'PIL', 'tifffile', 'pydicom', 'pyogrio', 'polars'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -208,13 +229,16 @@ def test_scenes_load_no_library_for_pictures():
 )
 def test_each_value_or_colour_of_a_mask_is_a_class(name, array, palette, ids):
     labels = one_pair(name, array, palette)
-    assert labels.classes.ids == ids and labels.unit == "image" and labels.drawn
-    np.testing.assert_array_equal(labels.read(WHOLE)[0], Y)
+    assert labels.classes.ids == ids and labels.group == "image" and labels.drawn
+    np.testing.assert_array_equal(classes_in(labels), Y)
     assert (labels.classes.colors[2] == "#ff0000") == (ids == (0, 1, 2))
 
 
 def test_colours_outlast_new_names():
-    classes = one_pair("x.png", COLORS[Y], names={"#ff0000": "tumour"}).classes
+    classes = one_pair(
+        "x.png",
+        COLORS[Y],
+    ).classes.renamed({"#ff0000": "tumour"})
     assert (classes.names[2], classes.colors[2]) == ("tumour", "#ff0000")
 
 
@@ -223,18 +247,18 @@ def test_jpeg_masks_snap_to_the_real_classes(values):
     labels = one_pair("x.jpg", values[Y])
     assert len(np.unique(Image.open("masks/x.jpg"))) > 20
     assert labels.classes.ids == ((0, 128, 255) if values is GREYS else (0, 1, 2))
-    assert np.mean(labels.read(WHOLE)[0] == Y) > 0.98 and "snapped" in labels.notes()[-1]
+    assert np.mean(classes_in(labels) == Y) > 0.98 and "snapped" in last_note(labels)
 
 
 def test_zero_is_a_class_in_a_folder_and_unlabelled_among_scribbles():
-    assert "0 is a class" in one_pair("x.png", Y).notes()[-1]
-    grid = Scene("images/x.jpg").grid
-    for labels in one_pair("x.png", Y, unlabelled=0), open_labels("masks/x.png", grid):
-        assert labels.classes.ids == (1, 2) and "0 means unlabelled" in labels.notes(None)[-1]
-        np.testing.assert_array_equal(labels.read(WHOLE)[0], Y.astype(int) - 1)
-    assert open_labels("masks/x.png", grid, unlabelled="none").classes.ids == (0, 1, 2)
-    assert open_labels(save("two.png", Y > 0), grid).classes.ids == (0, 255)
-    clear = open_labels(save("clear.png", np.dstack([COLORS[Y], GREYS[Y]])), grid)
+    assert "0 is a class" in last_note(one_pair("x.png", Y))
+    scene = open_scene("images/x.jpg")
+    for labels in one_pair("x.png", Y, unlabelled=0), labels_on(scene, "masks/x.png"):
+        assert labels.classes.ids == (1, 2) and "0 means unlabelled" in last_note(labels)
+        np.testing.assert_array_equal(classes_in(labels), Y.astype(int) - 1)
+    assert labels_on(scene, "masks/x.png", unlabelled="none").classes.ids == (0, 1, 2)
+    assert labels_on(scene, save("two.png", Y > 0)).classes.ids == (0, 255)
+    clear = labels_on(scene, save("clear.png", np.dstack([COLORS[Y], GREYS[Y]])))
     assert clear.classes.colors == ("#0000ff", "#ff0000")
 
 
@@ -246,13 +270,13 @@ def test_images_that_do_not_fit_are_named():
     save("images/y.png", RGB)
     assert [path.name for path in list_images("images")] == ["x.jpg", "y.png"]
     with pytest.raises(InputError, match=r"no mask for 'y\.png'"):
-        ImageSet("images", "masks")
+        pairs()
     save("masks/y.png", Y[1:])
     with pytest.raises(InputError, match=r"y\.png' is 80 × 59"):
-        ImageSet("images", "masks")
+        pairs()
     save("images/y.png", Y[1:])
     with pytest.raises(InputError, match=r"y\.png' has the bands"):
-        ImageSet("images", "masks")
+        pairs()
 
 
 def test_a_table_groups_images_by_patient(tmp_path):
@@ -261,20 +285,20 @@ def test_a_table_groups_images_by_patient(tmp_path):
     (table := tmp_path / "patients.csv").write_text(
         "age,patient,file\n5,P2,a.png\n6,P1,b\n5,p2,images/c.png\n"
     )
-    found = [(each.unit, each.read(WHOLE)[1].max()) for _, each in ImageSet("images", "masks", group=table)]
+    found = [(each.group, each.read(WHOLE).groups.max()) for _, each in pairs(group=table)]
     assert found == [("patient", 1), ("patient", 0), ("patient", 1)]
     table.write_text("image,patient\na,1\nb,2\n")
     with pytest.raises(InputError, match=r"no patient for 'c\.png'"):
-        ImageSet("images", "masks", group=table)
+        pairs(group=table)
 
 
 def test_a_set_is_read_at_the_first_resolution():
     for name, zoom in ("a", 1), ("b", 2):
         save(f"images/{name}.tif", RGB.repeat(zoom, 0).repeat(zoom, 1), dpi=(25400 * zoom,) * 2)
         save(f"masks/{name}.png", Y.repeat(zoom, 0).repeat(zoom, 1))
-    for scene, labels in ImageSet("images", "masks"):
+    for scene, labels in pairs():
         np.testing.assert_array_equal(pixels(scene), RGB)
-        np.testing.assert_array_equal(labels.read(WHOLE)[0], Y)
+        np.testing.assert_array_equal(classes_in(labels), Y)
 
 
 def outline(properties, *boxes):
@@ -300,9 +324,11 @@ def test_qupath_outlines_stay_in_pixels_with_their_holes(tmp_path, properties, b
     features = [outline(properties, (10, 50), (20, 30))]
     content = features if bare else {"type": "FeatureCollection", "features": features}
     (tmp_path / "x.geojson").write_text(json.dumps(content))
-    labels = open_labels("x.geojson", Scene(save("x.png", RGB)).grid, downsample=downsample)
+    scene = open_scene(save("x.png", RGB))
+    scene.downsample = downsample
+    labels = labels_on(scene, "x.geojson")
     assert (labels.classes.names, labels.classes.colors) == (("Tumor",), ("#c80000",))
-    assert (labels.read(WHOLE)[0] == 0).sum() == 1500 / downsample**2
+    assert (classes_in(labels) == 0).sum() == 1500 / downsample**2
 
 
 def test_a_folder_of_outlines_shares_its_classes(tmp_path):
@@ -310,17 +336,15 @@ def test_a_folder_of_outlines_shares_its_classes(tmp_path):
         save(f"images/{name}.png", RGB)
         features = [outline({"classification": {"name": each}}, (0, 9)) for each in classes]
         (tmp_path / f"masks/{name}.geojson").write_text(json.dumps(features))
-    a, b, c = (labels for _, labels in ImageSet("images", "masks"))
+    a, b, c = (labels for _, labels in pairs())
     assert a.classes.names == c.classes.names == ("Stroma", "Tumor")
-    assert (a.read(WHOLE)[0][0, 0], b.read(WHOLE)[0][0, 0], c.read(WHOLE)) == (1, 0, None)
+    assert (classes_in(a)[0, 0], classes_in(b)[0, 0], c.read(WHOLE)) == (1, 0, None)
 
 
 def test_the_public_slide_and_outlines(data):
-    scene = Scene(path := data / "slides/CMU-1-Small-Region.svs")
+    scene = open_scene(path := data / "slides/CMU-1-Small-Region.svs")
     assert scene.microns == 0.499 and names(scene) == ["red", "green", "blue"]
     np.testing.assert_array_equal(pixels(scene), tifffile.imread(path))
-    classified = open_labels(data / "slides/TD_01_verysmall_mIF.geojson", scene.grid).classes
+    classified = labels_on(scene, data / "slides/TD_01_verysmall_mIF.geojson").classes
     assert (classified.names[0], classified.colors[0]) == ("class_1", "#038011")
-    assert (
-        "region2" in open_labels(data / "slides/annotated_regions_Qupath.geojson", scene.grid).classes.names
-    )
+    assert "region2" in labels_on(scene, data / "slides/annotated_regions_Qupath.geojson").classes.names

@@ -193,7 +193,7 @@ def test_one_file_imports_numba():
 def test_mixture_labels_equal_float64_on_near_ties(ridge):
     X, y = blobs(n=900, d=5, classes=9)
     model = po.BayesClassifier(po.Mixture(4, ridge)).fit(X + 3000, y % 3).model_
-    assert model._quick.dtype == np.float32  # or float32 would not be used
+    assert model.predictor._quick.dtype == np.float32  # or float32 would not be used
 
     def exact(X):
         return model.predict_log_proba(X).argmax(axis=1)

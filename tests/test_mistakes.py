@@ -8,7 +8,7 @@ import pytest
 
 from posteriori.cli import app
 from posteriori.errors import near_path
-from posteriori.io.costs import read_costs
+from posteriori.io.table.costs import read_costs
 from posteriori.model.classes import Classes
 
 TRAIN = ["train", "données 1.csv", "--target", "kind", "--method", "gaussian"]

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import posteriori
 from posteriori import InputError
 from posteriori.densities import Categorical, Gaussian, Ranked
-from posteriori.model.context import Context
 from posteriori.model.file import to_json
 from posteriori.report.explanations import describe_fully
+from posteriori.spatial.context import Context
 from posteriori.training.methods import METHODS
 
 FAMILIES = {name: name for name in METHODS} | {"ranked": Ranked(Gaussian()), "categorical": Categorical()}
@@ -56,7 +56,11 @@ def trained(folder, name):
     rows = [f"{u},{v},{w},{'abc'[k]}" for (u, v, _), w, k in zip(X, last, y, strict=True)]
     (table := folder / "rows.csv").write_text("\n".join(["u,v,w,class", *rows]))
     model = posteriori.train(table, target="class", method=FAMILIES[name], **RULES.get(name, {}))
-    return replace(model, context=Context((2,), True, 1, 0.5)) if name == "maxlik" else model
+    return (
+        replace(model, context=Context(scales=(2,), normalize=True, smooth=1, resolution=0.5))
+        if name == "maxlik"
+        else model
+    )
 
 
 def places(value, place=()):
@@ -87,7 +91,7 @@ def mutate(record, place, how, odd):
 
 def use(path):
     try:
-        model = posteriori.load(path)
+        model = posteriori.load(path).without_context
     except InputError as error:
         assert path.name in str(error)
         return

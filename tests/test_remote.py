@@ -11,7 +11,7 @@ import rasterio.shutil
 from synthetic import grid, read_raster, separable_scene, write_raster
 
 import posteriori as po
-from posteriori.io.maps import read_legend
+from posteriori.io.raster.layers import FileLayer
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 QUERY = "?key=SECRET/SECRET.b4&expires=12"
@@ -113,7 +113,7 @@ def test_cog(model):
             assert cog.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG" and cog.overviews(1) == [2, 4]
             np.testing.assert_equal(*([d.read(), d.nodata, d.descriptions] for d in (plain, cog)))
             assert start or plain.colormap(1) == cog.colormap(1)
-    assert read_legend("a.tif") == read_legend("b.tif")
+    assert FileLayer("a.tif").legend == FileLayer("b.tif").legend
     assert Path("a.tif.aux.xml").read_text() == Path("b.tif.aux.xml").read_text()
     with rasterio.open("b.tif", overview_level=1) as labels, rasterio.open("pb.tif", overview_level=0) as p:
         assert set(np.unique(labels.read())) == {10, 20, 30, 255}

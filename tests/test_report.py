@@ -14,9 +14,11 @@ from PIL import Image
 import posteriori as po
 from posteriori.assessment.measures import measures
 from posteriori.assessment.tally import Tally
+from posteriori.data.labelled import Predicted
+from posteriori.data.opening import open_data
+from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.model import Classes
-from posteriori.workflows.reporting import write_report
-from posteriori.workflows.sources import Source
+from posteriori.report.writing import finished_page, write_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 
@@ -110,13 +112,16 @@ def test_a_folder_shows_a_few_images_and_a_finished_map_its_areas(tmp_path, visi
     assert visit().locator("#maps img").count() == 9
 
     po.classify(model, tmp_path / "images/0.png", tmp_path / "map.tif")
-    (tally := Tally(2)).add(np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1]), np.arange(4))
+    tally = Tally.of([Predicted(np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1]), np.arange(4), np.ones(4))], 2)
     share, area = {"value": 0.8, "interval": [0.7, 0.9]}, {"value": 21158.2, "interval": [15000, 27316]}
     classes = [{"name": "0", "mapped_area": 18000, "area": area, "users": share, "producers": share}]
     areas = {"unit": "ha", "points": 4, "accuracy": share, "classes": classes, "notes": []}
     about = {"row": "pixel", "unit": "point", "notes": [], "warnings": [], "areas": areas}
-    source = Source(tmp_path / "map.tif", tmp_path / "masks/0.png")
-    write_report(report, measures(tally, Classes.of([0, 255])) | about, source=source, overwrite=True)
+    data = open_data(tmp_path / "map.tif", ReadOptions())
+    parts = data.labelled_parts(LabelOptions(tmp_path / "masks/0.png"))
+    write_page(
+        finished_page(measures(tally, Classes.of([0, 255])) | about, data, parts), report, overwrite=True
+    )
     page = visit()
     assert "80.0% of its area" in page.inner_text("h1") and "21,158" in page.inner_text("#areas")
     assert page.locator("#maps img").count() == 1 and not page.locator("#roc, #rule").count()

@@ -17,6 +17,7 @@ from synthetic import (
     TOP,
     UTM,
     grid,
+    open_scene,
     read_raster,
     separable_scene,
     training_boxes,
@@ -25,7 +26,6 @@ from synthetic import (
 )
 
 from posteriori import InputError, PosterioriWarning, classify, train
-from posteriori.io.scenes import Scene
 
 pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak", "ignore:Accuracy is unknown")
 
@@ -124,7 +124,7 @@ def test_unnamed_bands_are_taken_in_order_with_a_warning():
 @pytest.mark.parametrize("interleave", ["pixel", "band"])
 def test_picking_bands(bands, places, interleave):
     path = write_raster("a.tif", VALUES, names=NAMES, interleave=interleave)
-    assert (Scene(path, bands=bands).read(WHOLE).values == VALUES[places]).all()
+    assert (open_scene(path, bands=bands).read(WHOLE).planes == VALUES[places]).all()
     assert (mapped(fit(path, bands=bands), path) == TRUTH).all()
 
 
@@ -137,13 +137,13 @@ def test_picked_unnamed_bands_are_found_again():
 @pytest.mark.parametrize("bands", ["5", "B09", "1,1", "3-1", "1,4-2", ""])
 def test_bad_band_lists_are_refused(bands):
     with pytest.raises(InputError, match="band"):
-        Scene("scene.tif", bands=bands)
+        open_scene("scene.tif", bands=bands)
 
 
 def test_coarse_bands_are_resampled_to_the_finest_grid():
     coarse = VALUES[0, ::2, ::2]
     paths = [write_raster("B05.tif", coarse, transform=grid(20)), write_raster("B02.tif", VALUES[1])]
-    assert (Scene(paths).read(WHOLE).values == [doubled(coarse), VALUES[1]]).all()
+    assert (open_scene(paths).read(WHOLE).planes == [doubled(coarse), VALUES[1]]).all()
     model = fit(paths)
     assert "'B05.tif': resampled" in notes(model)
     with pytest.warns(PosterioriWarning, match="resampled"):
@@ -157,9 +157,9 @@ def test_resampling_keeps_each_bands_gaps_and_marks_what_it_does_not_cover(dtype
     coarse = (VALUES[:2, :40:2, ::2] // 30).astype(dtype)
     coarse[0, 3], coarse[1, 4] = nodata, nodata
     path = write_raster("a.tif", coarse, transform=grid(20), nodata=nodata)
-    block = Scene([path, "scene.tif"]).read(WHOLE)
-    assert (~block.valid == region((6, 10), (0, 60)) | region((40, 60), (0, 60))).all()
-    assert (block.values[:2, 10:40] == doubled(coarse)[:, 10:]).all()
+    block = open_scene([path, "scene.tif"]).read(WHOLE)
+    assert (~block.as_planes(block.valid) == region((6, 10), (0, 60)) | region((40, 60), (0, 60))).all()
+    assert (block.planes[:2, 10:40] == doubled(coarse)[:, 10:]).all()
 
 
 def test_grids_that_do_not_overlap_are_refused():
@@ -184,7 +184,7 @@ def test_undeclared_fill_does_not_hide_other_units():
 def test_scale_and_offset_apply_after_nodata():
     hidden = region((0, 2), (0, 60))
     path = write_raster("a.tif", (VALUES + 1000) * ~hidden, names=NAMES, nodata=0, scaling=(1e-4, -0.1))
-    assert np.allclose(Scene(path).read(WHOLE).values[:, 2:], VALUES[:, 2:] / 1e4)
+    assert np.allclose(open_scene(path).read(WHOLE).planes[:, 2:], VALUES[:, 2:] / 1e4)
     assert (mapped(fit(write_raster("b.tif", VALUES / 1e4, names=NAMES)), path) == without(hidden)).all()
 
 
@@ -193,10 +193,10 @@ def test_near_infrared_tagged_as_alpha_is_a_band():
     values[3, :2] = 0
     with rasterio.open(write_raster("a.tif", values)) as dataset:
         assert dataset.colorinterp[3] == ColorInterp.alpha
-    block = Scene("a.tif").read(WHOLE)
-    assert block.valid is None and (block.values == values).all()
-    block = Scene([write_raster("b.tif", values, transform=grid(20)), "scene.tif"]).read(WHOLE)
-    assert block.valid is None and (block.values[:4] == doubled(values)[:, :60, :60]).all()
+    block = open_scene("a.tif").read(WHOLE)
+    assert block.valid is None and (block.planes == values).all()
+    block = open_scene([write_raster("b.tif", values, transform=grid(20)), "scene.tif"]).read(WHOLE)
+    assert block.valid is None and (block.planes[:4] == doubled(values)[:, :60, :60]).all()
 
 
 @pytest.mark.parametrize("size", [10, 20])
@@ -208,9 +208,9 @@ def test_transparency_hides_pixels(size, kind):
     if kind == "mask":
         with rasterio.open("a.tif", "r+") as dataset:
             dataset.write_mask(values[3])
-    block = Scene(["scene.tif", "a.tif"]).read(WHOLE)
-    assert len(block.values) == 7
-    assert (~block.valid == region((0, 4 * size // 10), (0, 60))).all()
+    block = open_scene(["scene.tif", "a.tif"]).read(WHOLE)
+    assert len(block.planes) == 7
+    assert (~block.as_planes(block.valid) == region((0, 4 * size // 10), (0, 60))).all()
 
 
 @pytest.mark.parametrize("crs", ["EPSG:4326", "+proj=laea +lat_0=45 +lon_0=14 +datum=WGS84"])
@@ -331,7 +331,7 @@ def test_masks(scene, mask):
 @pytest.mark.parametrize("mask", ["missing.tif", "scene.tif", "labels.gpkg=1"])
 def test_bad_masks_are_refused(mask):
     with pytest.raises(InputError, match="The mask"):
-        Scene("scene.tif", mask=mask)
+        open_scene("scene.tif", mask=mask)
 
 
 @pytest.mark.filterwarnings("ignore:.*resampled")

@@ -13,8 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import posteriori as po
-from posteriori.io import tables
-from posteriori.workflows.table_data import labelled_rows
+from posteriori.data.labelling import label
+from posteriori.data.opening import open_data
+from posteriori.data.options import LabelOptions, ReadOptions
+from posteriori.io.table import readers
+from posteriori.threads import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 
@@ -34,8 +37,8 @@ def saved(text, name="t.csv"):
 
 
 def read(path, **options):
-    data = labelled_rows(path, "class", **options)
-    return data, np.concatenate([rows.X for rows in data.blocks()])
+    data = label(open_data(path, ReadOptions()), LabelOptions(target="class", **options), Workers(1))
+    return data, data.total(lambda rows: rows).X
 
 
 def blobs(names=("x", "y"), n=60):
@@ -116,15 +119,15 @@ def test_skipped_rows_are_counted():
 
 
 def test_batches_may_end_within_quotes(monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_CELLS", 1)
+    monkeypatch.setattr(readers, "BATCH_CELLS", 1)
     rows = [f'{i},"one\r\n""two"", three"\n' if i < 2000 else f"{i},plain\n" for i in range(5000)]
-    batches = list(tables.open_table(saved("n,note\n" + "".join(rows))).batches())
+    batches = list(readers.open_table(saved("n,note\n" + "".join(rows))).batches())
     assert np.concatenate([each.numbers("n") for each in batches]).tolist() == list(range(5000))
     assert batches[0].frame["note"][0] == 'one\r\n"two", three' and batches[-1].lines[-1] == 7001
 
 
 def test_a_small_table_may_have_a_blank_corner():
-    table = tables.open_table(saved("Costs\n,1,2\n1,0,5\n2,1,0\n"))
+    table = readers.open_table(saved("Costs\n,1,2\n1,0,5\n2,1,0\n"))
     assert table.columns == ["column 1", "1", "2"]
     assert next(table.batches()).numbers("2").tolist() == [5, 0]
 
@@ -182,7 +185,7 @@ def test_options_of_the_other_kind_are_refused():
 def test_columns_match_by_name_and_pass_through(output):
     path = saved('id,B,^.*$,a\n007,10.0,"=2,3",10\n008,0,,NA\n')
     result = classified(trained(), path, output, probabilities="p.csv", confidence=output)
-    frame = next(tables.open_table(output).batches()).frame
+    frame = next(readers.open_table(output).batches()).frame
     assert frame.columns == ["id", "B", "^.*$", "a", "predicted", "confidence"]
     assert [row[:5] for row in frame.rows()] == [
         ("007", "10.0", "=2,3", "10", "y"),

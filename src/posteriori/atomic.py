@@ -6,9 +6,10 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from posteriori.errors import InputError, listing
 
@@ -24,8 +25,9 @@ _moving = threading.Lock()  # so that a stop never comes between a map and its s
 def abandon() -> None:
     """Remove every draft, and let none be made or moved again. For a process that is about to end."""
     _moving.acquire()
-    for folder in 2 * list(_drafts):  # twice, since a writer may add a file meanwhile
-        shutil.rmtree(folder, ignore_errors=True)
+    for _ in range(2):  # a writer may add a file meanwhile
+        for folder in list(_drafts):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_room(draft: Path) -> None:
@@ -39,27 +41,31 @@ def check_room(draft: Path) -> None:
             file.truncate(size)
 
 
-class Outputs:
+class Drafts:
     """Checks where some outputs are to go, lends a draft path for each, and moves all into place at the end.
 
     Drafts lie in a hidden folder beside their targets, so that the move is one step of the file system.
+    No output may replace any of the `inputs`, which are looked at only if one exists.
     """
 
     def __init__(
-        self, paths: Iterable[PathName | None], *, overwrite: bool, inputs: Iterable[Any] = ()
+        self, paths: Iterable[PathName | None], *, overwrite: bool, inputs: Iterable[PathName] = ()
     ) -> None:
         self._targets = [Path(path) for path in paths if path is not None]
+        self._overwrite = overwrite
         self._folders: dict[Path, Path] = {}
-        sources = [Path(each) for each in inputs if isinstance(each, str | PathLike) and os.path.exists(each)]  # noqa: PTH110
         if len({target.resolve() for target in self._targets}) < len(self._targets):
             raise InputError("Two outputs have the same path. Give each a name of its own.")
-        for target in self._targets:
-            if target.exists() and any(target.samefile(source) for source in sources):
+        existing = [target for target in self._targets if target.exists()]
+        sources = list(inputs) if existing else []
+        for target in existing:
+            if any(target.samefile(source) for source in sources):
                 raise InputError(f"'{target}' is an input, and is never overwritten. Choose another output.")
-            if target.exists() and not target.is_file():
+            if not target.is_file():
                 raise InputError(f"The output '{target}' is a folder or a device. Give the name of a file.")
-            if target.exists() and not overwrite:
-                raise InputError(f"'{target}' exists already. Choose another name, or add --overwrite.")
+            if not overwrite:
+                raise _exists(target)
+        for target in self._targets:
             if not target.parent.is_dir():
                 raise InputError(
                     f"There is no folder '{target.parent}' for '{target.name}'. Create it first."
@@ -107,10 +113,53 @@ class Outputs:
             for draft in folder.iterdir() if target.exists() else ():
                 with draft.open("ab") as file:
                     os.fsync(file.fileno())
-        with _moving:
+        with _moving, ExitStack() as undo:
             for target, folder in self._folders.items():
-                for suffix in SIDECARS:
-                    if not (folder / f"{target.name}{suffix}").exists():
-                        Path(f"{target}{suffix}").unlink(missing_ok=True)
-                for draft in sorted(folder.iterdir(), reverse=True):  # sidecars first
-                    draft.replace(target.with_name(draft.name))
+                try:
+                    self._install(folder, target, undo)
+                except FileExistsError:  # another run has finished meanwhile
+                    raise _exists(target) from None
+                except OSError as error:
+                    raise InputError(
+                        f"Cannot write '{target}': {error.strerror}. "
+                        "Close any program that has it open, or choose another name."
+                    ) from None
+            undo.pop_all()
+
+    def _install(self, folder: Path, target: Path, undo: ExitStack) -> None:
+        """Move a draft and its sidecars into place, and note how to take each step back."""
+        for suffix in "", *SIDECARS:
+            path, draft = Path(f"{target}{suffix}"), folder / f"{target.name}{suffix}"
+            if path.exists() and (self._overwrite or suffix):
+                backup = folder / f"older-{draft.name}"
+                _link(path, backup)
+                undo.callback(_restore, backup, path)
+                if draft.exists():
+                    draft.replace(path)
+                else:
+                    path.unlink(missing_ok=True)
+            elif draft.exists():
+                _link(draft, path)
+                undo.callback(path.unlink)
+
+
+def _exists(target: Path) -> InputError:
+    return InputError(f"'{target}' exists already. Choose another name, or add --overwrite.")
+
+
+def _link(source: Path, path: Path) -> None:
+    """Give a file a name that must be free. A rename would replace what another run has just put there."""
+    try:
+        path.hardlink_to(source)
+    except OSError:  # the name is taken, or the file system has no links
+        path.touch(exist_ok=False)
+        try:
+            source.replace(path)
+        except OSError:
+            path.unlink()
+            raise
+
+
+def _restore(backup: Path, path: Path) -> None:
+    if not (path.exists() and path.samefile(backup)):
+        backup.replace(path)

@@ -17,15 +17,53 @@ def public(text: object) -> str:
     return ADDRESS.sub(r"\1\2", str(text))
 
 
+def printable(text: object) -> str:
+    """Names come from users' files, so nothing in them may steer a terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+
+
 class InputError(ValueError):
-    """A mistake that the user can mend. The message gives the cause and the remedy."""
+    """A mistake that the user can mend. The message gives the cause and the remedy.
+
+    Parameters
+    ----------
+    message : str
+        Where it names a flag of the command, a note on the error names the parameter in Python.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> try:
+    ...     po.load("nowhere.json")
+    ... except po.InputError as error:
+    ...     print(error)
+    There is no model file 'nowhere.json'. Check the path, or make one with `posteriori train`.
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(public(message))
+        if flags := dict.fromkeys(re.findall(r"(?<= )--[a-z-]+", f" {message}")):
+            self.add_note("In Python, " + ", ".join(f"{flag} is {_parameter(flag)}" for flag in flags) + ".")
+
+
+def _parameter(flag: str) -> str:
+    name = flag.removeprefix("--").replace("-", "_")
+    return f"`{name[3:]}=False`" if name.startswith("no_") else f"`{name}`"
 
 
 class PosterioriWarning(UserWarning):
-    """Something that the user should know, though the work goes on."""
+    """Something that the user should know, though the work goes on.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> with warnings.catch_warnings(action="ignore", category=po.PosterioriWarning):
+    ...     model = po.train(np.array([[1.0], [3.0], [6.0], [8.0]]), [0, 0, 1, 1], method="maxlik")
+    >>> model.summary["warnings"]
+    ['Validation is weak: it rests on 4 rows. Add more for each class.']
+    """
 
 
 def warn(message: str) -> None:
@@ -35,7 +73,8 @@ def warn(message: str) -> None:
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote some names for a sentence."""
     quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:most]) + (f" and {len(quoted) - most} more" if len(quoted) > most else "")
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
 
 
 def plural(noun: str) -> str:
@@ -52,7 +91,8 @@ def unknown(what: str, name: object, known: Iterable[object], where: str = "") -
     near = difflib.get_close_matches(str(name).casefold(), names, n=1)
     guess = f" Did you mean '{names[near[0]]}'?" if near else ""
     choice = f" Choose from {listing(names.values())}." if names else ""
-    return InputError(f"There is no {what} '{name}'{where and ' in ' + where}.{guess}{choice}")
+    place = f" in {where}" if where else ""
+    return InputError(f"There is no {what} '{name}'{place}.{guess}{choice}")
 
 
 def near_path(path: object) -> str:

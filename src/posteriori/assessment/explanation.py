@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.decisions.applying import Decision
+from posteriori.assessment.signatures import MOST_CLASSES, signatures
+from posteriori.decisions.applying import Outputs
 from posteriori.densities import Density, Scorer
 from posteriori.densities.bernoulli import BinaryDensity
 from posteriori.densities.categorical import Lookup
 from posteriori.densities.independent import Sum
 from posteriori.densities.normal import Normal
+from posteriori.errors import InputError
 from posteriori.model import Model
-from posteriori.training.signatures import MOST_CLASSES, signatures
+from posteriori.model.classes import NO_CLASS
+from posteriori.spatial.block import Block
 
 SEPARATE = 1.7  # a Jeffries-Matusita distance below this is usually read as poor separation
 
@@ -50,9 +53,43 @@ def separability(model: Model) -> dict[str, Any]:
     }
 
 
-def explain(model: Model, x: np.ndarray, decision: Decision) -> dict[str, Any]:
-    """One row's prior, likelihood and posterior. `decision` is its own, with positions for labels."""
-    X, names = x[None].astype(float), model.classes.names
+def model_record(model: Model) -> dict[str, Any]:
+    """A model's classes, features, rule and training summary, as plain JSON."""
+    summary, classes = dict(model.summary), model.classes
+    summary.pop("fingerprints", None)
+    columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
+    columns["prior"] = model.priors.tolist()
+    columns |= {key: summary.pop(key) for key in ("rows", "units") if key in summary}
+    if held_out := model.summary.get("held_out"):
+        columns["recall"] = held_out["recalls"]
+        summary["held_out"] = {key: value for key, value in held_out.items() if key != "recalls"}
+    if (linear := model.linear) is not None and linear[0].any():
+        intercepts = [value if np.isfinite(value) else None for value in linear[1].tolist()]
+        summary |= {"weights": linear[0].tolist(), "intercepts": intercepts}
+    return {
+        "classes": _records(columns),
+        "features": model.features.names,
+        "bands": len(model.bands),
+        "temperature": model.temperature,
+        "context": model.context.to_json(),
+        "rule": model.rule.to_json(),
+        **summary,
+        **separability(model),
+    }
+
+
+def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def explain(model: Model, block: Block) -> dict[str, Any]:
+    """The prior, likelihood and posterior of a block's one case."""
+    smoothed = bool(model.context.smooth and block.shape)
+    decision = model.predict_block(block, Outputs(probabilities=np.float64 if smoothed else None))
+    case, model = model.context.add_features(block).cases(), model.without_context
+    if case.valid is not None and not case.valid[0]:
+        raise InputError("That pixel is nodata, so it gets no class. Choose another.")
+    X, names = np.asarray(case.rows, float), model.classes.names
     scores = model.scorer.scores(X)[:, 0]
     scored = np.isfinite(scores) & (model.totals > 0)  # a class without training data has only a stand-in
     columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist()}
@@ -61,17 +98,18 @@ def explain(model: Model, x: np.ndarray, decision: Decision) -> dict[str, Any]:
     ]
     if model.scorer.kind != "discriminant":
         columns["posterior"] = model.predict_proba(X)[0].tolist()
-    if model.context.smooth and decision.probabilities is not None:
+    if decision.probabilities is not None:
         columns["smoothed"] = decision.probabilities[:, 0].tolist()
     shown = model.features.decode(np.nan_to_num(X))
     result = {
-        "decision": [*names, "rejected", "novel"][decision.labels[0]],
-        "classes": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "decision": [*names, *NO_CLASS][decision.labels[0]],
+        "classes": _records(columns),
         "values": [
-            None if gap else column[0].item() for gap, column in zip(np.isnan(x), shown.values(), strict=True)
+            None if gap else column[0].item()
+            for gap, column in zip(np.isnan(X[0]), shown.values(), strict=True)
         ],
     }
-    totals = scores / model.temperature + model.log_priors
+    totals = model.log_joint(X)[0]
     if (shares := _shares(model.scorer, X[0])) is not None and np.isfinite(totals).sum() > 1:
         second, best = np.argsort(totals, kind="stable")[-2:]
         evidence = (shares[best] - shares[second]) / model.temperature

@@ -1,26 +1,41 @@
-"""The `posteriori` command. Each subcommand parses, calls a workflow and prints.
+"""The `posteriori` command. Each subcommand parses, calls the function of its name, and prints.
 
-Workflows are imported inside the commands, so that `--help` is quick.
+Those functions are imported on first use, so that `--help` is quick.
 """
 
 import gc
+import io
 import os
 import signal
 import socket
 import sys
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from posteriori import __version__
 from posteriori.atomic import abandon
 from posteriori.cli import assess, calibrate, classify, demo, inspect, sample, survey, train
-from posteriori.errors import InputError
-from posteriori.report.layout import printable
+from posteriori.errors import InputError, printable
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a repeated option, of which the parser would silently keep the last."""
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(
+                    f"{option.opts[-1]} is given {count} times, and takes one value. Give it once."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -35,7 +50,7 @@ for command in (
     inspect.inspect,
     sample.sample,
 ):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -103,6 +118,8 @@ def main() -> None:
     # The work is spread over our own threads. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.showwarning = _show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _stoppable():
             app(prog_name="posteriori")

@@ -32,6 +32,7 @@ def calibrate(
     bands: o.Bands = None,
     mask: o.Mask = None,
     nodata: o.Nodata = None,
+    check_units: o.CheckUnits = True,
     overwrite: o.Overwrite = False,
     as_json: o.Json = False,
 ) -> None:

@@ -23,6 +23,9 @@ def classify(
     overlay: Annotated[
         Path | None, o.text("PATH", "Also draw the map over the image, as PNG or JPEG.")
     ] = None,
+    measure: Annotated[
+        Path | None, o.text("TABLE", "Also write each class's pixels, share and area.")
+    ] = None,
     format: Annotated[
         str | None,
         o.text("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
@@ -47,8 +50,8 @@ def classify(
     missing: Annotated[
         str, o.text("HOW", "For a pixel that lacks some bands: nodata (the default) or marginalize.")
     ] = "nodata",
-    check_units: Annotated[bool, Option(help="Refuse a scene in other units than in training.")] = True,
-    threads: Annotated[int | None, o.text("N", "How many threads to use. [default: every core]")] = None,
+    check_units: o.CheckUnits = True,
+    threads: o.Threads = None,
     scheduler: o.Scheduler = None,
     window_size: Annotated[int | None, o.text("PIXELS", "The side of the windows that are read.")] = None,
     cog: Annotated[bool, Option("--cog", help="Write cloud-optimised GeoTIFFs, with overviews.")] = False,
@@ -66,7 +69,7 @@ def classify(
       posteriori classify model.json images/ -o maps/ --overlay overlays/
     """
     arguments = o.arguments(locals())
-    from posteriori.workflows.results import IncompleteError
+    from posteriori.engine.folders import IncompleteError
 
     try:
         o.show(posteriori.classify(**arguments), describe_result, as_json)

@@ -26,12 +26,15 @@ Priors = Annotated[str | None, text("PRIORS", "'equal', 'sample', or shares: for
 
 Bands = Annotated[str | None, text("LIST", "The bands to use, by name or place: B02,B03 or 1-4,7.")]
 Mask = Annotated[
-    str | None,
+    list[str] | None,
     text(
         "PATH|BAND",
-        "Leave out pixels where this raster or band is not 0, or in these polygons. SCL=3,8 lists values.",
+        "Leave out pixels where this raster or band is not 0, or in these polygons. SCL=3,8 lists values. "
+        "Repeat for more.",
     ),
 ]
+CheckUnits = Annotated[bool, Option(help="Refuse a scene in other units than in training.")]
+Threads = Annotated[int | None, text("N", "How many threads to use. [default: every core]")]
 Nodata = Annotated[float | None, text("VALUE", "The nodata value of bands that declare none.")]
 
 Labels = Annotated[
@@ -76,5 +79,5 @@ def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_js
 
 
 def arguments(parameters: dict[str, Any]) -> dict[str, Any]:
-    """A command's parameters are its workflow's, but for how to print."""
+    """A command's parameters are its function's, but for how to print."""
     return {name: value for name, value in parameters.items() if name != "as_json"}

@@ -10,20 +10,46 @@ from posteriori.decisions.rules import Rule
 NOTHING = np.empty((0, 0))
 
 
-class Decision(NamedTuple):
-    """Attributes:
-    labels: The code of each row's outcome.
-    probabilities: If wanted, the posteriors, with a row for each class.
-    ratios: If wanted, the log likelihood ratios of a rule's positive class against the rest.
+class Outputs(NamedTuple):
+    """What a prediction is to hold.
+
+    Attributes
+    ----------
+    codes
+        The label to give for each class, then for rejected, novel and nodata. By default, their positions.
+    probabilities
+        The dtype of the posteriors, if they are wanted.
+    ratios
+        Whether the log likelihood ratios of the rule's positive class are wanted.
+    """
+
+    codes: np.ndarray | None = None
+    probabilities: type | None = None
+    ratios: bool = False
+
+
+class Prediction(NamedTuple):
+    """What a model makes of some cases.
+
+    Attributes
+    ----------
+    labels
+        The code of each case's outcome.
+    probabilities
+        If wanted, the posteriors, with a row for each class.
+    ratios
+        If wanted, the log likelihood ratios of a rule's positive class against the rest.
     """
 
     labels: np.ndarray
     probabilities: np.ndarray | None = None
     ratios: np.ndarray | None = None
 
-    def part(self, rows: slice | np.ndarray) -> "Decision":
+    def part(self, rows: slice | np.ndarray) -> "Prediction":
         """Some of the rows. A slice gives a view, through which results can be written."""
-        return Decision(self.labels[rows], *(None if each is None else each[..., rows] for each in self[1:]))
+        return Prediction(
+            self.labels[rows], *(None if each is None else each[..., rows] for each in self[1:])
+        )
 
 
 def apply_rule(
@@ -32,7 +58,7 @@ def apply_rule(
     temperature: float,
     log_priors: np.ndarray,
     codes: np.ndarray,
-    out: Decision,
+    out: Prediction,
 ) -> None:
     """Everything but novelty, which needs the densities as they were before priors and smoothing."""
     positive, threshold, prior_odds = -1, 0.0, 0.0

@@ -13,6 +13,8 @@ from posteriori.densities.scorer import checked
 from posteriori.errors import InputError, listing, unknown
 
 CONTROLS = ("probable", "average", "empirical", "model")
+Rules = Settings | Iterable[Settings]
+Costs = Any  # a matrix, a pandas frame or a nested mapping
 
 
 @dataclass
@@ -90,7 +92,7 @@ class MinimumRisk(Settings):
     [0, 1]
     """
 
-    costs: Any
+    costs: Costs
 
     def matrix(self, classes: ClassNames) -> np.ndarray:
         """The costs, checked and in the classes' order.
@@ -159,7 +161,7 @@ class Novelty(Settings):
     rate: float = 0.01
 
 
-def by_kind(rules: Settings | Iterable[Settings]) -> dict[type, Any]:
+def by_kind(rules: Rules) -> dict[type, Any]:
     """One rule or several, checked."""
     listed = list(rules) if isinstance(rules, Iterable) else [rules]
     kinds: dict[type, Any] = {type(rule): rule for rule in listed}

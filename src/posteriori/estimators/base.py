@@ -1,59 +1,62 @@
 """What the estimators share: turning scikit-learn's arguments into rows, and predicting from a model."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
 
+from posteriori.data.labelled import Labelled
 from posteriori.densities import Rows
 from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import InfiniteValue
-from posteriori.errors import InputError, listing
-from posteriori.estimators import frames
+from posteriori.errors import InputError
+from posteriori.estimators.labels import labelled_rows
+from posteriori.io.formats import is_frame
 from posteriori.model import Classes, Features, Model
-from posteriori.model.model import as_numbers
+from posteriori.model.predictor import as_numbers
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """Attributes:
-    model_: The fitted `Model`, as the command line uses it.
-    classes_: The labels, in the order of every result with a column for each class.
-    """
+    """A scikit-learn classifier around a `Model`."""
 
     model_: Model
     classes_: np.ndarray
     n_jobs: int | None
+    _used: np.ndarray | None = None  # the places of the model's features, if it has left out some columns
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012 (scikit-learn's own spelling)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        """A fitted estimator around a model that was loaded or built from given parameters."""
+        """A fitted estimator around a model that was loaded or built from given parameters.
+
+        Parameters
+        ----------
+        model : Model
+            One with no rule, and that needs no neighbouring pixels.
+        """
         if not model.rule.plain:
             raise InputError(
                 "This model has a rule, which the estimator would ignore. Call the model's own predict."
             )
+        model.require_no_neighbours()
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels
-        estimator._remember(model.features)
+        estimator._remember(model.features, model.features)
         return estimator
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class with the largest posterior."""
-        labels = self._labels
-        if labels.dtype.kind in "iu" and labels.dtype.isnative:
-            return self._apply(X, lambda rows: self.model_.decide(rows, labels, threads=self.n_jobs).labels)
-        places = np.arange(len(labels))
-        return labels[
-            self._apply(X, lambda rows: self.model_.decide(rows, places, threads=self.n_jobs).labels)
-        ]
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the largest posterior.
 
-    @property
-    def _labels(self) -> np.ndarray:
-        if not hasattr(self, "model_"):
-            check_is_fitted(self, "model_")
-        return self.classes_
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            NaN is a gap. A data frame's columns are matched by name.
+        """
+        return self._apply(X, lambda model, rows: model.label_rows(rows, self.classes_, self.n_jobs))
 
     @property
     def coef_(self) -> np.ndarray:
@@ -69,116 +72,128 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if (linear := self.model_.linear) is None:
             raise AttributeError("Only a linear rule has coef_ and intercept_.")
         weights, intercepts = linear
-        return (np.diff(weights, axis=0), np.diff(intercepts)) if len(weights) == 2 else linear
+        if self._used is not None:
+            weights = np.zeros((len(weights), self.n_features_in_))
+            weights[:, self._used] = linear[0]
+        return (np.diff(weights, axis=0), np.diff(intercepts)) if len(weights) == 2 else (weights, intercepts)
 
-    def _apply(self, X: Any, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        d = len(self._labels) and self.n_features_in_
-        # scikit-learn's checks take several times as long as classifying a row, so plain arrays skip them.
-        plain = (
-            type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.shape[1] == d and len(X)
-        )
-        rows = as_numbers(X) if plain else self._encode(X, self.model_.features)[1]
+    @property
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            check_is_fitted(self, "model_")
+        return self.model_
+
+    def _apply(self, X: ArrayLike, function: Callable[[Model, np.ndarray], np.ndarray]) -> np.ndarray:
+        model = self._fitted
+        rows = self._rows(X, model.features)
         try:
-            return function(rows)
+            return function(model, rows)
         except InfiniteValue:
-            _refuse_infinite(rows, self.model_.features)
+            _refuse_infinite(rows, model.features)
             raise
 
-    def _encode(self, X: Any, known: Features | None, *, learn: bool = False) -> tuple[Features, np.ndarray]:
-        """Rows of numbers, with the features that they had in training or, the first time, have now."""
-        if (frame := frames.as_frame(X)) is not None:
-            features = frames.features_of(frame, known) if learn or known is None else known
-            rows = frames.encode(frame, features)
-            if not rows.size:
-                raise InputError(
-                    f"Found a frame with {len(rows)} rows and {len(features)} columns. It needs both."
-                )
-            if known is None:
-                self._remember(features)
-            return features, rows
-        X = as_numbers(X) if isinstance(X, np.ma.MaskedArray) else X
-        if hasattr(X, "tocsr") and not self.__sklearn_tags__().input_tags.sparse:
-            raise InputError("Sparse input needs BayesClassifier(Bernoulli()). For any other, make it dense.")
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
-        if known is None:
-            self._remember(known := Features.unnamed(X.shape[1]))
-        if X.shape[1] != len(known):
-            name = type(self).__name__
-            raise InputError(
-                f"X has {X.shape[1]} features, but {name} is expecting {len(known)} features as input."
-            )
-        return known, as_numbers(SparseRows.of(X) if hasattr(X, "tocsr") else X)
+    def _rows(self, X: ArrayLike, features: Features) -> np.ndarray:
+        """Rows of numbers, with a column for each of the features."""
+        if is_frame(X):
+            from posteriori.estimators import frames  # which loads Polars
 
-    def _remember(self, features: Features) -> None:
-        self.n_features_in_ = len(features)
-        if features.named:
-            self.feature_names_in_ = np.array(features.names, object)
+            return frames.encode(frames.as_table(X), features)
+        # scikit-learn's checks take several times as long as classifying a row, so plain arrays skip them.
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.size
+        rows = as_numbers(X) if plain else self._checked(X)
+        if rows.shape[1] != self.n_features_in_:
+            name, expected = type(self).__name__, self.n_features_in_
+            raise InputError(
+                f"X has {rows.shape[1]} features, but {name} is expecting {expected} features as input."
+            )
+        return rows if self._used is None else rows[:, self._used]
+
+    def _checked(self, X: ArrayLike) -> np.ndarray:
+        sparse = hasattr(X, "tocsr")
+        if sparse and not self.__sklearn_tags__().input_tags.sparse:
+            raise InputError("Sparse input needs BayesClassifier(Bernoulli()). For any other, make it dense.")
+        X = as_numbers(X) if isinstance(X, np.ma.MaskedArray) else X
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
+        return as_numbers(SparseRows.of(X) if sparse else X)
+
+    def _learn_features(
+        self, X: ArrayLike, known: Features | None, whole: bool
+    ) -> tuple[Features, np.ndarray]:
+        """The features and the rows. Unless these are the `whole` data, no column can be judged useless."""
+        if is_frame(X):
+            from posteriori.estimators import frames
+
+            table = frames.as_table(X)
+            features = frames.features_to_use(table) if whole else frames.features_so_far(table, known)
+            if known is None:
+                self._remember(frames.every_column(table), features)
+            return features, frames.encode(table, features)
+        if known is not None:
+            return known, self._rows(X, known)
+        rows = self._checked(X)
+        features = Features.unnamed(rows.shape[1])
+        self._remember(features, features)
+        return features, rows
+
+    def _remember(self, columns: Features, used: Features) -> None:
+        self.n_features_in_ = len(columns)
+        self._used = None if len(used) == len(columns) else np.flatnonzero(np.isin(columns.names, used.names))
+        if columns.named:
+            self.feature_names_in_ = np.array(columns.names, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _training_rows(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any = None, *, reset: bool = True
-    ) -> tuple[Features, Classes, Rows]:
-        features, X = self._encode(X, None if reset else self.model_.features, learn=True)
-        _refuse_infinite(X, features)
-        self.classes_, rows = labelled_rows(X, y, sample_weight, groups, classes if reset else self.classes_)
-        return features, Classes.of(self.classes_.tolist()), rows
+    def _training_data(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None,
+        classes: ArrayLike | None = None,
+        known: Features | None = None,
+    ) -> tuple[Labelled, Rows]:
+        """`classes` are given for one batch of several, and `known` for any batch after the first."""
+        features, numbers = self._learn_features(X, known, whole=classes is None)
+        _refuse_infinite(numbers, features)
+        self.classes_, rows = labelled_rows(numbers, y, sample_weight, groups, classes)
+        return Labelled.of(rows, features, Classes.of(self.classes_.tolist())), rows
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
 
 class ProbabilisticClassifier(Classifier):
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """P(class | x)."""
-        return self._apply(X, lambda rows: self.model_.predict_proba(rows, threads=self.n_jobs))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """P(class | x), with a column for each of `classes_`.
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """log P(class | x), exact also where the posterior rounds to zero or one."""
-        return self._apply(X, lambda rows: self.model_.predict_log_proba(rows))
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as `predict` takes them.
+        """
+        return self._apply(X, lambda model, rows: model.predict_proba(rows, threads=self.n_jobs))
 
-    def one_vs_rest(self, X: Any) -> np.ndarray:
-        """The log odds of each class against the sum of the others."""
-        return self._apply(X, lambda rows: self.model_.one_vs_rest(rows))
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """log P(class | x), exact also where the posterior rounds to zero or one.
 
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as `predict` takes them.
+        """
+        return self._apply(X, Model.predict_log_proba)
 
-def _is_gap(label: Any) -> bool:
-    """None, NaN, or pandas' NA, which is neither equal nor unequal to itself."""
-    same = label == label
-    return label is None or not (isinstance(same, bool | np.bool_) and same)
+    def one_vs_rest(self, X: ArrayLike) -> np.ndarray:
+        """The log odds of each class against the sum of the others.
 
-
-def labelled_rows(X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any) -> tuple[np.ndarray, Rows]:
-    """The sorted labels, and the rows that have any weight."""
-    if y is None:
-        raise InputError("The estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    if y.dtype.kind in "fO" and any(map(_is_gap, set(y))):
-        raise InputError("Input y contains NaN: some rows have no class. Leave those rows out.")
-    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    weights = np.full(len(y), weights) if weights.ndim == 0 else weights
-    check_consistent_length(range(len(X)), y, weights, groups)
-    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError("sample_weight needs one number for each row: none negative, and not all zero.")
-    # Counting small whole numbers is several times quicker than sorting them.
-    counted = y.dtype.kind in "iu" and len(y) > 1000 and y.min() >= 0 and y.max() < 2**16
-    found = (
-        np.flatnonzero(np.bincount(y.astype(int, copy=False))).astype(y.dtype) if counted else np.unique(y)
-    )
-    check_classification_targets(found[:20] if y.dtype.kind in "iuUb" else y)
-    labels = found if classes is None else np.unique(classes)
-    if len(strangers := np.setdiff1d(found, labels)):
-        raise InputError(f"The labels {listing(strangers)} are not among the classes given at first.")
-    units = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
-    places = (
-        np.searchsorted(labels, np.arange(int(found[-1]) + 1)).take(y)
-        if counted
-        else np.searchsorted(labels, y)
-    )
-    rows = Rows(X, places, weights, len(labels), units)
-    return labels, rows if weights.all() else rows[weights > 0]
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as `predict` takes them.
+        """
+        return self._apply(X, Model.one_vs_rest)
 
 
 def _refuse_infinite(X: np.ndarray, features: Features) -> None:

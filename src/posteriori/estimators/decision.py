@@ -1,50 +1,32 @@
 """Decision rules around any classifier."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from posteriori.decisions.applying import Decision
-from posteriori.decisions.rules import Novelty
-from posteriori.densities import Rows, Sample
+from posteriori.data.labelled import Labelled
+from posteriori.decisions.rules import NeymanPearson, Novelty, Rules, by_kind
+from posteriori.densities import Rows
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
-from posteriori.estimators.base import Classifier, labelled_rows
+from posteriori.estimators.base import Classifier
 from posteriori.estimators.bayes import BayesClassifier
+from posteriori.estimators.labels import labelled_rows
 from posteriori.model import Classes, Features, Model
 from posteriori.model.external import External
-from posteriori.training.calibration import hold_out
-from posteriori.training.labelled import Labelled
-from posteriori.training.ruled import calibrate, fit_with_rules
+from posteriori.training.calibration import calibrate, hold_out, with_plain_rules, with_threshold
 
-
-def _inner(decider: Any) -> Any:
-    return BayesClassifier() if decider.estimator is None else decider.estimator
-
-
-_gives_probabilities = available_if(lambda self: hasattr(_inner(self), "predict_proba"))
-
-
-@dataclass
-class _Numbered(Labelled):
-    """Rows that hold just their numbers, so that data of any kind can be split. `fetch` gives their features."""
-
-    fetch: Any = None
-
-    def sample(self) -> Sample:
-        sample = super().sample()
-        return replace(sample, kept=self.fetch(sample.kept)) if len(sample.kept) else sample
-
-    def decided(self, model: Model, probabilities: type | None = None) -> Iterator[tuple[Rows, Decision]]:
-        fetched = (self.fetch(rows) for rows in self.grouped() if len(rows))
-        return Labelled(model.features, model.classes, lambda: fetched).decided(model, probabilities)
+_gives_probabilities = available_if(lambda self: hasattr(self._inner, "predict_proba"))
 
 
 class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
@@ -53,57 +35,104 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     Where a rule needs held-out data, `fit` sets some groups aside for it and never refits. Wrap a fitted
     classifier in scikit-learn's `FrozenEstimator` to give the rules all the data.
 
-    Args:
-        estimator: Any classifier with `predict_proba` or, for a cap, `decision_function`.
-        rules: `NeymanPearson`, `MinimumRisk`, `Reject` or `Novelty`, or a list of them.
-        rejected, novel: The labels of those outcomes. By default −1 and −2, or "rejected" and "novel".
-        random_state: Seeds the choice of held-out groups.
+    Parameters
+    ----------
+    estimator : classifier, optional
+        Any with `predict_proba` or, for a cap, `decision_function`. By default a `BayesClassifier`.
+    rules : rule or list of rules, default=()
+        `NeymanPearson`, `MinimumRisk`, `Reject` or `Novelty`.
+    rejected, novel : int or str, optional
+        The labels of those outcomes. By default −1 and −2, or "rejected" and "novel".
+    random_state : int or None, default=0
+        Seeds the choice of held-out groups.
 
-    Attributes:
-        estimator_: The fitted classifier.
-        model_: It and the rules as one `Model`. `model_.rule.threshold` has the threshold and its price.
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted classifier.
+    model_ : Model
+        It and the rules as one. `model_.rule.threshold` has the threshold and its price.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_breast_cancer(return_X_y=True)  # 0 is malignant
+    >>> decider = po.DecisionClassifier(GaussianNB(), po.NeymanPearson(positive=0, miss=0.05)).fit(X, y)
+    >>> decider.model_.rule.threshold.rate <= 0.05
+    True
     """
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012 (scikit-learn's own spelling)
 
     def __init__(
         self,
-        estimator: Any = None,
-        rules: Any = (),
+        estimator: BaseEstimator | None = None,
+        rules: Rules = (),
         *,
-        rejected: Any = None,
-        novel: Any = None,
+        rejected: int | str | None = None,
+        novel: int | str | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.estimator, self.rules, self.random_state = estimator, rules, random_state
         self.rejected, self.novel = rejected, novel
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """The rows of one group count as one independent unit. Without groups, each row is one."""
-        estimator, rng, X = clone(_inner(self)), np.random.default_rng(self.random_state), indexable(X)[0]
+    @property
+    def _inner(self) -> BaseEstimator:
+        return BayesClassifier() if self.estimator is None else self.estimator
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the classifier, and set the rules on the rows that it has not seen.
+
+        Parameters
+        ----------
+        X, y, sample_weight : array-like
+            As the classifier takes them.
+        groups : array-like of shape (n_samples,), optional
+            The rows of one group count as one independent case. They are passed on to a classifier, to the
+            steps of a pipeline and to the splitter of a search, where those take them.
+        """
+        estimator, rng = clone(self._inner), np.random.default_rng(self.random_state)
         frozen = isinstance(estimator, FrozenEstimator)
-        places = np.arange(X.shape[0] if hasattr(X, "shape") else len(X := np.asarray(X)))[:, None]
+        (data,) = indexable(X)
+        data = data if hasattr(data, "shape") else np.asarray(data)
+        # These rows hold just their places, so that data of any kind can be split.
+        places = np.arange(data.shape[0])[:, None]
         labels, rows = labelled_rows(places, y, sample_weight, groups, estimator.classes_ if frozen else None)
-
-        def fetch(rows: Rows) -> Rows:
-            return replace(rows, X=self._apply(_safe_indexing(X, rows.X[:, 0].astype(int)), lambda X: X))
-
-        def fit_part(data: Labelled, novelty: float | None) -> Model:
-            fitted, known = (data, data) if novelty is None else hold_out(data, None, rng)
-            (own,) = fitted.blocks()
-            extras: dict[str, Any] = {} if sample_weight is None else {"sample_weight": own.weights}
-            extras |= {"groups": own.groups} if has_fit_parameter(estimator, "groups") else {}
-            part = X if len(own) == len(places) else _safe_indexing(X, own.X[:, 0])
-            model = self._adopt(estimator.fit(part, labels[own.y], **extras), labels)
-            return model if novelty is None else calibrate(model, known, Novelty(novelty))
-
-        data = _Numbered(Features.unnamed(1), Classes.of(labels.tolist()), lambda: [rows], fetch=fetch)
-        data.summary["unit"] = "row" if groups is None else "group"
-        self.model_: Model = (
-            calibrate(self._adopt(estimator.estimator, labels), data, self.rules, rng)
-            if frozen
-            else fit_with_rules(data, fit_part, self.rules, rng)
-        )
+        if frozen:
+            model = self._adopt(estimator.estimator, labels)
+            self.model_ = calibrate(model, self._cases(model, data, rows), self.rules, rng)
+        else:
+            self.model_ = self._fit_with_rules(estimator, data, rows, labels, sample_weight is not None, rng)
         self._outcomes = self.model_.outcomes(self.rejected, self.novel, self.classes_)
         return self
+
+    def _fit_with_rules(
+        self, estimator: Any, X: Any, rows: Rows, labels: np.ndarray, weighted: bool, rng: np.random.Generator
+    ) -> Model:
+        rules = by_kind(self.rules)
+        cap, novelty = rules.get(NeymanPearson), rules.get(Novelty)
+        rows, for_cap = (rows, rows) if cap is None else _split(rows, labels, cap, rng)
+        rows, for_floor = (rows, rows) if novelty is None else _split(rows, labels, None, rng)
+        metadata: dict[str, np.ndarray] = {}
+        if weighted:  # if nothing takes the weights, the classifier says so
+            metadata |= dict.fromkeys(
+                _parameters(estimator, "sample_weight") or ["sample_weight"], rows.weights
+            )
+        if rows.groups is not None:
+            metadata |= dict.fromkeys(_parameters(estimator, "groups"), rows.groups)
+        model = self._adopt(estimator.fit(_select(X, rows), labels[rows.y], **metadata), labels)
+        if novelty is not None:
+            model = calibrate(model, self._cases(model, X, for_floor), novelty)
+        model = with_plain_rules(model, rules)
+        return model if cap is None else with_threshold(model, cap, self._cases(model, X, for_cap), rng)
 
     def _adopt(self, estimator: Any, labels: np.ndarray) -> Model:
         self.estimator_, self.classes_ = estimator, np.asarray(estimator.classes_)
@@ -114,34 +143,78 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 setattr(self, name, getattr(estimator, name))
         return estimator.model_ if isinstance(estimator, Classifier) else External.of(estimator)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The decision for each row."""
+    def _cases(self, model: Model, X: Any, rows: Rows) -> Labelled:
+        """Some rows with their features in place of their places."""
+        if not len(rows):
+            return Labelled(bands=model.features, classes=model.classes)
+        return Labelled.of(replace(rows, X=self._rows(_select(X, rows))), model.features, model.classes)
+
+    def _rows(self, X: Any) -> Any:
+        if isinstance(self.estimator_, Classifier):
+            return self.estimator_._rows(X, self.estimator_.model_.features)
+        if not hasattr(X, "shape") and not len(X := np.asarray(X)):
+            raise InputError("There are no rows to classify.")
+        return SparseRows(X.tocsr()) if hasattr(X, "tocsr") else X
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The decision for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as the classifier takes them.
+        """
         check_is_fitted(self, "model_")
-        places = np.arange(len(self.classes_) + 2)
-        threads = getattr(self.estimator_, "n_jobs", None)
-        return self._outcomes[
-            self._apply(X, lambda rows: self.model_.decide(rows, places, threads=threads).labels)
-        ]
+        return self.model_.label_rows(self._rows(X), self._outcomes, getattr(self.estimator_, "n_jobs", None))
 
     @_gives_probabilities
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The classifier's posteriors, which no rule changes."""
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The classifier's posteriors, which no rule changes.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as the classifier takes them.
+        """
         check_is_fitted(self, "model_")
         return self.estimator_.predict_proba(X)
 
     @_gives_probabilities
-    def expected_risk(self, X: Any) -> np.ndarray:
-        """The expected cost of each decision. Without costs, each error costs one."""
+    def expected_risk(self, X: ArrayLike) -> np.ndarray:
+        """The expected cost of each decision. Without costs, each error costs one.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as the classifier takes them.
+        """
         return self.predict_proba(X) @ self.model_.costs
 
-    def _apply(self, X: Any, function: Any) -> Any:
-        if isinstance(self.estimator_, Classifier):
-            return self.estimator_._apply(X, function)
-        if not hasattr(X, "shape") and not len(X := np.asarray(X)):
-            raise InputError("There are no rows to classify.")
-        return function(SparseRows(X.tocsr()) if hasattr(X, "tocsr") else X)
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(_inner(self)).input_tags
+        tags.input_tags = get_tags(self._inner).input_tags
         return tags
+
+
+def _split(
+    rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: np.random.Generator
+) -> tuple[Rows, Rows]:
+    kept, held = hold_out(Labelled.of(rows, Features.unnamed(1), Classes.of(labels.tolist())), cap, rng)
+    return kept.total(lambda rows: rows), held.total(lambda rows: rows)
+
+
+def _select(X: Any, rows: Rows) -> Any:
+    return X if len(rows) == X.shape[0] else _safe_indexing(X, rows.X[:, 0])
+
+
+def _parameters(estimator: Any, name: str) -> list[str]:
+    """The parameters of an estimator's `fit` through which some metadata reach whatever takes them."""
+    if has_fit_parameter(estimator, name):
+        return [name]
+    if get_config()["enable_metadata_routing"]:
+        return [name] if get_routing_for_object(estimator).consumes("fit", [name]) else []
+    if isinstance(estimator, Pipeline):
+        steps = [(key, step) for key, step in estimator.steps if hasattr(step, "fit")]
+        return [f"{key}__{each}" for key, step in steps for each in _parameters(step, name)]
+    # Without routing, a search keeps the groups for its splitter.
+    return [name] if get_routing_for_object(getattr(estimator, "cv", None)).consumes("split", [name]) else []

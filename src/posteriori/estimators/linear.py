@@ -1,60 +1,117 @@
 """The classifiers that do without class densities."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posteriori.decisions.priors import Priors
 from posteriori.errors import unknown
 from posteriori.estimators.base import Classifier, ProbabilisticClassifier
-from posteriori.model import Model
-from posteriori.training.fitting import fit
-from posteriori.training.labelled import Labelled
+from posteriori.training.fitting import fit_model
 from posteriori.training.linear import Logistic
-from posteriori.training.methods import Method
-
-
-def _fit(estimator: Classifier, method: Method, priors: Priors | None, *arguments: Any) -> Model:
-    features, classes, rows = estimator._training_rows(*arguments)
-    data = Labelled(features, classes, lambda: [rows])
-    return fit(data, data.sample(), method, priors, validate=False)
 
 
 class PosteriorClassifier(ProbabilisticClassifier):
     """Models P(class | x) directly, by logistic regression on standardised features.
 
-    Args:
-        C: The inverse strength of the penalty on the weights.
-        priors: As in `BayesClassifier`. The posteriors are moved from the training shares to these.
-        n_jobs: Threads for predicting. By default, every core.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The inverse strength of the penalty on the weights.
+    priors : str, mapping or sequence, optional
+        As in `BayesClassifier`. The posteriors are moved from the training shares to these.
+    n_jobs : int, optional
+        Threads for predicting. By default, every core.
+
+    Attributes
+    ----------
+    model_, classes_, coef_, intercept_
+        As in `BayesClassifier`.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> classifier = po.PosteriorClassifier().fit([[1.0], [3.0], [6.0], [8.0]], [0, 0, 1, 1])
+    >>> classifier.predict_proba([[4.5]]).round(3).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(self, C: float = 1.0, *, priors: Priors | None = None, n_jobs: int | None = None) -> None:
         self.C, self.priors, self.n_jobs = C, priors, n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        self.model_ = _fit(self, Logistic(self.C), self.priors, X, y, sample_weight, groups)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the weights.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups : array-like
+            As `BayesClassifier.fit` takes them.
+        """
+        data, _ = self._training_data(X, y, sample_weight, groups)
+        self.model_ = fit_model(data, data.sample(), Logistic(self.C), self.priors).model
         return self
 
 
 class DiscriminantClassifier(Classifier):
     """Maps x straight to a label by a linear function. It offers no probabilities.
 
-    Args:
-        method: "fisher" or "perceptron".
-        n_jobs: Threads for predicting. By default, every core.
+    Parameters
+    ----------
+    method : {"fisher", "perceptron"}, default="fisher"
+        How the function is found.
+    n_jobs : int, optional
+        Threads for predicting. By default, every core.
+
+    Attributes
+    ----------
+    model_, classes_, coef_, intercept_
+        As in `BayesClassifier`.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> classifier = po.DiscriminantClassifier().fit([[1.0], [3.0], [6.0], [8.0]], [0, 0, 1, 1])
+    >>> classifier.predict([[4.0], [5.0]]).tolist()
+    [0, 1]
     """
 
     def __init__(self, method: str = "fisher", *, n_jobs: int | None = None) -> None:
         self.method, self.n_jobs = method, n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the weights.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups : array-like
+            As `BayesClassifier.fit` takes them.
+        """
         if self.method not in ("fisher", "perceptron"):
             raise unknown("discriminant", self.method, ["fisher", "perceptron"])
-        self.model_ = _fit(self, self.method, None, X, y, sample_weight, groups)
+        data, _ = self._training_data(X, y, sample_weight, groups)
+        self.model_ = fit_model(data, data.sample(), self.method, None).model
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's discriminant or, with two classes, the second's less the first's."""
-        scores = self._apply(X, lambda rows: self.model_.scorer.scores(rows).T + self.model_.log_priors)
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Each class's discriminant or, with two classes, the second's less the first's.
+
+        Parameters
+        ----------
+        X : array-like or data frame
+            Rows, as `predict` takes them.
+        """
+        scores = self._apply(X, lambda model, rows: model.scorer.scores(rows).T + model.log_priors)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores

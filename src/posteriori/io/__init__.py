@@ -1,1 +1,1 @@
-"""Reading and writing files. Nothing here knows any statistics."""
+"""File formats, and arrays and frames in memory. Nothing here knows any statistics."""

@@ -1,10 +1,11 @@
-"""Telling tables from scenes by name, without loading a library for either."""
+"""Telling formats apart, without loading a library for any."""
 
+import os
 import re
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
 
+from posteriori.atomic import PathName
 from posteriori.errors import public
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -14,19 +15,39 @@ IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dc
 GEOJSON = (".geojson", ".json")
 
 
-def is_url(path: Any) -> bool:
+def is_url(path: object) -> bool:
     return isinstance(path, str) and bool(re.match(r"(/vsicurl/)?https?://", path, re.IGNORECASE))
 
 
-def file_name(path: str | PathLike[str]) -> str:
+def file_name(path: PathName) -> str:
     """The last part of a path or an address, without a query."""
     text = fspath(path)
     return Path(public(text.partition("?")[0]) if "://" in text or text.startswith("/vsi") else text).name
 
 
-def suffix(path: str | PathLike[str]) -> str:
+def suffix(path: PathName) -> str:
     return Path(file_name(path)).suffix.lower()
 
 
-def is_table(path: Any) -> bool:
+def is_table(path: object) -> bool:
     return isinstance(path, str | PathLike) and suffix(path) in (*SEPARATORS, ".txt", *PARQUET, *WORKBOOKS)
+
+
+def is_array(data: object) -> bool:
+    """Whether it is NumPy, Dask or xarray data, or a column of a data frame."""
+    return hasattr(data, "data_vars") or (
+        hasattr(data, "shape") and hasattr(data, "dtype") and not is_frame(data)
+    )
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(type(data), "columns")
+
+
+def is_lazy(array: object) -> bool:
+    return hasattr(array, "dask")
+
+
+def absolute(path: PathName) -> PathName:
+    """A local path as a worker in another folder must know it."""
+    return Path(path).absolute() if os.path.exists(path) else path  # noqa: PTH110

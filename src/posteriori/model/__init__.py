@@ -2,7 +2,6 @@
 
 from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features
-from posteriori.model.file import load
-from posteriori.model.model import Model
+from posteriori.model.model import Model, load
 
 __all__ = ["Classes", "Feature", "Features", "Model", "load"]

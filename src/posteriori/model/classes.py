@@ -14,6 +14,7 @@ import numpy as np
 from posteriori.errors import InputError, listing, unknown
 
 MOST_CLASSES = 1000
+NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the classes, in this order
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
 PALETTE = (
@@ -41,8 +42,8 @@ class Codes(NamedTuple):
 
     @property
     def outcomes(self) -> np.ndarray:
-        """All but nodata, as `Model.decide` takes them."""
-        return np.array([*self.classes.tolist(), self.rejected, self.novel], self.classes.dtype)
+        """The value of each class, and then of each of `NO_CLASS`."""
+        return np.array([*self.classes.tolist(), self.rejected, self.novel, self.nodata], self.classes.dtype)
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,22 @@ class Classes:
         """The same classes, with other names for some."""
         if not names:
             return self
-        for label in (
-            names if self.text else ()
-        ):  # but for a background's 0, their ids are places in the alphabet
-            if fold(str(label)) not in (*map(fold, self.names), "0"):
-                raise InputError(f"The labels are names, not ids. {unknown('class', label, self.names)}")
+        if self.text:  # their ids are only places in the alphabet, but for a background's 0
+            known = {*map(canonical, self.names), "0"}
+            for label in names:
+                if canonical(str(label)) not in known:
+                    raise InputError(f"The labels are names, not ids. {unknown('class', label, self.names)}")
         new = {self.find(label): name for label, name in names.items()}
         shown = [new.get(k, name) for k, name in enumerate(self.names)]
         if len(set(shown)) < len(shown):
             raise InputError(f"Two classes cannot have the same name, as in {listing(shown)}.")
-        return replace(self, names=tuple(shown), colors=_colors(shown, [None] * len(shown)))
+        return replace(self, names=tuple(shown), colors=_colors(shown, self.chosen_colors))
+
+    @property
+    def chosen_colors(self) -> list[str | None]:
+        """The colours that the labels brought, with None for those that follow from the names."""
+        usual = _colors(list(self.names), [None] * len(self))
+        return [None if own == other else own for own, other in zip(self.colors, usual, strict=True)]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -113,7 +120,7 @@ class Classes:
         wanted = str(label)
         for keys, key in (
             (self.names, wanted),
-            ([fold(name) for name in self.names], fold(wanted)),
+            ([canonical(name) for name in self.names], canonical(wanted)),
             ([str(each) for each in self.ids], wanted.strip().removesuffix(".0")),
         ):
             if key in keys:
@@ -124,20 +131,7 @@ class Classes:
     def background(self) -> int:
         """The position of the class that stands for "nothing to find": by its name, or else the first."""
         usual = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
-        return next((k for k, name in enumerate(self.names) if re.fullmatch(usual, fold(name))), 0)
-
-    def match(self, others: "Classes") -> list[int]:
-        """The position here of each of some other classes: by name if it has one that is known, else by id."""
-        known, places = {fold(name) for name in self.names}, []
-        for id_, name in zip(others.ids, others.names, strict=True):
-            numeral = others.text and re.fullmatch(r"-?[0-9]{1,18}", name)  # an id typed among names
-            id_ = int(name) if numeral else id_
-            by_id = fold(name) not in known and (numeral or not others.text) and id_ in self.ids
-            named = by_id and name != str(id_) and self.names[self.ids.index(id_)] != str(id_)
-            if named or not (by_id or fold(name) in known):
-                raise InputError(f"The labels do not match the classes. {unknown('class', name, self.names)}")
-            places.append(self.ids.index(id_) if by_id else self.find(name))
-        return places
+        return next((k for k, name in enumerate(self.names) if re.fullmatch(usual, canonical(name))), 0)
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -162,25 +156,27 @@ def with_abstentions(labels: np.ndarray, rejected: Any, novel: Any, used: tuple[
     for name, given, usual in ("rejected", rejected, -1), ("novel", novel, -2):
         extra = given if given is not None else usual if numeric else name
         extras.append(int(extra) if numeric and re.fullmatch(r"-?\d+", str(extra)) else extra)
-    taken = [fold(str(label)).removesuffix(".0") for label in labels]
+    taken = [canonical(str(label)).removesuffix(".0") for label in labels]
     for name, extra in itertools.compress(zip(("rejected", "novel"), extras, strict=True), used):
-        if fold(str(extra)) in taken:
+        if canonical(str(extra)) in taken:
             raise InputError(
                 f"The label '{extra}' is taken, so it cannot mark {name} rows. Name another with --{name}-label."
             )
-        taken.append(fold(str(extra)))
+        taken.append(canonical(str(extra)))
     alike = all(isinstance(extra, int) == numeric for extra in extras) and labels.dtype.kind in "iufU"
     return np.array([*labels.tolist(), *extras], None if alike else object)
 
 
-def fold(name: str) -> str:
+def canonical(name: str) -> str:
     """What is left of a name when case and stray spaces are set aside."""
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def _colors(names: list[str], given: list[str | None]) -> tuple[str, ...]:
     for pattern, color in CUSTOMARY.items():
-        fitting = [k for k, name in enumerate(names) if re.fullmatch(pattern, fold(name)) and not given[k]]
+        fitting = [
+            k for k, name in enumerate(names) if re.fullmatch(pattern, canonical(name)) and not given[k]
+        ]
         if fitting and color not in given:
             given[fitting[0]] = color
     # Past the palette, hues a golden angle apart stay as distinct as many colours can.

@@ -1,26 +1,32 @@
 """Any fitted scikit-learn classifier, in the shape of a model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
 from posteriori import kernels
-from posteriori.decisions.applying import Decision
+from posteriori.atomic import PathName
+from posteriori.decisions.applying import Prediction
+from posteriori.decisions.priors import Priors
 from posteriori.densities import Scorer
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features
-from posteriori.model.file import load
-from posteriori.model.model import Model
+from posteriori.model.model import Model, load
+from posteriori.model.predictor import Predictor
+from posteriori.spatial.block import Block
 
+ModelLike = Any  # a Model, its file, or a fitted classifier
 LOG_ZERO = -750.0  # below the log of any float; stands in for minus infinity, so that log odds stay finite
 
 
 @dataclass(frozen=True, eq=False)
-class Borrowed(Scorer):
+class EstimatorScorer(Scorer):
     """The log posteriors of an estimator, taken as they are."""
 
     estimator: Any
@@ -34,12 +40,13 @@ class Borrowed(Scorer):
     def kind(self) -> str:
         return "posterior" if hasattr(self.estimator, "predict_proba") else "discriminant"
 
-    def chunks(self, X: Any) -> Any:
+    def chunks(self, X: Any) -> Iterator[slice]:
         return iter([slice(0, len(X))])
 
     def exact(self, X: Any, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         scores = kernels.tile(self.classes, len(X), np.float64)
-        scores[:], rows = 0, np.arange(len(X)) if valid is None else np.flatnonzero(valid)
+        scores[:] = 0
+        rows = np.arange(len(X)) if valid is None else np.flatnonzero(valid)
         if len(rows):
             scores[:, rows] = self._logs(self.accepted(X if valid is None else X[valid])).T
         return scores
@@ -82,7 +89,7 @@ class Borrowed(Scorer):
 class External(Model):
     """Left as it is, it gives the estimator's own labels, which need not be those of its probabilities."""
 
-    scorer: Borrowed
+    scorer: EstimatorScorer
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
@@ -91,46 +98,48 @@ class External(Model):
                 f"This {type(estimator).__name__} is not a fitted classifier. Call its fit first."
             )
         classes = Classes.of(np.asarray(estimator.classes_).tolist())
-        scorer, names = Borrowed(estimator, len(classes)), getattr(estimator, "feature_names_in_", None)
+        scorer, names = (
+            EstimatorScorer(estimator, len(classes)),
+            getattr(estimator, "feature_names_in_", None),
+        )
         features = Features.unnamed(scorer.shape[1]) if names is None else Features(map(Feature, names))
         return cls(features, classes, scorer, np.full(len(classes), 1 / len(classes)), np.ones(len(classes)))
 
     @property
-    def estimator(self) -> Any:
-        return self.scorer.estimator
+    def takes_frames(self) -> bool:
+        return hasattr(self.scorer.estimator, "feature_names_in_")
 
-    def with_priors(self, priors: Any) -> Self:
+    def with_priors(self, priors: Priors) -> Self:
         raise InputError(
             "The priors inside another library's estimator are unknown, so they cannot be changed."
         )
 
-    def save(self, path: Any, *, overwrite: bool = False) -> None:
+    def save(self, path: PathName, *, overwrite: bool = False) -> None:
         raise InputError("A model file cannot hold another library's estimator. Save that by its own means.")
 
-    def _rows(self, X: Any) -> Any:
-        return X
+    @cached_property
+    def predictor(self) -> Predictor:
+        return _EstimatorPredictor(self.scorer, self.rule, self.temperature, self.log_priors, self.totals > 0)
 
-    def decide(
-        self, X: Any, codes: np.ndarray, *, valid: np.ndarray | None = None, **options: Any
-    ) -> Decision:
-        options["threads"] = 1
-        if options.get("priors") is not None:
-            self.with_priors(options["priors"])
-        own = self.rule.plain
-        needs_scores = options.get("probabilities") is not None or not own
-        blank = Decision(np.zeros(len(X), codes.dtype), None)
-        decision = super().decide(X, codes, valid=valid, **options) if needs_scores else blank
-        if own and (valid is None or valid.any()):
-            rows, known = slice(None) if valid is None else valid, np.asarray(self.estimator.classes_)
-            predicted, order = (
-                self.estimator.predict(self.scorer.accepted(X if valid is None else X[valid])),
-                np.argsort(known),
+
+class _EstimatorPredictor(Predictor):
+    scorer: EstimatorScorer
+
+    def _decide(self, cases: Block, codes: np.ndarray, out: Prediction, threads: int | None) -> None:
+        if out.probabilities is not None or not self.rule.plain:
+            self._decide_exactly(cases, codes, out)
+        if self.rule.plain:
+            estimator, valid = self.scorer.estimator, cases.valid
+            predicted = estimator.predict(
+                self.scorer.accepted(cases.rows if valid is None else cases.rows[valid])
             )
-            decision.labels[rows] = codes[order[np.searchsorted(known[order], np.ravel(predicted))]]
-        return decision
+            known = np.asarray(estimator.classes_)
+            order = np.argsort(known)
+            places = order[np.searchsorted(known[order], np.ravel(predicted))]
+            out.labels[slice(None) if valid is None else valid] = codes[places]
 
 
-def as_model(source: Any) -> Model:
+def as_model(source: ModelLike) -> Model:
     """The model in a file, in one of our estimators, or around any other fitted classifier."""
     if isinstance(source, str | PathLike):
         return load(source)

@@ -1,11 +1,13 @@
 """The features of a model: their names, and what is needed to recognise them in new data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from posteriori.errors import InputError
+from posteriori.spatial.context import Context
 
 MOST_FEATURES = 1_000_000
 
@@ -43,15 +45,19 @@ class Features(tuple[Feature, ...]):
     def names(self) -> list[str]:
         return [feature.name for feature in self]
 
-    @property
+    @cached_property
     def named(self) -> bool:
         return any(feature.name != f"x{j}" for j, feature in enumerate(self))
 
+    def under(self, context: Context) -> "Features":
+        """These bands, followed by the features that a context makes from them."""
+        return Features([*self, *map(Feature, context.added(self.names))])
+
     def decode(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """The columns of some rows, with categories as text. A position is rounded to the nearest."""
-        return {
-            each.name: np.array(each.levels)[column.round().clip(0, len(each.levels) - 1).astype(int)]
-            if each.levels
-            else column
-            for each, column in zip(self, X.T, strict=True)
-        }
+        columns = {}
+        for feature, column in zip(self, X.T, strict=True):
+            if feature.levels:
+                column = np.array(feature.levels)[column.round().clip(0, len(feature.levels) - 1).astype(int)]
+            columns[feature.name] = column
+        return columns

@@ -2,28 +2,29 @@
 
 import json
 from dataclasses import asdict
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from posteriori.atomic import Outputs
+from posteriori.atomic import Drafts, PathName
 from posteriori.decisions.rules import Rule
 from posteriori.densities import Scorer
 from posteriori.errors import InputError, near_path
 from posteriori.model.classes import Classes
-from posteriori.model.context import Context
 from posteriori.model.features import Feature, Features
-from posteriori.model.model import Model
+from posteriori.model.parts import ModelParts
 from posteriori.model.summary import check_summary
+from posteriori.spatial.context import Context
 
 FORMAT = "posteriori-model"
 VERSION = 1
 MOST_BYTES = 2**30
 
+Kind = TypeVar("Kind", bound=ModelParts)
 
-def to_json(model: Model) -> dict[str, Any]:
+
+def to_json(model: ModelParts) -> dict[str, Any]:
     classes = model.classes
     each_class = zip(classes.ids, classes.names, classes.colors, model.priors, model.totals, strict=True)
     return {
@@ -45,11 +46,11 @@ def to_json(model: Model) -> dict[str, Any]:
     }
 
 
-def from_json(record: dict[str, Any]) -> Model:
+def from_json(record: dict[str, Any], kind: type[Kind]) -> Kind:
     ids, names, colors, priors, totals = (
         tuple(each[key] for each in record["classes"]) for key in ("id", "name", "color", "prior", "total")
     )
-    return Model(
+    return kind(
         Features(Feature(**each) for each in record["features"]),
         Classes(ids, names, colors, bool(record["text_classes"])),
         Scorer.from_json(record["scorer"]),
@@ -62,15 +63,14 @@ def from_json(record: dict[str, Any]) -> Model:
     )
 
 
-def save(model: Model, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+def save(model: ModelParts, path: PathName, *, overwrite: bool = False) -> None:
     content = (_layout(to_json(model)) + "\n").encode()
     _check_size(len(content), path)
-    with Outputs([path], overwrite=overwrite) as outputs:
-        outputs[path].write_bytes(content)
+    with Drafts([path], overwrite=overwrite) as drafts:
+        drafts[path].write_bytes(content)
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `posteriori train` wrote."""
+def read(path: PathName, kind: type[Kind]) -> Kind:
     if not Path(path).is_file():
         raise InputError(
             f"There is no model file '{path}'.{near_path(path)} "
@@ -78,12 +78,13 @@ def load(path: str | PathLike[str]) -> Model:
         )
     with Path(path).open("rb") as file:
         looks_right = b"{" in file.read(16)
-    _check_size(Path(path).stat().st_size * looks_right, path)
+    if looks_right:
+        _check_size(Path(path).stat().st_size, path)
     try:
         record = json.loads(Path(path).read_bytes()) if looks_right else {}
         if record.get("format") == FORMAT and record["version"] <= VERSION:
             with np.errstate(all="ignore"):
-                return from_json(record)
+                return from_json(record, kind)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(
@@ -99,7 +100,7 @@ def load(path: str | PathLike[str]) -> Model:
     )
 
 
-def _check_size(size: int, path: str | PathLike[str]) -> None:
+def _check_size(size: int, path: PathName) -> None:
     if size > MOST_BYTES:
         raise InputError(
             f"The model '{path}' is over the limit of 1 GB. Use fewer features, or --method naive."

@@ -3,13 +3,13 @@
 import shlex
 from typing import Any
 
-from posteriori.errors import counted
-from posteriori.report.layout import paragraph, percent, printable, table
+from posteriori.errors import counted, printable
+from posteriori.report.layout import area_format, paragraph, percent, table
 
 
 def describe_areas(record: dict[str, Any]) -> str:
     classes, unit = record["classes"], record["unit"]
-    area = _area_format([each["mapped_area"] for each in classes])
+    area = area_format([each["mapped_area"] for each in classes])
     columns = {
         "class": [each["name"] for each in classes],
         f"mapped, {unit}": [format(each["mapped_area"], area) for each in classes],
@@ -31,7 +31,7 @@ def describe_survey(record: dict[str, Any]) -> str:
     columns = {
         "id": [each["id"] for each in strata],
         "class": [each["name"] for each in strata],
-        f"mapped, {record['unit']}": [format(area, _area_format(areas)) for area in areas],
+        f"mapped, {record['unit']}": [format(area, area_format(areas)) for area in areas],
         "share": [percent(area / sum(areas)) for area in areas],
         "points": [f"{each['points']:,}" for each in strata],
     }
@@ -41,10 +41,6 @@ def describe_survey(record: dict[str, Any]) -> str:
         "Without looking at the map, fill in the field 'class' of each\nwith its true class, all by name or all by id. "
         f"Then run:\n\n  posteriori assess MAP --labels {shlex.quote(output)} --areas"
     )
-
-
-def _area_format(areas: list[float]) -> str:
-    return f",.{0 if sum(areas) >= 1e4 else 1 if sum(areas) >= 100 else 4}f"
 
 
 def _estimate(measure: dict[str, Any], form: str) -> str:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from posteriori.errors import counted, plural
+from posteriori.model.classes import NO_CLASS
 from posteriori.report.areas import describe_areas
 from posteriori.report.layout import paragraph, percent, table
 
-APART = "rejected", "novel", "nodata"
 WIDEST_MATRIX = 16  # classes
 
 
@@ -68,16 +68,16 @@ def _confusion(result: dict[str, Any]) -> list[str]:
     if len(names) > WIDEST_MATRIX:
         return ["The confusion matrix is too wide to show; --json gives it."]
     columns = dict(zip(names, zip(*result["confusion"], strict=True), strict=True))
-    columns |= {f"({name})": result[name] for name in APART if any(result[name])}
+    columns |= {f"({name})": result[name] for name in NO_CLASS if any(result[name])}
     cells = {heading: [f"{count:,}" for count in counts] for heading, counts in columns.items()}
-    return [table({"reference ↓  given →": names} | cells)]
+    return [table({"reference \\ given": names} | cells)]
 
 
 def _apart(result: dict[str, Any]) -> str:
-    counts = {name: sum(result[name]) for name in APART if any(result[name])}
+    counts = {name: sum(result[name]) for name in NO_CLASS if any(result[name])}
     total = result["count"] + sum(counts.values())
     listed = ", ".join(f"{count:,} {name} ({percent(count / total)})" for name, count in counts.items())
-    return listed and f"Given no class, and counted apart from these measures: {listed}."
+    return f"Given no class, and counted apart from these measures: {listed}." if listed else ""
 
 
 def _errors(result: dict[str, Any]) -> str:
@@ -102,10 +102,9 @@ def _extras(result: dict[str, Any]) -> list[str]:
             f"The best single decision for all costs {result['baseline_cost']:.3g}."
         )
     if "log_loss" in result:
-        sampled = f" These and the ROC areas come from a sample of the {plural(result['row'])}."
-        lines.append(
-            f"Log loss {result['log_loss']:.4f}, Brier score {result['brier']:.4f}.{sampled * result['sampled']}"
-        )
+        lines.append(f"Log loss {result['log_loss']:.4f}, Brier score {result['brier']:.4f}.")
+        if result["sampled"]:
+            lines[-1] += f" These and the ROC areas come from a sample of the {plural(result['row'])}."
     if dice := result.get("dice"):
         lines.append(
             f"Mean Dice on {counted(dice['images'], 'image')}: {dice['mean']:.3f}. "

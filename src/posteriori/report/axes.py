@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 
-from posteriori.report.layout import printable
+from posteriori.errors import printable
 
 INK, GREY = "#1c2430", "#667080"
 MOST_LETTERS, MOST_ENTRIES = 24, 16

@@ -7,21 +7,40 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.ndimage import gaussian_filter
 
+from posteriori.decisions.applying import Outputs
 from posteriori.errors import InputError
 from posteriori.model import Model
 from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain, stroke
 from posteriori.report.maps import painted
+from posteriori.spatial.block import Block
 
 CELLS = 160
 
 
 def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes:
-    """Where the rows `X` of each class lie, and where the decision changes. `y` are positions among the classes.
+    """Where the rows of each class lie, and where the decision changes.
 
     One or two features are shown as they are. More are shown along the log odds if there are two classes,
     and otherwise on the two directions that best separate them.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    model : Model
+        Whose decisions are drawn.
+    X, y : ndarray
+        Rows with all of the model's features, and the position of each one's class.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> ax = po.plots.draw_densities(Figure().subplots(), model, *model.sample(200, seed=0))
     """
     X, y, view = np.asarray(X, float), np.asarray(y), view_of(model)
+    model = model.without_context
     if view is None:
         raise InputError(
             f"Densities are drawn for up to {MOST_ENTRIES} classes, with features that are numbers."
@@ -83,7 +102,7 @@ def _numbers(model: Model) -> list[int]:
 
 
 def _decided(model: Model, X: np.ndarray) -> np.ndarray:
-    return model.decide(X, np.arange(len(model.classes) + 2)).labels
+    return model.predict_block(Block(X), Outputs()).labels
 
 
 def _even_odds(model: Model, positive: int) -> float:

@@ -28,8 +28,10 @@ def _signatures(signatures: dict[str, Any]) -> str:
         ][:MOST_FEATURES]
         for each in classes[:MOST_CLASSES]
     }
-    cut = " (the first few; --json gives all)" * (
-        len(features) > MOST_FEATURES or len(classes) > MOST_CLASSES
+    cut = (
+        " (the first few; --json gives all)"
+        if len(features) > MOST_FEATURES or len(classes) > MOST_CLASSES
+        else ""
     )
     return f"Signatures, as mean ± deviation{cut}:\n\n" + table(
         {"feature": features[:MOST_FEATURES], **columns}
@@ -42,7 +44,7 @@ def _separability(pairs: list[dict[str, Any]]) -> str:
         "pair": [" and ".join(pair["classes"]) for pair in shown],
         "Bhattacharyya": [f"{pair['bhattacharyya']:.3g}" for pair in shown],
         "Jeffries-Matusita": [f"{pair['jeffries_matusita']:.2f}" for pair in shown],
-        "": ["likely to be confused" * pair["confusable"] for pair in shown],
+        "": ["likely to be confused" if pair["confusable"] else "" for pair in shown],
     }
     lead = (
         "The nearest pairs, as Gaussians of the training data. Jeffries-Matusita runs from 0 to 2. "
@@ -61,7 +63,7 @@ def _case(case: dict[str, Any], record: dict[str, Any]) -> str:
         for key in classes[0]
     }
     scores, temperature = "Scores" if "score" in classes[0] else "Log likelihoods", record["temperature"]
-    tempered = f" {scores} are divided by the temperature, {temperature:.3g}." * (temperature != 1)
+    tempered = f" {scores} are divided by the temperature, {temperature:.3g}." if temperature != 1 else ""
     parts = [paragraph(f"Decision: '{case['decision']}'.{tempered}{_overruled(case)}"), table(columns)]
     return "\n\n".join([*parts, _features(case, record["features"])])
 
@@ -76,12 +78,17 @@ def _overruled(case: dict[str, Any]) -> str:
 def _features(case: dict[str, Any], names: list[str]) -> str:
     values = ["missing" if v is None else v if isinstance(v, str) else f"{v:.6g}" for v in case["values"]]
     if not (shares := case.get("shares")):
-        more = f"\n  and {len(names) - MOST_FEATURES:,} more; --json gives all" * (len(names) > MOST_FEATURES)
+        more = (
+            f"\n  and {len(names) - MOST_FEATURES:,} more; --json gives all"
+            if len(names) > MOST_FEATURES
+            else ""
+        )
         return table({"feature": names[:MOST_FEATURES], "value": values[:MOST_FEATURES]}) + more
     rows = sorted(zip(names, values, shares["log_odds"], strict=True), key=lambda row: -abs(row[2]))
     rows, rest = rows[:MOST_FEATURES], [row[2] for row in rows[MOST_FEATURES:]]
-    rows += [(f"({len(rest):,} more)", "", sum(rest))] * bool(rest)
-    rows += [("(priors and constant)", "", shares["total"] - sum(shares["log_odds"]))]
+    if rest:
+        rows.append((f"({len(rest):,} more)", "", sum(rest)))
+    rows.append(("(priors and constant)", "", shares["total"] - sum(shares["log_odds"])))
     features, shown, adds = zip(*rows, ("(total)", "", shares["total"]), strict=True)
     margin = "log odds" if "posterior" in case["classes"][0] else "score"
     lead = f"What each feature adds to the {margin} of '{shares['for']}' against '{shares['against']}':"

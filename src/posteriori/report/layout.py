@@ -1,12 +1,10 @@
-"""Laying out plain text. Names come from users' files, so nothing in them may steer a terminal."""
+"""Laying out plain text."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-
-def printable(text: object) -> str:
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+from posteriori.errors import printable
 
 
 def table(columns: Mapping[str, Sequence[Any]], left: int = 1) -> str:
@@ -26,3 +24,10 @@ def paragraph(text: str, bullet: str = "") -> str:
 
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
+
+
+def area_format(areas: Sequence[float]) -> str:
+    """Small areas get more decimals."""
+    if sum(areas) >= 1e4:
+        return ",.0f"
+    return ",.2f" if sum(areas) >= 10 else ",.4f"

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from posteriori.io.maps import SPECIAL_COLORS, Legend
+from posteriori.io.raster.legend import Legend
 from posteriori.model import Classes
 from posteriori.report.axes import legend, plain
 
@@ -16,7 +16,22 @@ CONFIDENCE = matplotlib.colormaps["cividis"]
 
 
 def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
-    """Show three bands, shaped (3, rows, columns), as red, green and blue."""
+    """Show three bands as red, green and blue.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    bands : ndarray of shape (3, rows, columns)
+        In any units.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> import numpy as np
+    >>> ax = po.plots.draw_scene(Figure().subplots(), np.arange(48).reshape(3, 4, 4))
+    """
     # Stretch between percentiles, or a few bright roofs would darken everything else.
     low, high = np.nanpercentile(bands, [2, 98], axis=(1, 2), keepdims=True)
     stretched = np.clip((bands - low) / np.where(high > low, high - low, 1), 0, 1)
@@ -26,8 +41,26 @@ def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
 
 
 def draw_map(ax: Axes, labels: np.ndarray, classes: Classes) -> Axes:
-    """Show class ids in their colours, with a legend. Nodata stays clear."""
-    names, colors, _ = legend_of(classes).with_special()
+    """Show class ids in their colours, with a legend. Nodata stays clear.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    labels : ndarray of shape (rows, columns)
+        A map, as `classify` gives it.
+    classes : Classes
+        The model's `classes`.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> import numpy as np
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> ax = po.plots.draw_map(Figure().subplots(), po.classify(model, 2 * np.eye(4)), model.classes)
+    """
+    names, colors, _ = Legend.of(classes).with_special()
     shown = [value for value in names if value in classes.ids or (labels == value).any()]
     ax.imshow(painted(labels, colors), interpolation="nearest")
     patches = [Patch(facecolor=colors[value]) for value in shown]
@@ -37,16 +70,28 @@ def draw_map(ax: Axes, labels: np.ndarray, classes: Classes) -> Axes:
 
 
 def draw_confidence(ax: Axes, confidence: np.ndarray, lowest: float = 0) -> Axes:
-    """Show each pixel's largest posterior, on a scale from `lowest` to one."""
+    """Show each pixel's largest posterior.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    confidence : ndarray of shape (rows, columns)
+        As `classify` gives it.
+    lowest : float, default=0
+        Where the scale starts. It ends at one.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> import numpy as np
+    >>> ax = po.plots.draw_confidence(Figure().subplots(), np.full((4, 4), 0.8), lowest=0.5)
+    """
     image = ax.imshow(confidence, CONFIDENCE, vmin=lowest, vmax=1, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Largest posterior")
     ax.set_axis_off()
     return ax
-
-
-def legend_of(classes: Classes) -> Legend:
-    names, colors = (dict(zip(classes.ids, each, strict=True)) for each in (classes.names, classes.colors))
-    return Legend(names, colors, {name: getattr(classes.codes, name) for name in SPECIAL_COLORS})
 
 
 def painted(labels: np.ndarray, colors: Mapping[int, str]) -> np.ndarray:

@@ -15,14 +15,14 @@ from PIL import Image
 
 from posteriori.densities import Rows
 from posteriori.errors import counted, plural
-from posteriori.io.maps import Legend
+from posteriori.io.raster.legend import Legend
 from posteriori.model import Model
 from posteriori.report import plots
 from posteriori.report.axes import INK
 from posteriori.report.boundaries import view_of
 from posteriori.report.layout import percent
 from posteriori.report.maps import CONFIDENCE, painted
-from posteriori.report.rules import describe_rule
+from posteriori.report.rules import rule_steps
 
 STYLE = {
     "svg.fonttype": "none",  # the browser has the letters of every script
@@ -34,6 +34,7 @@ STYLE = {
 WIDTH, HEIGHT = 4.6, 3.9  # inches, so that text stays legible at the width of a phone
 SQUARE = 0.16, 0.14, 0.8, 0.83  # where the axes of two rates lie, so that the page can mark a point on them
 LITTLE_GAIN = 0.02
+MOST_CURVES = 50
 
 
 class Preview(NamedTuple):
@@ -70,7 +71,9 @@ def render(
     if model and rows and view_of(model):
         figures["densities"] = _svg(plots.draw_densities, model, rows.X, rows.y)
     curves = [each.get("curve") for each in result["classes"]]
-    if curves[result["positive"]] if "positive" in result else any(curves) and count <= 50:
+    if "positive" in result:
+        curves = [curves[result["positive"]]]
+    if any(curves) and len(curves) <= MOST_CURVES:
         figures["roc"] = _svg(plots.draw_roc, result, place=SQUARE)
     if "reliability" in result:
         figures["reliability"] = _svg(plots.draw_reliability, result, place=SQUARE)
@@ -85,7 +88,7 @@ def render(
         key=_key(previews),
         scale={"lowest": 1 / count, "colors": [to_hex(CONFIDENCE(x)) for x in np.linspace(0, 1, 9)]},
         slider=_slider(result) if "roc" in figures and count == 2 else None,
-        steps=_steps(record) if record else [],
+        steps=rule_steps(record) if record else [],
     )
 
 
@@ -96,9 +99,13 @@ def verdict(result: dict[str, Any]) -> str:
         return f"The map is right on an estimated {percent(areas['accuracy']['value'])} of its area."
     accuracy, baseline = result["accuracy"]["value"], result["baseline"]
     decided = any(result["rejected"]) or any(result["novel"])
-    cases = f"{'held-out ' * bool(result.get('held_out'))}{plural(result['row'])}{' given a class' * decided}"
+    cases = f"held-out {plural(result['row'])}" if result.get("held_out") else plural(result["row"])
+    if decided:
+        cases += " given a class"
     gain = accuracy - baseline
-    against = "against" if gain >= LITTLE_GAIN else "little better than" if gain > 0 else "no better than"
+    against = "against"
+    if gain < LITTLE_GAIN:
+        against = "little better than" if gain > 0 else "no better than"
     return (
         f"Right on {percent(accuracy)} of {cases}, {against} {percent(baseline)} "
         "for always naming the commonest class."
@@ -122,12 +129,6 @@ def _slider(result: dict[str, Any]) -> dict[str, Any]:
         "negatives": other["reference"],
         "axes": SQUARE,
     }
-
-
-def _steps(record: dict[str, Any]) -> list[str]:
-    """The rule's sentences, without the terminal's line breaks."""
-    text = describe_rule(record).partition("\n\n")[0].replace("-\n    ", "-")
-    return text.split("\n  - ")[1:]
 
 
 def _key(previews: Sequence[Preview]) -> list[tuple[str, str]]:

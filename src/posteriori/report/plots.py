@@ -1,7 +1,4 @@
-"""Plots that take and return Matplotlib axes. This is `posteriori.plots`.
-
-A `result` is what `assess` returns, and a `record` is what `inspect` returns.
-"""
+"""Plots that take and return Matplotlib axes. This is `posteriori.plots`."""
 
 from typing import Any
 
@@ -29,7 +26,24 @@ MOST_WRITTEN, MOST_NAMED, MOST_FEATURES = 10, 30, 12
 
 
 def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
-    """True classes in rows and decisions in columns, shaded by their share of the row."""
+    """True classes in rows and decisions in columns, shaded by their share of the row.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    result : dict
+        What `assess` returns.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> result = po.assess(*model.sample(200, seed=0), model=model)
+    >>> po.plots.draw_confusion(Figure().subplots(), result).get_xlabel()
+    'Decided'
+    """
     counts, names = np.array(result["confusion"]), [plain(each["name"]) for each in result["classes"]]
     shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(names)
     ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
@@ -50,7 +64,22 @@ def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
 
 
 def draw_signatures(ax: Axes, record: dict[str, Any]) -> Axes:
-    """Each class's mean and deviation: across the bands, or in a table's most telling features."""
+    """Each class's mean and deviation: across the bands, or in a table's most telling features.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    record : dict
+        What `inspect` returns.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> ax = po.plots.draw_signatures(Figure().subplots(), po.inspect(model))
+    """
     if "signatures" not in record:
         raise InputError("The model has no signatures. They need training data with columns of numbers.")
     classes, names = record["signatures"]["classes"], [plain(n) for n in record["signatures"]["features"]]
@@ -82,7 +111,24 @@ def draw_signatures(ax: Axes, record: dict[str, Any]) -> Axes:
 
 
 def draw_roc(ax: Axes, result: dict[str, Any]) -> Axes:
-    """The ROC of the positive class, or of each against the rest, with a dot at the decisions made."""
+    """The ROC of the positive class, or of each against the rest, with a dot at the decisions made.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    result : dict
+        What `assess` returns.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> result = po.assess(*model.sample(200, seed=0), model=model)
+    >>> po.plots.draw_roc(Figure().subplots(), result).get_xlabel()
+    'False alarms'
+    """
     classes, keys, labels = result["classes"], [], []
     shown = [result["positive"]] if "positive" in result else range(len(classes))
     if not (shown := [k for k in shown if classes[k].get("curve")]):
@@ -100,7 +146,24 @@ def draw_roc(ax: Axes, result: dict[str, Any]) -> Axes:
 
 
 def draw_reliability(ax: Axes, result: dict[str, Any]) -> Axes:
-    """How often the likeliest class was right, against its posterior. Larger dots hold more cases."""
+    """How often the likeliest class was right, against its posterior. Larger dots hold more cases.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw.
+    result : dict
+        What `assess` returns.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from matplotlib.figure import Figure
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
+    >>> result = po.assess(*model.sample(200, seed=0), model=model)
+    >>> po.plots.draw_reliability(Figure().subplots(), result).get_xlabel()
+    'Largest posterior'
+    """
     if "reliability" not in result:
         raise InputError("A reliability curve needs probabilities, and this result has none.")
     stated, seen, shares = (np.array(result["reliability"][k]) for k in ("confidence", "accuracy", "share"))

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from posteriori.errors import counted, plural
-from posteriori.report.layout import percent, printable, table
+from posteriori.errors import counted, plural, printable
+from posteriori.report.layout import area_format, percent, table
 
 
 def describe_result(result: dict[str, Any]) -> str:
@@ -20,7 +20,7 @@ def describe_result(result: dict[str, Any]) -> str:
     }
     if "area_unit" in result:
         columns["area"] = _areas(result)
-    nodata = f" {counted(result['nodata'], 'pixel')} had no data." * bool(result["nodata"])
+    nodata = f" {counted(result['nodata'], 'pixel')} had no data." if result["nodata"] else ""
     return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"
 
 
@@ -61,5 +61,4 @@ def _areas(result: dict[str, Any]) -> list[str]:
     areas, unit = [each["area"] for each in _outcomes(result)], result["area_unit"]
     if unit == "µm²" and sum(areas) >= 1e6:
         areas, unit = [area / 1e6 for area in areas], "mm²"
-    decimals = 0 if sum(areas) >= 1e4 else 2 if sum(areas) >= 10 else 4
-    return [f"{area:,.{decimals}f} {unit}" for area in areas]
+    return [f"{area:{area_format(areas)}} {unit}" for area in areas]

@@ -19,6 +19,16 @@ def describe_calibration(record: dict[str, Any]) -> str:
 
 def describe_rule(record: dict[str, Any]) -> str:
     """From what `inspect` returns."""
+    lines = ["Rule:", *(paragraph(step, "  - ") for step in rule_steps(record))]
+    if costs := record["rule"].get("costs"):
+        names = [each["name"] for each in record["classes"]]
+        columns = {f"decide {name}": [f"{each[k]:g}" for each in costs] for k, name in enumerate(names)}
+        lines += ["", table({"true class": names, **columns})]
+    return "\n".join(lines)
+
+
+def rule_steps(record: dict[str, Any]) -> list[str]:
+    """A sentence for each step of the rule, in the order in which they apply."""
     rule, names, row = record["rule"], [each["name"] for each in record["classes"]], record.get("row", "row")
     steps = []
     if floor := rule.get("floor"):
@@ -29,18 +39,11 @@ def describe_rule(record: dict[str, Any]) -> str:
     if "reject" in rule:
         steps.append(f"A {row} is rejected if no class has a posterior of {rule['reject']:g} or more.")
     if threshold := rule.get("threshold"):
-        steps += _cap(threshold, names, row, abstains=bool(steps))
-    elif "costs" in rule:
-        steps.append(f"Each {'other ' * bool(steps)}{row} gets the decision with the least expected cost:")
-    else:
-        steps.append(f"Each {'other ' * bool(steps)}{row} gets the class with the largest posterior.")
-    lines = ["Rule:", *(paragraph(step, "  - ") for step in steps)]
+        return steps + _cap(threshold, names, row, abstains=bool(steps))
+    each = f"Each other {row}" if steps else f"Each {row}"
     if "costs" in rule:
-        columns = {
-            f"decide {name}": [f"{each[k]:g}" for each in rule["costs"]] for k, name in enumerate(names)
-        }
-        lines += ["", table({"true class": names, **columns})]
-    return "\n".join(lines)
+        return [*steps, f"{each} gets the decision with the least expected cost:"]
+    return [*steps, f"{each} gets the class with the largest posterior."]
 
 
 def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) -> list[str]:
@@ -55,10 +58,11 @@ def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) 
     }[threshold["control"]]
     if threshold["control"] in ("probable", "average"):
         promise += f", for new {plural(unit)} like the {counted(threshold['units'], unit)} of the calibration"
-    scope = f" It is the mean of the {plural(unit)}' rates: any one {unit} may do worse." * (
-        unit not in (row, "point")
-    )
-    scope += " A rejected or novel positive counts as a miss." * abstains
+    promise += "."
+    if unit not in (row, "point"):
+        promise += f" It is the mean of the {plural(unit)}' rates: any one {unit} may do worse."
+    if abstains:
+        promise += " A rejected or novel positive counts as a miss."
     price = (
         f"The price is unknown: no held-out {unit} could show the {other} rate."
         if threshold["price"] is None
@@ -69,6 +73,6 @@ def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) 
     return [
         f"A {row} is '{positive}' if its log likelihood ratio against the rest is above {threshold['value']:.4g}, "
         f"and otherwise {rest}.",
-        f"{promise}.{scope}",
+        promise,
         price + seen,
     ]

@@ -31,9 +31,10 @@ def describe(record: dict[str, Any]) -> str:
     if held_out := record.get("held_out"):
         low, high = held_out["interval"]
         gain = held_out["accuracy"] - held_out["baseline"]
+        before = ", before the rule" if record["rule"] else ""
         parts.append(
             paragraph(
-                f"Accuracy on held-out {plural(unit)}{', before the rule' * bool(record['rule'])}: "
+                f"Accuracy on held-out {plural(unit)}{before}: "
                 f"{percent(held_out['accuracy'])} (95% interval {low:.0%} "
                 f"to {high:.0%}, from {counted(held_out['units'], unit)}). Baseline from priors only, always "
                 f"naming the commonest class: {percent(held_out['baseline'])}."
@@ -54,7 +55,9 @@ def _method(record: dict[str, Any]) -> list[str]:
     if "chosen" not in record:
         return ["Built from given parameters."]
     trials, temperature = record.get("trials", []), record["temperature"]
-    softened = f" Posteriors are calibrated with a temperature of {temperature:.3g}." * (temperature != 1)
+    softened = (
+        f" Posteriors are calibrated with a temperature of {temperature:.3g}." if temperature != 1 else ""
+    )
     verb = " chose" if len(trials) > 1 else ":"
     parts = [paragraph(f"Method {record.get('method', '')}{verb} {record['chosen']}.{softened}")]
     if len(trials) > 1:
@@ -68,27 +71,22 @@ def _method(record: dict[str, Any]) -> list[str]:
 
 
 def _context(context: dict[str, Any]) -> list[str]:
-    phrases = {
-        "resolution": "pixels of {:.3g} µm",
-        "normalize": "bands divided by each image's median",
-        "scales": "blurs and local deviations at sigma {}",
-        "smooth": "posteriors smoothed with sigma {:g}",
-    }
-    values = context | (
-        {"scales": " and ".join(f"{each:g}" for each in context["scales"])} if "scales" in context else {}
-    )
-    used = [phrase.format(values[key]) for key, phrase in phrases.items() if key in context]
+    from posteriori.spatial.context import Context  # which loads NumPy, and --help does without
+
+    used = [str(step) for step in Context(**context).steps]
+    if "resolution" in context:
+        used.insert(0, f"pixels of {context['resolution']:.3g} µm")
+    if "smooth" in context:
+        used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
     return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
 
 
 def _dice(dice: dict[str, Any]) -> str:
     gain = dice["mean"] - dice["baseline"]
-    verdict = (
-        " The model is no better than that."
-        if gain <= 0
-        else f" The model gains {'only ' * (gain < 0.15)}{gain:.2f}."
-    )
-    poor = " It finds the outlines poorly: do not rely on it." * (dice["mean"] < 0.7)
+    verdict = f" The model gains only {gain:.2f}." if gain < 0.15 else f" The model gains {gain:.2f}."
+    if gain <= 0:
+        verdict = " The model is no better than that."
+    poor = " It finds the outlines poorly: do not rely on it." if dice["mean"] < 0.7 else ""
     return paragraph(
         f"Mean Dice on {counted(dice['images'], 'held-out image')}: {dice['mean']:.2f}. The worst, image "
         f"{dice['worst_image']} in the order of the names, has {dice['worst']:.2f}. Calling every pixel positive "
@@ -111,5 +109,5 @@ def _weights(record: dict[str, Any], most: int = 40) -> list[str]:
         f"{name} ": ["–" if row[j] is None else f"{row[j]:+.6g}" for j in shown]
         for name, row in zip(names, rows, strict=True)
     }
-    more = [f"These are the {most} largest weights; --json gives all."] * (len(order) > most)
+    more = [f"These are the {most} largest weights; --json gives all."] if len(order) > most else []
     return [paragraph(lead), table({"feature": [labels[j] for j in shown], **cells}), *more]

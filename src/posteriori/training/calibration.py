@@ -3,24 +3,36 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from statistics import NormalDist
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
+from posteriori.data.labelled import Labelled, LabelledBlock
 from posteriori.decisions import thresholds
-from posteriori.decisions.rules import Floor, NeymanPearson, Threshold
+from posteriori.decisions.applying import Outputs
+from posteriori.decisions.rules import (
+    Floor,
+    MinimumRisk,
+    NeymanPearson,
+    Novelty,
+    Reject,
+    Rules,
+    Threshold,
+    by_kind,
+)
 from posteriori.decisions.thresholds import Cases
 from posteriori.densities import Rows
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
-from posteriori.model.model import log_sum_exp
-from posteriori.training.labelled import Labelled
+from posteriori.spatial.block import Block
+from posteriori.spatial.context import Context
 
-CALIBRATION_SHARE = 1 / 3  # of the units, unless the cap needs more
-PRICE_SHARE = 1 / 5  # of the drawn units that cannot suffer the capped error
-ENOUGH_UNITS = 20_000  # of each kind; more would not move the threshold or its price
+CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
+PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
+ENOUGH_GROUPS = 20_000  # of each kind; more would not move the threshold or its price
 CASES_A_GROUP = 4_000  # from each block
 MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 
@@ -28,21 +40,20 @@ MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds t
 def hold_out(
     data: Labelled, cap: NeymanPearson | None, rng: np.random.Generator
 ) -> tuple[Labelled, Labelled]:
-    """Split the units at random into those to fit on and those to calibrate on."""
+    """Split the groups at random into those to fit on and those to calibrate on."""
     classes = len(data.classes)
-    found = [np.unique(cast(np.ndarray, rows.groups) * classes + rows.y) for rows in data.grouped()]
-    pairs = np.unique(np.concatenate([np.empty(0, int), *found]))
-    units, y = np.divmod(rng.permutation(pairs).astype(np.int64), classes)
+    pairs = np.unique(np.concatenate([np.empty(0, int), *data.map(partial(_members, classes), Context())]))
+    groups, y = np.divmod(rng.permutation(pairs).astype(np.int64), classes)
     at_risk = np.zeros(len(y), bool) if cap is None else _at_risk(cap, y, data.classes.find(cap.positive))
-    # Every class keeps a unit to be fitted on.
-    free = ~np.isin(units, units[np.unique(y, return_index=True)[1]])
-    risky = rng.permutation(np.unique(units[free & at_risk]))
-    others = rng.permutation(np.setdiff1d(units[free], risky))
-    count, total = 0, len(np.unique(units[at_risk]))
-    share = min(CALIBRATION_SHARE, ENOUGH_UNITS / min(filter(None, [total, len(others)]), default=1))
+    # Every class keeps a group to be fitted on.
+    free = ~np.isin(groups, groups[np.unique(y, return_index=True)[1]])
+    risky = rng.permutation(np.unique(groups[free & at_risk]))
+    others = rng.permutation(np.setdiff1d(groups[free], risky))
+    count, total = 0, len(np.unique(groups[at_risk]))
+    share = min(CALIBRATION_SHARE, ENOUGH_GROUPS / min(filter(None, [total, len(others)]), default=1))
     if cap is not None:
         spare = min(len(risky), total - max(total // 5, 1))
-        needed = _check_units(cap, data, max(spare, 0), total)
+        needed = _check_groups(cap, data, max(spare, 0), total)
         count = min(max(needed, round(total * share)), spare)
         # A fit may take its priors from the classes' shares, so each class must lose the same part.
         share = min(share, PRICE_SHARE) if data.drawn else count / max(total, 1)
@@ -55,16 +66,14 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: np.ran
     positive, miss = model.classes.find(cap.positive), cap.error == "miss"
     if not 0 < model.priors[positive] < 1:
         raise InputError(f"'{cap.positive}' and some other class need training data and a prior above zero.")
-    draft = Threshold(
-        positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.summary["unit"], 0, None, None
-    )
+    draft = Threshold(positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.group, 0, None, None)
     model = replace(model, rule=replace(model.rule, threshold=draft, costs=None))
     risky, others = _held_out_ratios(model, cap, data, rng)
     sign = -1 if miss else 1  # so that a high score is an error
     if cap.control == "model":
         value = _implied_threshold(model, cap, positive, rng)
     else:
-        _check_units(cap, data, risky.units)
+        _check_groups(cap, data, risky.units)
         value = thresholds.threshold(
             risky._replace(scores=sign * risky.scores), cap.control, cap.cap, cap.delta, rng
         )
@@ -91,17 +100,30 @@ def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | No
             "A novelty floor is set on held-out labels, and there are none. Add more to each class."
         )
     some = rows.X[:: len(rows) // 300 + 1].astype(float)
-    usual, whole = np.zeros(some.shape[1]), model.score_samples(some)
+    usual, whole = np.zeros(some.shape[1]), model.without_context.score_samples(some)
     for j in range(len(usual)):
         known = ~np.isnan(some[:, j])
         without = np.where(np.arange(len(usual)) == j, np.nan, some[known])
-        usual[j] = np.median(whole[known] - model.score_samples(without)) if known.any() else 0
+        usual[j] = (
+            np.median(whole[known] - model.without_context.score_samples(without)) if known.any() else 0
+        )
     densities = density.scores(rows.X) if densities is None else densities
-    evidence = log_sum_exp(densities.T + model.log_priors) + np.isnan(rows.X) @ usual
+    evidence = np.logaddexp.reduce(densities + model.log_priors[:, None]) + np.isnan(rows.X) @ usual
     cases = Cases.of(-evidence, np.zeros(len(rows)), rows.weights)
     value = -thresholds.threshold(cases, "empirical", rate, 0, np.random.default_rng(0))
     floor = Floor(max(value, -1e300) - MARGIN * (1 + abs(value)), rate, model.priors, usual)
     return replace(model, rule=replace(model.rule, floor=floor))
+
+
+def _members(classes: int, labelled: LabelledBlock) -> np.ndarray:
+    """A number for each pair of group and class."""
+    return np.unique(labelled.groups * classes + labelled.y)
+
+
+def _ratios(model: Model, outcomes: np.ndarray | None, ratios: np.ndarray | None) -> np.ndarray:
+    """A rejected or novel case is never called positive."""
+    assert outcomes is not None and ratios is not None
+    return np.where(outcomes < len(model.classes), ratios, -np.inf)
 
 
 def _at_risk(cap: NeymanPearson, y: np.ndarray, positive: int) -> np.ndarray:
@@ -116,14 +138,12 @@ def _held_out_ratios(
 
     def thinned() -> Iterator[tuple[np.ndarray, ...]]:
         yield np.empty(0), np.empty(0, int), np.empty(0), np.empty(0, bool)
-        for rows, decision in data.decided(model):
-            assert rows.groups is not None and decision.ratios is not None
-            # A rejected or novel case is never called positive.
-            ratios = np.where(decision.labels < len(model.classes), decision.ratios, -np.inf)
+        for rows in data.predicted(model, Outputs(ratios=True)):
+            ratios = _ratios(model, rows.outcomes, rows.ratios)
             at_risk = _at_risk(cap, rows.y, positive)
             _, cell, sizes = np.unique(2 * rows.groups + at_risk, return_inverse=True, return_counts=True)
             chance = np.minimum(CASES_A_GROUP / sizes, 1)[cell]
-            kept = rng.random(len(rows)) < chance
+            kept = rng.random(len(rows.y)) < chance
             yield ratios[kept], rows.groups[kept], (rows.weights / chance)[kept], at_risk[kept]
 
     ratios, groups, weights, at_risk = map(np.concatenate, zip(*thinned(), strict=True))
@@ -133,28 +153,28 @@ def _held_out_ratios(
 
 def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: np.random.Generator) -> float:
     """The threshold if the densities were the truth, turned so that a high score is an error."""
-    density: Any = model.density("--control model")
+    density = model.density("--control model")
     if model.context.smooth:
         raise InputError(
             "The model's densities say nothing of smoothed scores. Use another --control, or --smooth 0."
         )
-    shared = isinstance(density, Normal) and (density.whitening[0] == density.whitening[0][0]).all()
-    if shared and len(model.classes) == 2 and not model.rule.abstains:
+    two_plain_classes = len(model.classes) == 2 and not model.rule.abstains
+    if two_plain_classes and isinstance(density, Normal) and np.array_equal(*density.whitening[0]):
         # With one covariance, the log ratio is normal, about ∓ half the squared Mahalanobis distance.
         distance = float(np.linalg.norm(np.subtract(*density.whitening[1])))
         return (NormalDist().inv_cdf(1 - cap.cap) * distance - distance**2 / 2) / model.temperature
     shares = model.priors * _at_risk(cap, np.arange(len(model.classes)), positive)
     n = int(np.clip(min(2e7 / len(model.features), 1e11 / density.cost), 20_000, 1_000_000))
     X = density.sample(rng.choice(len(shares), n, p=shares / shares.sum()), rng)
-    decision = model.decide(X, np.arange(len(shares) + 2), ratios=True, threads=None)
-    ratios = np.where(decision.labels < len(shares), decision.ratios, -np.inf)  # type: ignore[arg-type]
+    outcomes, _, ratios = model.without_context.predict_block(Block(X), Outputs(ratios=True), None)
+    ratios = _ratios(model, outcomes, ratios)
     cases = Cases.of(-ratios if cap.error == "miss" else ratios, np.zeros(n), np.ones(n))
     return thresholds.threshold(cases, "empirical", cap.cap, cap.delta, rng)
 
 
-def _check_units(cap: NeymanPearson, data: Labelled, available: int, total: int | None = None) -> int:
-    """How many units the cap needs. `total` also counts those that must stay for the fit."""
-    needed, unit = thresholds.units_needed(cap.control, cap.cap, cap.delta), data.summary["unit"]
+def _check_groups(cap: NeymanPearson, data: Labelled, available: int, total: int | None = None) -> int:
+    """How many groups the cap needs. `total` also counts those that must stay for the fit."""
+    needed, unit = thresholds.units_needed(cap.control, cap.cap, cap.delta), data.group
     if available >= needed or cap.control == "model":
         return needed
     which = f"'{cap.positive}'" if cap.error == "miss" else f"classes other than '{cap.positive}'"
@@ -174,3 +194,27 @@ def _check_units(cap: NeymanPearson, data: Labelled, available: int, total: int 
         f"A cap of {cap.cap:g} with --control {cap.control} needs {counted(needed, f'held-out {unit}')} of {which}, "
         f"but {have}. You can: {'; '.join(remedies)}."
     )
+
+
+def calibrate(
+    model: Model, data: Labelled, rules: Rules, seed: int | np.random.Generator | None = 0
+) -> Model:
+    """Set rules on data that the model has not seen."""
+    kinds, rng = by_kind(rules), np.random.default_rng(seed)
+    if cap := kinds.get(NeymanPearson):
+        model = replace(model, rule=replace(model.rule, threshold=None))  # which frees the score to change
+    model = with_plain_rules(model, kinds)
+    if Novelty in kinds:
+        model.check_abstaining("Changing what is novel")
+        # A floor set on the threshold's own groups would make those look better than new ones.
+        model.density("Novelty")
+        data, known = (data, data) if cap is None else hold_out(data, None, rng)
+        model = with_floor(model, kinds[Novelty].rate, known.sample().rows)
+    return model if cap is None else with_threshold(model, cap, data, rng)
+
+
+def with_plain_rules(model: Model, kinds: dict[type, Any]) -> Model:
+    """The rules that need no data."""
+    if MinimumRisk in kinds:
+        model = model.with_costs(kinds[MinimumRisk].costs)
+    return model.with_reject(kinds[Reject].below) if Reject in kinds else model

@@ -1,4 +1,4 @@
-"""Splitting labelled rows for cross-validation, with each independent unit kept whole."""
+"""Splitting labelled rows for cross-validation, with each independent group kept whole."""
 
 import operator
 from collections.abc import Hashable
@@ -9,41 +9,43 @@ from typing import Any
 import numpy as np
 
 from posteriori.densities import Family, Rows, Sample, Scorer
+from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
-JUDGED_ROWS, JUDGED_PIXELS = 5_000, 20_000
+VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
 NEVER = -1  # the fold of rows that always stay in training
 
 
 class Folds:
     """Attributes:
-    judged: The held-out rows on which fits are judged. Their `groups` count the units from zero.
-    fold, units: The fold of each of those rows, and its group as it was given.
+    validation: The held-out rows on which fits are scored. Their `groups` are numbered from zero.
+    fold, groups: The fold of each of those rows, and its group as it was given.
     pixels: Whether the rows are pixels.
     """
 
     def __init__(self, rows: Rows, pixels: bool = False) -> None:
         self.pixels, grouped = pixels, rows.groups is not None
-        self.rows, units, fold = _by_group(rows) if grouped else _by_row(rows)
+        self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows)
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
-        self._numbers = np.unique(fold)
-        # A row can be judged only if its class is still known once its fold is gone.
+        self._folds = np.unique(fold)
+        # A row can be held out only if its class is still known once its fold is gone.
         counts = np.zeros((fold.max() + 2, rows.n_classes), int)
         np.add.at(counts, (fold, self.rows.y), 1)
         self._left = counts.sum(axis=0) - counts
         fair = np.flatnonzero((fold != NEVER) & (self._left[fold, self.rows.y] > 0))
-        most = (JUDGED_PIXELS if pixels else JUDGED_ROWS) // int(np.count_nonzero(rows.totals)) + 1
+        most = (VALIDATION_PIXELS if pixels else VALIDATION_ROWS) // int(np.count_nonzero(rows.totals)) + 1
         drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
-        self.judged = replace(drawn, groups=np.unique(units[drawn.groups], return_inverse=True)[1])
-        self.fold, self.units = fold[drawn.groups], (self.rows.groups if grouped else units)[drawn.groups]  # type: ignore[index]
+        self.validation = replace(drawn, groups=np.unique(numbers[drawn.groups], return_inverse=True)[1])
+        self.fold = fold[drawn.groups]
+        self.groups = (numbers if self.rows.groups is None else self.rows.groups)[drawn.groups]
 
     @cached_property
     def held_out(self) -> dict[int, np.ndarray]:
-        """The positions among the judged rows of each fold's rows."""
+        """The positions among the validation rows of each fold's rows."""
         return {int(fold): np.flatnonzero(self.fold == fold) for fold in np.unique(self.fold)}
 
     @cached_property
-    def starved(self) -> np.ndarray:
+    def undersampled(self) -> np.ndarray:
         """The classes that some fold leaves with fewer rows than features, and under half of their own.
 
         A covariance fitted there is far worse than the final one, so the fold misjudges it.
@@ -56,14 +58,14 @@ class Folds:
 
     @property
     def misleading(self) -> bool:
-        """Whether so many classes are starved that the folds should not choose the model."""
-        return bool(self.starved.sum() > np.count_nonzero(self.rows.totals) / 4)
+        """Whether so many classes are undersampled that the folds should not choose the model."""
+        return bool(self.undersampled.sum() > np.count_nonzero(self.rows.totals) / 4)
 
     def knows(self, fold: int) -> np.ndarray:
         """Which classes keep some rows without a fold."""
         return self._left[fold] > 0
 
-    def fold_of(self, groups: Any) -> np.ndarray:
+    def fold_of(self, groups: np.ndarray) -> np.ndarray:
         """The folds of some groups. One that the sample missed is in no fit, so any fold will do."""
         known, folds = self._group_folds
         places = np.searchsorted(known, groups).clip(max=len(known) - 1)
@@ -78,17 +80,24 @@ class Folds:
     def fit(self, family: Family, fold: int) -> Scorer:
         """A family fitted without one fold. Each fold is summarised once; the rest is addition."""
         if family.statistics not in self._summaries:
-            parts = {number: family.summarize(self.rows[self._fold == number]) for number in self._numbers}
+            parts = {number: family.summarize(self.rows[self._fold == number]) for number in self._folds}
             self._summaries[family.statistics] = {
                 out: reduce(operator.add, (part for number, part in parts.items() if number != out))
                 for out in self.held_out
             }
         return family.estimate(self._summaries[family.statistics][fold])
 
+    def model(self, like: Model, family: Family, fold: int) -> Model:
+        """A model of features, with the priors of another, that has not seen one fold."""
+        priors = like.priors * self.knows(fold)
+        if not priors.any():
+            return like.without_context
+        return replace(like.without_context, scorer=self.fit(family, fold), priors=priors / priors.sum())
+
     def scores(self, family: Family, fold: int, relative: bool = True) -> tuple[np.ndarray, float]:
-        """Scores of a fold's judged rows, with a row for each class, and the scorer's cost."""
+        """Scores of a fold's validation rows, with a row for each class, and the scorer's cost."""
         scorer = self.fit(family, fold)
-        scores = scorer.scores(self.judged.X[self.held_out[fold]], relative=relative)
+        scores = scorer.scores(self.validation.X[self.held_out[fold]], relative=relative)
         scores[~self.knows(fold)] = -1e300
         return scores, scorer.cost
 
@@ -96,21 +105,21 @@ class Folds:
 def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Deal the groups out class by class, large ones first, so that every fold gets its share of each."""
     assert rows.groups is not None
-    units = np.unique(rows.groups, return_inverse=True)[1]
-    pairs, sizes = np.unique(units * rows.n_classes + rows.y, return_counts=True)
-    unit, y = np.divmod(pairs, rows.n_classes)
+    numbers = np.unique(rows.groups, return_inverse=True)[1]
+    pairs, sizes = np.unique(numbers * rows.n_classes + rows.y, return_counts=True)
+    group, y = np.divmod(pairs, rows.n_classes)
     spread = np.bincount(y)[y]  # over how many groups the class lies
-    rarest = np.lexsort((spread, unit))[np.flatnonzero(np.diff(unit, prepend=-1))]
+    rarest = np.lexsort((spread, group))[np.flatnonzero(np.diff(group, prepend=-1))]
     order = np.lexsort((-sizes[rarest], y[rarest]))
     # A class's only polygon stays in: without it, the other classes would have one rival fewer.
-    order = order[~((spread[rarest] == 1) & (np.bincount(unit) == 1))[order]]
+    order = order[~((spread[rarest] == 1) & (np.bincount(group) == 1))[order]]
     fold = np.full(len(rarest), NEVER)
     fold[order] = np.arange(len(order)) % GROUP_FOLDS
-    return rows, units, fold[units]
+    return rows, numbers, fold[numbers]
 
 
 def _by_row(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """Copies of a row stay together, or a fit would be judged on rows that it has seen.
+    """Copies of a row stay together, or a fit would be scored on rows that it has seen.
 
     Where the features have few possible values, copies arise by chance, and are dealt out like other rows.
     """
@@ -120,5 +129,5 @@ def _by_row(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     copies = np.clip(rows.weights.astype(int), 1, ROW_FOLDS if by_chance else 1)
     order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))
     rows = replace(rows, weights=rows.weights / copies)[np.repeat(order, copies[order])]
-    units = np.arange(len(rows))
-    return rows, units, np.where(np.bincount(rows.y)[rows.y] > 1, units % ROW_FOLDS, NEVER)
+    numbers = np.arange(len(rows))
+    return rows, numbers, np.where(np.bincount(rows.y)[rows.y] > 1, numbers % ROW_FOLDS, NEVER)

@@ -42,7 +42,7 @@ def auto(folds: Folds) -> list[Family]:
     """Every generative family that the data could support."""
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
     few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
-    families: list[Family] = [Categorical("auto")] * few_values
+    families: list[Family] = [Categorical("auto")] if few_values else []
     if X.shape[1] > MOST_CORRELATED or folds.rows.n_classes * X.shape[1] ** 2 > MOST_COVARIANCES:
         return [Gaussian("diagonal"), *families]
     if folds.misleading:
@@ -53,16 +53,17 @@ def auto(folds: Folds) -> list[Family]:
     if folds.pixels:  # the others are too slow for millions of them
         return families
     families.append(KernelDensity())
-    return families + [Ranked(Gaussian()), Ranked(KernelDensity())] * (not few_values and _long_tailed(X))
+    if not few_values and _long_tailed(X):
+        families += [Ranked(Gaussian()), Ranked(KernelDensity())]
+    return families
 
 
 def _long_tailed(X: np.ndarray) -> bool:
     """Whether a quarter of the columns are clearly skewed."""
     deviations = np.nan_to_num(X - np.nansum(X, axis=0) / (~np.isnan(X)).sum(axis=0).clip(1))
     deviations /= np.abs(deviations).max(axis=0).clip(1e-300)
-    return bool(
-        np.mean(np.abs((deviations**3).mean(axis=0)) > 1.5 * (deviations**2).mean(axis=0) ** 1.5) >= 0.25
-    )
+    skewed = np.abs((deviations**3).mean(axis=0)) > 1.5 * (deviations**2).mean(axis=0) ** 1.5
+    return bool(skewed.mean() >= 0.25)
 
 
 METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from posteriori import kernels
-from posteriori.decisions.applying import Decision, apply_rule
+from posteriori.decisions.applying import Prediction, apply_rule
 from posteriori.decisions.rules import Rule
 from posteriori.densities import Family
-from posteriori.model.summary import HeldOut
 from posteriori.training.folds import Folds
 
 # Densities err towards overconfidence. Sharpening them, on what may be a few easy rows, is not worth the risk.
@@ -20,7 +18,7 @@ NEGLIGIBLE = 1e-4  # in Brier score
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One family with fixed settings. `losses` are each judged row's part of the Brier score."""
+    """One family with fixed settings. `losses` are each validation row's part of the Brier score."""
 
     family: Family
     temperature: float
@@ -38,11 +36,15 @@ class Selection:
     """
 
     def __init__(self, families: Sequence[Family], folds: Folds, priors: np.ndarray, calibrate: bool) -> None:
-        self._folds, self._judged = folds, folds.judged
+        self._folds, self._validation = folds, folds.validation
         self._calibrate = calibrate
         with np.errstate(divide="ignore"):
             self._log_priors = np.log(priors)
-        weights = self._judged.weights * priors[self._judged.y] / self._judged.totals[self._judged.y]
+        weights = (
+            self._validation.weights
+            * priors[self._validation.y]
+            / self._validation.totals[self._validation.y]
+        )
         self._weights = weights / weights.sum()
         self._trials: list[dict[tuple[int, ...], Trial]] = [{} for _ in families]
         self._families = families
@@ -51,12 +53,12 @@ class Selection:
 
     def _search(self, rows: np.ndarray, *, explore: bool = True) -> list[Trial]:
         pairs = zip(self._families, self._trials, strict=True)
-        return [self._climb(family, trials, rows, explore) for family, trials in pairs]
+        return [self._coordinate_search(family, trials, rows, explore) for family, trials in pairs]
 
-    def _climb(
+    def _coordinate_search(
         self, family: Family, trials: dict[tuple[int, ...], Trial], rows: np.ndarray, explore: bool
     ) -> Trial:
-        """Walk downhill on a family's grid from its middle, and stay there unless the gain is clear."""
+        """Coordinate search on a family's grid. It starts in the middle, and stays there unless the gain is clear."""
         grid = family.grid()
 
         def trial(place: tuple[int, ...]) -> Trial:
@@ -88,19 +90,19 @@ class Selection:
         return min((t for t in equals if t.cost <= 2 * cheapest), key=lambda trial: trial.losses[rows].sum())
 
     def _beats(self, first: Trial, second: Trial, rows: np.ndarray) -> bool:
-        assert self._judged.groups is not None
-        return clear_gain((second.losses - first.losses)[rows], self._judged.groups[rows])
+        assert self._validation.groups is not None
+        return clear_gain((second.losses - first.losses)[rows], self._validation.groups[rows])
 
     def _try(self, family: Family) -> Trial:
-        y, n, cost = self._judged.y, len(self._judged), 0.0
-        scores = kernels.tile(self._judged.n_classes, n, np.float64)
+        y, n, cost = self._validation.y, len(self._validation), 0.0
+        scores = kernels.tile(self._validation.n_classes, n, np.float64)
         scores[:, n:] = 0
         for fold, rows in self._folds.held_out.items():
             scores[:, rows], cost = self._folds.scores(family, fold)
 
         def posteriors(temperature: float) -> np.ndarray:
             shares = np.empty((len(scores), n))
-            out = Decision(np.empty(n, int), shares)
+            out = Prediction(np.empty(n, int), shares)
             apply_rule(Rule(), scores.copy(), temperature, self._log_priors, np.arange(len(scores)), out)
             return shares
 
@@ -117,38 +119,16 @@ class Selection:
                 temperature, least = float(warmer), loss
         shares = posteriors(temperature)
         brier = (shares**2).sum(axis=0) - 2 * shares[y, np.arange(n)] + 1
-        accuracy = np.average(shares.argmax(axis=0) == y, weights=self._judged.weights)
+        accuracy = np.average(shares.argmax(axis=0) == y, weights=self._validation.weights)
         return Trial(family, temperature, brier * self._weights, float(accuracy), cost)
 
-    def predictions(self, priors: np.ndarray) -> Decision:
-        """What is made of each judged row. Its fold has no say in which trial decides it."""
-        joint = np.empty((len(priors), len(self._judged)))
-        for fold, rows in self._folds.held_out.items():
-            others = self._folds.fold != fold
-            trial = self._choose(self._search(others, explore=False), others) if others.any() else self.chosen
-            joint[:, rows] = self._folds.scores(trial.family, fold)[0] / trial.temperature
-        with np.errstate(divide="ignore"):
-            joint += np.log(priors)[:, None]
-        shares = np.exp(joint - joint.max(axis=0))
-        return Decision(joint.argmax(axis=0), shares / shares.sum(axis=0))
+    def without(self, fold: int) -> Trial:
+        """The trial that the other folds choose, which is the one to judge this fold by."""
+        others = self._folds.fold != fold
+        return self._choose(self._search(others, explore=False), others) if others.any() else self.chosen
 
 
-def clear_gain(gains: np.ndarray, units: Any) -> bool:
-    """Whether a sum of gains is over half its standard error, with units as the independent draws."""
-    gains = np.bincount(units, gains)
+def clear_gain(gains: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether a sum of gains is over half its standard error, with groups as the independent draws."""
+    gains = np.bincount(groups, gains)
     return bool(gains.sum() > NEGLIGIBLE + 0.5 * gains.std() * np.sqrt(len(gains)))
-
-
-def held_out(y: np.ndarray, units: Any, right: np.ndarray, weights: np.ndarray, classes: int) -> HeldOut:
-    """From held-out cases, or sets of them: their class, unit, weight, and the weight that was right."""
-    hits, sizes = np.bincount(units, right), np.bincount(units, weights)
-    draws = np.random.default_rng(0).poisson(1, (400, len(sizes)))
-    draws = draws[draws.any(axis=1)]
-    recalled, totals = np.bincount(y, right, classes), np.bincount(y, weights, classes)
-    return HeldOut(
-        accuracy=float(hits.sum() / sizes.sum()),
-        baseline=float(totals.max() / sizes.sum()),
-        interval=np.quantile((draws @ hits) / (draws @ sizes), [0.025, 0.975]).tolist(),
-        units=len(sizes),
-        recalls=[float(hit / total) if total else None for hit, total in zip(recalled, totals, strict=True)],
-    )

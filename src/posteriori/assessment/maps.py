@@ -1,0 +1,160 @@
+"""A finished map, or a folder of them, against reference labels. The classes are known only once it is read."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial, reduce
+from itertools import chain
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.assessment.comparison import Comparison, stored_probabilities
+from posteriori.data.class_rasters import NO_VALUE, ClassRaster, open_maps
+from posteriori.data.dataset import Labels, image_names
+from posteriori.data.labelled import Predicted
+from posteriori.data.options import LabelOptions, Source
+from posteriori.data.scenes import Scene
+from posteriori.errors import InputError, counted, listing
+from posteriori.io.formats import is_array
+from posteriori.io.raster.arrays import array_layer
+from posteriori.io.raster.layers import FileLayer, Layer, either
+from posteriori.model.classes import NO_CLASS, Classes
+from posteriori.model.matching import match_classes, named_places
+from posteriori.progress import tracked
+from posteriori.threads import Workers
+
+MOST_BINS = 2**21
+REMEDY = "To classify a scene first, give --model."
+
+
+def compare_maps(
+    parts: Sequence[tuple[Scene, Labels]],
+    options: LabelOptions,
+    probabilities: Source,
+    positive: object,
+    workers: Workers,
+) -> Comparison:
+    first, labels = parts[0]
+    if len({band.layer for band in first.bands}) > 1 or first.options.bands or first.options.resolution:
+        raise InputError(
+            f"Without --model, the input is one finished map, with no --bands or --resolution. {REMEDY}"
+        )
+    rasters, counts = open_maps(lambda: (scene.bands[0].layer for scene, _ in parts), REMEDY), []
+    for (scene, own), raster in zip(
+        tracked(parts, "Reading maps") if len(parts) > 1 else parts, rasters, strict=True
+    ):
+        windows = scene.grid.label_windows()
+        with closing(workers.map(partial(_count, scene, raster, own), windows, together=8)) as counting:
+            found, contested = zip(
+                *tracked(counting, "Assessing", len(windows)) if len(parts) == 1 else counting, strict=True
+            )
+        counts.append(np.hstack(found))
+    true_ids, seen, groups, _ = map(np.unique, np.hstack(counts))
+    special = raster.legend.special | {"nodata": NO_VALUE}
+    ids = np.setdiff1d(
+        np.union1d(seen, raster.ids() if raster.key else list(raster.legend.names)), list(special.values())
+    )
+    if not len(ids):
+        raise InputError("The map has no class where there are labels. Check that they overlap.")
+    given, true = raster.classes(ids.astype(np.int64)), labels.classes_among(true_ids)
+    classes, places, notes, warnings = match_classes(given, true, options.names, "map")
+    places_of = dict(zip(true.ids, places.tolist(), strict=True))
+    outcomes_of = {id_: k for k, id_ in enumerate(given.ids)}
+    outcomes_of |= {value: len(classes) + NO_CLASS.index(name) for name, value in special.items()}
+    cases: Iterator[Predicted] = (
+        Predicted(_look_up(places_of, y), _look_up(outcomes_of, mapped), own_groups, weights, image)
+        for image, (y, mapped, own_groups, weights) in enumerate(counts)
+    )
+    notes = labels.notes(groups, sum(contested)) + notes
+    if probabilities is not None:
+        layer = array_layer(probabilities) if is_array(probabilities) else FileLayer(probabilities)
+        layer.align(first.grid)
+        bands, note = _band_classes(layer, classes, len(given), positive)
+        notes += note
+        cases = chain(cases, _scored(layer, bands, len(classes), first, labels, places_of))
+    if first.microns and labels.in_pixels:
+        warnings.append(
+            "The outlines are read in the map's pixels. If the map is coarser than its slide, they do not "
+            "line up: assess the slide with --model instead."
+        )
+    return Comparison(classes, cases, "pixel", labels.group, notes, warnings, image_names(parts))
+
+
+def _count(scene: Scene, raster: ClassRaster, labels: Labels, window: Window) -> tuple[np.ndarray, int]:
+    """Rows of true ids, mapped values, groups and counts; and how many pixels are contested."""
+    if (truth := labels.read(window)) is None:
+        return np.empty((4, 0), np.int64), 0
+    assert truth.groups is not None
+    mapped, valid = raster.read(window)
+    if (hidden := scene.hidden(window)) is not None:
+        valid = valid & ~hidden
+    pairs = count_together([truth.ids, mapped, truth.groups], truth.known & valid)
+    for ids in pairs[:2]:  # so that a scene given by mistake cannot fill the memory
+        Classes.check_count(max(len(np.unique(ids)) - 2, 1))
+    unmapped = count_together([truth.ids, np.array(NO_VALUE), truth.groups], truth.known & ~valid)
+    return np.hstack([pairs, unmapped]), truth.contested
+
+
+def count_together(columns: Sequence[np.ndarray], wanted: np.ndarray) -> np.ndarray:
+    """The combinations of whole numbers among the wanted pixels: a row for each column, then their counts.
+
+    A column may be one number for all.
+    """
+    if not wanted.any():
+        return np.empty((len(columns) + 1, 0), np.int64)
+    every = wanted.all()
+    columns = [each.ravel() if every or not each.ndim else each[wanted] for each in columns]
+    lows = [int(each.min()) for each in columns]
+    spans = [int(each.max()) - low + 1 for each, low in zip(columns, lows, strict=True)]
+    if math.prod(spans) > MOST_BINS:  # values far apart, so they are numbered first
+        levels, places = zip(*(np.unique(each, return_inverse=True) for each in columns), strict=True)
+        spans = [len(each) for each in levels]
+        keys, counts = np.unique(np.ravel_multi_index(places, spans), return_counts=True)
+        found = [each[at] for each, at in zip(levels, np.unravel_index(keys, spans), strict=True)]
+        return np.array([*found, counts], np.int64)
+    keys = np.zeros(np.count_nonzero(wanted), np.int64)
+    for each, low, span in zip(columns, lows, spans, strict=True):
+        if span > 1:
+            keys *= span
+            np.add(keys, each, out=keys, dtype=np.int64, casting="unsafe")
+            keys -= low
+    counts = np.bincount(keys)
+    keys = np.flatnonzero(counts)
+    return np.vstack([np.array(np.unravel_index(keys, spans)) + np.array(lows)[:, None], counts[keys]])
+
+
+def _scored(
+    layer: Layer, bands: list[int], classes: int, scene: Scene, labels: Labels, places: dict[int, int]
+) -> Iterator[Predicted]:
+    for window in labels.pieces():
+        if (truth := labels.read(window)) is not None:
+            values, gaps = layer.read_values(layer.indexes, window)
+            missing = reduce(either, gaps, scene.hidden(window))
+            usable = truth.known if missing is None else truth.known & ~missing
+            y = _look_up(places, truth.ids[usable])
+            posteriors = stored_probabilities(values[:, usable], bands, classes, layer.path)
+            yield Predicted(y, None, y, np.ones(len(y)), probabilities=posteriors)
+
+
+def _band_classes(
+    layer: Layer, classes: Classes, given: int, positive: object
+) -> tuple[list[int], list[str]]:
+    """The class of each band, by its name or else in order of id, and a note. A single band is the positive class's."""
+    count, named = len(layer.indexes), list(named_places(layer.descriptions, classes).values())
+    if count == 1 and len(classes) == 2:
+        return named or [1 - classes.background if positive is None else classes.find(positive)], []
+    if len(set(named)) == count >= given:
+        return named, []
+    if count in (len(classes), given):
+        order = sorted(range(count), key=classes.ids.__getitem__)
+        return order, [f"The bands of probabilities are taken as {listing(classes.names[k] for k in order)}."]
+    raise InputError(
+        f"'{layer.path}' has {counted(count, 'band')}, but the classes are {listing(classes.names)}. "
+        "Give probabilities with a band for each."
+    )
+
+
+def _look_up(table: dict[int, int], values: np.ndarray) -> np.ndarray:
+    keys, results = np.array(sorted(table.items())).T
+    return results[np.searchsorted(keys, values)]

@@ -1,0 +1,165 @@
+"""Measuring a model, or a finished map or table from any program, against reference labels."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from posteriori.assessment.comparison import Comparison, compare_model
+from posteriori.assessment.maps import compare_maps
+from posteriori.assessment.measures import measures
+from posteriori.assessment.tally import Tally
+from posteriori.atomic import Drafts, PathName
+from posteriori.commands.rules import cost_table
+from posteriori.data.dataset import Labels
+from posteriori.data.labelling import label
+from posteriori.data.opening import open_data
+from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
+from posteriori.data.scenes import Scene, only_scene
+from posteriori.decisions.rules import Costs, MinimumRisk, Rule
+from posteriori.engine.cluster import start_workers
+from posteriori.errors import InputError
+from posteriori.io.raster.files import files_of
+from posteriori.model.external import ModelLike, as_model
+
+
+def assess(
+    inputs: Source,
+    labels: Source = None,
+    *,
+    model: ModelLike | None = None,
+    probabilities: Source = None,
+    positive: str | int | None = None,
+    costs: Costs | PathName | None = None,
+    areas: bool = False,
+    report: PathName | None = None,
+    target: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    class_field: str | None = None,
+    layer: str | None = None,
+    group: Source = None,
+    classes: ClassNames | None = None,
+    unlabelled: float | str | None = None,
+    bands: Bands | None = None,
+    mask: Source = None,
+    nodata: float | None = None,
+    resolution: float | None = None,
+    check_units: bool = True,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Accuracy and its kin, with intervals that resample whole polygons, images or groups.
+
+    Parameters
+    ----------
+    inputs : path-like, list of path-like, array or data frame
+        A map, a folder of maps, a table with a column "predicted", or an array of predictions. With a `model`,
+        the data to classify first.
+    labels : path-like, array or GeoDataFrame, optional
+        The true classes, as `train` takes them.
+    model : Model, path-like or estimator, optional
+        A model, its file, or any fitted scikit-learn classifier.
+    probabilities : path-like or array, optional
+        A finished map's probabilities, with a band for each class.
+    positive : str or int, optional
+        The class to give misses and false alarms for.
+    costs : path-like, array-like, DataFrame or mapping, optional
+        True classes as rows, and decisions as columns. By default the model's.
+    areas : bool, default=False
+        Whether to estimate the classes' areas, from labels that are a stratified sample of points.
+    report : path-like, optional
+        The HTML report to write.
+    target, ignore, class_field, layer, group, classes, unlabelled : optional
+        How the labels are read, as in `train`.
+    bands, mask, nodata, resolution : optional
+        How the pixels are read, as in `train`.
+    check_units : bool, default=True
+        Whether to refuse a scene that is in other units than the model's training data.
+    threads : int, optional
+        How many threads to use. By default, every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run on its cluster.
+    overwrite : bool, default=False
+        Whether to replace a report that exists.
+
+    Returns
+    -------
+    dict
+        What `posteriori assess --json` prints. Each measure has a "value" and an "interval".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import posteriori as po
+    >>> table = pd.DataFrame({"truth": ["oak", "oak", "ash", "ash"], "predicted": ["oak", "ash", "ash", "ash"]})
+    >>> result = po.assess(table, target="truth")
+    >>> result["accuracy"]["value"], result["confusion"]
+    (0.75, [[2, 0], [1, 1]])
+    """
+    source, model = model, None if model is None else as_model(model)
+    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, check_units=check_units), model)
+    labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
+    data.check(**vars(labelling), scheduler=scheduler)
+    sources = [source, *data.sources(), labels, group, probabilities, costs]
+    Drafts([report], overwrite=overwrite, inputs=files_of(sources))
+    one_map = model is None and not (data.is_table or data.is_folder)
+    if areas and not one_map:
+        raise InputError(
+            "--areas needs one finished map. Run `classify`, and assess its map without --model."
+        )
+    if probabilities is not None and not (one_map and len(data.parts()) == 1):
+        raise InputError(
+            "--probabilities goes with one finished map. Leave it out: a model gives its own, "
+            "and a table has them in columns named p_<class>."
+        )
+    with start_workers(threads, scheduler) as workers:
+        estimates: dict[str, Any] = {}
+        if areas:
+            from posteriori.assessment.areas import estimate_areas  # which loads Shapely
+
+            estimates["areas"] = estimate_areas(only_scene(data, "--areas"), labelling)
+        maps: Sequence[tuple[Scene, Labels]] = ()
+        if model is not None:
+            labelled = label(data, labelling, workers, remember=not model.context.spatial)
+            comparison = compare_model(model, labelled)
+        elif data.is_table:
+            from posteriori.assessment.tables import TableData, compare_table  # which loads Polars
+
+            comparison = compare_table(cast(TableData, data), labelling)
+        else:
+            maps = cast(Sequence[tuple[Scene, Labels]], data.labelled_parts(labelling))
+            comparison = compare_maps(maps, labelling, probabilities, positive, workers)
+        result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates
+        if areas:
+            result["notes"].append(
+                "Only the area estimates weight the points by stratum. Quote their accuracies."
+            )
+        if report is not None:
+            from posteriori.report.writing import (  # which loads Matplotlib
+                finished_page,
+                model_page,
+                write_page,
+            )
+
+            page = (
+                finished_page(result, data, maps)
+                if model is None
+                else model_page(result, data, labelled, model)
+            )
+            write_page(page, report, overwrite)
+    return result
+
+
+def _measured(
+    comparison: Comparison, rule: Rule, positive: str | int | None, costs: Costs | PathName | None
+) -> dict[str, Any]:
+    """The positive class and the costs are the rule's, unless they are given."""
+    classes, cases, case, group, notes, warnings, images = comparison
+    place = rule.threshold.positive if rule.threshold else None
+    if positive is not None:
+        place = classes.find(positive)
+    # The rule has no costs for a class that only the reference has.
+    matrix = rule.costs if rule.costs is not None and len(rule.costs) == len(classes) else None
+    if costs is not None:
+        matrix = MinimumRisk(cost_table(costs, classes)).matrix(classes)
+    result = measures(Tally.of(cases, len(classes), matrix), classes, place, images)
+    return result | {"row": case, "unit": group, "notes": notes, "warnings": warnings}

@@ -1,0 +1,184 @@
+"""Applying a model."""
+
+from os import PathLike
+from typing import Any
+
+from posteriori.atomic import PathName
+from posteriori.commands.rules import cost_table
+from posteriori.data.files import FolderData
+from posteriori.data.opening import open_data
+from posteriori.data.options import Bands, ReadOptions, Source
+from posteriori.decisions.priors import Priors
+from posteriori.decisions.rules import Costs
+from posteriori.engine.cluster import start_workers
+from posteriori.engine.files import classify_part
+from posteriori.engine.folders import FolderJob
+from posteriori.engine.memory import classify_in_memory
+from posteriori.engine.options import WriteOptions
+from posteriori.errors import InputError
+from posteriori.io.formats import is_array, suffix
+from posteriori.model import Model
+from posteriori.model.external import ModelLike, as_model
+
+
+def classify(
+    model: ModelLike,
+    inputs: Source,
+    output: PathName | None = None,
+    *,
+    probabilities: PathName | bool | None = None,
+    confidence: PathName | bool | None = None,
+    risk: PathName | bool | None = None,
+    overlay: PathName | None = None,
+    measure: PathName | None = None,
+    format: str | None = None,
+    priors: Priors | Source = None,
+    costs: Costs | PathName | None = None,
+    reject: float | None = None,
+    smooth: float | None = None,
+    rejected_label: str | int | None = None,
+    novel_label: str | int | None = None,
+    bands: Bands | None = None,
+    mask: Source = None,
+    nodata: float | None = None,
+    resolution: float | None = None,
+    missing: str = "nodata",
+    check_units: bool = True,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    window_size: int | None = None,
+    cog: bool = False,
+    skip_existing: bool = False,
+    overwrite: bool = False,
+) -> Any:
+    """Apply a model to a scene, an image, a folder of images, a table, an array or a data frame.
+
+    Parameters
+    ----------
+    model : Model, path-like or estimator
+        A model, its file, or any fitted scikit-learn classifier.
+    inputs : path-like, list of path-like, array or data frame
+        As `train` takes them.
+    output : path-like, optional
+        A map (.tif, .png), regions (.geojson, .gpkg), a table, or a folder for a folder of images. Arrays and
+        data frames need none.
+    probabilities, confidence, risk : path-like or bool, optional
+        Where to write each class's posterior, the largest one, and each decision's expected cost. Without an
+        `output`, True adds them to the result.
+    overlay : path-like, optional
+        Where to draw the map over the image, as PNG or JPEG.
+    measure : path-like, optional
+        A table to write, with the pixels, share and area of each class in each image.
+    format : {"png", "tif", "geojson"}, optional
+        The form of a folder's maps. By default png, and tif for slides and scenes.
+    priors : str, mapping, sequence, path-like or array, optional
+        As `Model.with_priors` takes them, or a raster or array with a band for each class.
+    costs : path-like, array-like, DataFrame or mapping, optional
+        True classes as rows, and decisions as columns.
+    reject : float, optional
+        Give no class where the largest posterior is below this.
+    smooth : float, optional
+        The sigma with which to blur the posteriors, in pixels, in place of the model's.
+    rejected_label, novel_label : str or int, optional
+        What a table shows for those rows. By default −1 and −2, or "rejected" and "novel" beside names.
+    bands, mask, nodata, resolution : optional
+        How the pixels are read, as in `train`.
+    missing : {"nodata", "marginalize"}, default="nodata"
+        Whether a pixel that lacks some bands gets no class, or is classified by the others.
+    check_units : bool, default=True
+        Whether to refuse a scene that is in other units than the training data.
+    threads : int, optional
+        How many threads to use. By default, every core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run on its cluster.
+    window_size : int, optional
+        The side of the windows that are read, in pixels.
+    cog : bool, default=False
+        Whether to write cloud-optimised GeoTIFFs.
+    skip_existing : bool, default=False
+        Whether to leave out the images of a folder whose outputs exist.
+    overwrite : bool, default=False
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    dict, array or data frame
+        With an `output`, how much each class got. Otherwise a data frame gains a column "predicted", and an
+        array gives the map in its own form, lazy if it is; with more layers, a Dataset or dict of "map" and those.
+
+    Raises
+    ------
+    InputError
+        If some images of a folder fail, the others are finished first, and the error has a `result`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> model = po.Model.given(po.Gaussian.given(means=[[0, 0], [4, 4]], covariances=[np.eye(2)] * 2))
+    >>> scene = np.array([[[0, 1, 5]], [[1, 0, 3]]])  # two bands of 1 × 3 pixels
+    >>> po.classify(model, scene).tolist()
+    [[0, 0, 1]]
+    >>> [each["count"] for each in po.classify(model, scene, "map.tif")["classes"]]
+    [2, 1]
+    """
+    sources, prior_raster = [model, costs], priors if _is_raster(priors) else None
+    model = _adjusted(as_model(model), priors, costs, reject, smooth)
+    reading = ReadOptions(bands, mask, nodata, resolution, missing, window_size, prior_raster, check_units)
+    data = open_data(inputs, reading, model)
+    data.check(smooth=smooth or None, overlay=overlay, measure=measure, format=format, cog=cog)
+    data.check(skip_existing=skip_existing, scheduler=scheduler)
+    wanted = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
+    layers = {name: path for name, path in wanted.items() if path}
+    for name in layers:
+        model.require_probabilities(f"--{name}")
+    if output is None:
+        if (
+            not data.in_memory
+            or overlay
+            or measure
+            or cog
+            or any(path is not True for path in layers.values())
+        ):
+            raise InputError("Classifying files, or writing any, needs an output. Give its path.")
+        with start_workers(threads, scheduler) as workers:
+            results = [classify_in_memory(model, part, tuple(layers), workers) for part in data.parts()]
+        return data.wrap(results, rejected_label, novel_label)
+
+    given = {"map": output, **layers, "overlay": overlay}
+    if True in given.values():
+        raise InputError(
+            "With an output, the other layers are written too. Give each a path in place of True."
+        )
+    paths = {name: path for name, path in given.items() if isinstance(path, str | PathLike)}
+    writing = WriteOptions(paths, rejected_label, novel_label, measure, format, cog, skip_existing, overwrite)
+    with start_workers(threads, scheduler) as workers:
+        if isinstance(data, FolderData):
+            return FolderJob(model, data, writing, sources + data.sources()).run(workers)
+        return classify_part(model, data.only_part("An output"), writing, sources + data.sources(), workers)
+
+
+def _adjusted(
+    model: Model,
+    priors: Priors | Source,
+    costs: Costs | PathName | None,
+    reject: float | None,
+    smooth: float | None,
+) -> Model:
+    if _is_raster(priors):
+        model.require_probabilities("Changing the priors")
+        model.check_unfrozen("Changing the priors")
+    elif priors is not None:
+        model = model.with_priors(priors)
+    if costs is not None:
+        model = model.with_costs(cost_table(costs, model.classes))
+    if reject is not None:
+        model = model.with_reject(reject)
+    return model if smooth is None else model.with_smoothing(smooth)
+
+
+def _is_raster(priors: Priors | Source) -> bool:
+    """Shares end in a number; a raster's name ends in a suffix such as .tif."""
+    if is_array(priors):
+        return getattr(priors, "ndim", None) != 1
+    return isinstance(priors, PathLike) or (isinstance(priors, str) and suffix(priors)[1:2].isalpha())

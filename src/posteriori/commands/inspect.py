@@ -1,0 +1,53 @@
+"""What a model holds, and why it gives one row or pixel its class."""
+
+from typing import Any
+
+from posteriori.assessment.explanation import explain, model_record
+from posteriori.data.opening import open_data
+from posteriori.data.options import ReadOptions, Source
+from posteriori.errors import InputError
+from posteriori.model.external import ModelLike, as_model
+
+
+def inspect(
+    model: ModelLike,
+    inputs: Source = None,
+    *,
+    row: int | None = None,
+    pixel: str | tuple[int, int] | None = None,
+) -> dict[str, Any]:
+    """A model's classes, features, rule and training summary; and, for one case, the reasons for its class.
+
+    Parameters
+    ----------
+    model : Model, path-like or estimator
+        A model, its file, or a fitted estimator.
+    inputs : path-like, list of path-like, array or data frame, optional
+        A table, scene or image with a case to explain.
+    row : int, optional
+        The row of the table, counted from 1.
+    pixel : str or tuple of int, optional
+        The column and row of the pixel, counted from 0.
+
+    Returns
+    -------
+    dict
+        What `posteriori inspect --json` prints. The explanation is under "case".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import posteriori as po
+    >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]), classes=["well", "ill"])
+    >>> case = po.inspect(model, np.array([[0.5], [2.0]]), row=2)["case"]
+    >>> case["decision"], round(case["classes"][1]["posterior"], 3)
+    ('ill', 0.881)
+    """
+    model = as_model(model)
+    record = model_record(model)
+    if inputs is None and row is None and pixel is None:
+        return record
+    if inputs is None or (row is None) == (pixel is None):
+        raise InputError("To explain a case, give a table with --row N, or a scene with --pixel COLUMN,ROW.")
+    part = open_data(inputs, ReadOptions(), model).only_part("Explaining a case")
+    return record | {"case": explain(model, part.one_case(model.context, row, pixel))}

@@ -1,0 +1,52 @@
+"""The options that state a decision rule."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from posteriori.atomic import PathName
+from posteriori.decisions.rules import Costs, MinimumRisk, NeymanPearson, Novelty, Reject, by_kind
+from posteriori.densities.family import Settings
+from posteriori.errors import InputError
+from posteriori.model import Classes
+
+
+@dataclass(frozen=True)
+class RuleOptions:
+    positive: str | int | None
+    false_alarm: float | None
+    miss: float | None
+    control: str | None
+    delta: float | None
+    novelty: float | None
+    reject: float | None
+    costs: Costs | PathName | None
+
+    def rules(self, classes: Classes) -> list[Settings]:
+        rules: list[Settings] = []
+        if self.delta is not None and self.control not in (None, "probable"):
+            raise InputError("--delta belongs to --control probable. Leave it out.")
+        if any(
+            each is not None
+            for each in (self.positive, self.false_alarm, self.miss, self.control, self.delta)
+        ):
+            delta = 0.05 if self.delta is None else self.delta
+            rules.append(
+                NeymanPearson(self.positive, self.false_alarm, self.miss, self.control or "probable", delta)
+            )
+        if self.novelty is not None:
+            rules.append(Novelty(self.novelty))
+        if self.reject is not None:
+            rules.append(Reject(self.reject))
+        if self.costs is not None:
+            rules.append(MinimumRisk(cost_table(self.costs, classes)))
+        by_kind(rules)  # which checks that they go together
+        return rules
+
+
+def cost_table(costs: Costs | PathName, classes: Classes) -> Costs:
+    """Costs as `MinimumRisk` takes them, read from a file if they are a path."""
+    if not isinstance(costs, str | PathLike):
+        return costs
+    from posteriori.io.table.costs import read_costs  # which loads Polars
+
+    return read_costs(costs, classes)

@@ -1,0 +1,166 @@
+"""Training a model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from posteriori.atomic import Drafts, PathName
+from posteriori.commands.rules import RuleOptions
+from posteriori.data.labelling import label
+from posteriori.data.opening import open_data
+from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
+from posteriori.decisions.priors import Priors
+from posteriori.decisions.rules import Costs
+from posteriori.engine.cluster import start_workers
+from posteriori.errors import warn
+from posteriori.io.raster.files import files_of
+from posteriori.model import Model
+from posteriori.training.methods import Method, check_method
+from posteriori.training.training import TrainOptions, fit
+
+
+def train(
+    inputs: Source,
+    labels: Source = None,
+    *,
+    output: PathName | None = None,
+    report: PathName | None = None,
+    method: Method = "auto",
+    priors: Priors | None = None,
+    target: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    class_field: str | None = None,
+    layer: str | None = None,
+    group: Source = None,
+    classes: ClassNames | None = None,
+    unlabelled: float | str | None = None,
+    positive: str | int | None = None,
+    false_alarm: float | None = None,
+    miss: float | None = None,
+    control: str | None = None,
+    delta: float | None = None,
+    novelty: float | None = None,
+    reject: float | None = None,
+    costs: Costs | PathName | None = None,
+    features: bool | None = None,
+    scales: str | Sequence[float] | None = None,
+    normalize: bool | None = None,
+    smooth: float | None = None,
+    bands: Bands | None = None,
+    mask: Source = None,
+    nodata: float | None = None,
+    resolution: float | None = None,
+    overwrite: bool = False,
+) -> Model:
+    """Train a model, and measure it on held-out labels.
+
+    Parameters
+    ----------
+    inputs : path-like, list of path-like, array or data frame
+        A raster, one for each band, an image, a folder of images or a table; or NumPy, Dask, xarray, pandas
+        or Polars data.
+    labels : path-like, array or GeoDataFrame, optional
+        Polygons, points, a label raster, QuPath outlines, a folder of masks, or a label for each case.
+    output : path-like, optional
+        The model file to write.
+    report : path-like, optional
+        The HTML report to write.
+    method : str or Family, default="auto"
+        The name of a method, or a family such as `Gaussian()`. "auto" chooses by cross-validation.
+    priors : str, mapping or sequence, optional
+        As `Model.with_priors` takes them. By default equal for drawn labels, and else the training shares.
+    target : str, optional
+        The column of a table that holds the class.
+    ignore : str or list of str, optional
+        Columns that are no features.
+    class_field : str, optional
+        The field of the shapes that holds the class.
+    layer : str, optional
+        The layer of the shapes, where the file has several.
+    group : str, path-like, array or data frame, optional
+        What is held out whole, such as a patient: a field or column, a value for each row, or a table of
+        images and patients.
+    classes : str or mapping, optional
+        Names for class ids, as in "1=water,2=forest".
+    unlabelled : float or str, optional
+        The label value that marks no class, by default 0. "none" makes all the rest a class.
+    positive : str or int, optional
+        The class whose error rate is capped.
+    false_alarm, miss : float, optional
+        The cap on one of the two rates. See `NeymanPearson`.
+    control : {"probable", "average", "empirical", "model"}, optional
+        How the cap holds. By default "probable".
+    delta : float, optional
+        The chance that a probable cap is broken. By default 0.05.
+    novelty : float, optional
+        Flag what is unlike any class, and this share of the known cases.
+    reject : float, optional
+        Give no class where the largest posterior is below this.
+    costs : path-like, array-like, DataFrame or mapping, optional
+        True classes as rows, and decisions as columns.
+    features : bool, optional
+        Whether to add each band's blurs and local deviations. By default they are tried for images.
+    scales : str or sequence of float, optional
+        The sigmas of those features, in pixels. By default 2 and 8.
+    normalize : bool, optional
+        Whether to divide the bands by each image's median. By default that is tried for a folder.
+    smooth : float, optional
+        The sigma with which to blur the posteriors, in pixels. By default it is chosen for images.
+    bands : str or sequence, optional
+        The bands to use, by name or by place from 1: "B02,B03" or "1-4,7".
+    mask : path-like, str, array, GeoDataFrame or a list of these, optional
+        Leave out the pixels where a raster, array or band is not 0, or within polygons. "SCL=3,8" lists values.
+    nodata : float, optional
+        The nodata value of bands that declare none.
+    resolution : float, optional
+        The side of a pixel at which to read slides, in micrometres.
+    overwrite : bool, default=False
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    Model
+        Its `summary` has the held-out figures.
+
+    Examples
+    --------
+    >>> import posteriori as po
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> model = po.train(flowers, target="target", method="pooled")
+    >>> model.summary["held_out"]["accuracy"] > 0.95
+    True
+    """
+    check_method(method)
+    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution))
+    labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
+    data.check(
+        **vars(labelling), features=features, scales=scales, normalize=normalize, smooth=smooth or None
+    )
+    Drafts([output, report], overwrite=overwrite, inputs=files_of([*data.sources(), labels, group, costs]))
+    with start_workers() as workers:
+        labelled = label(data, labelling, workers, remember=True)
+        stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
+        rules = stated.rules(labelled.classes)
+        options = TrainOptions(
+            method, priors, rules, features, scales, normalize, smooth, curves=bool(report)
+        )
+        model, held_out = fit(labelled, options)
+        for message in model.summary["warnings"]:
+            warn(message)
+        if output is not None:
+            model.save(output, overwrite=overwrite)
+        if report is not None:
+            from posteriori.report.writing import model_page, write_page  # which loads Matplotlib
+
+            write_page(model_page(_result(model, held_out), data, labelled, model), report, overwrite)
+    return model
+
+
+def _result(model: Model, held_out: dict[str, Any] | None) -> dict[str, Any]:
+    """What the report says of the groups that were held out, if any were."""
+    about = {
+        key: value for key, value in model.summary.items() if key in ("row", "unit", "notes", "warnings")
+    }
+    if held_out is None:
+        return about | {"classes": [{"name": name} for name in model.classes.names]}
+    return held_out | about | {"held_out": True, "notes": model.summary["notes"] + held_out["notes"]}

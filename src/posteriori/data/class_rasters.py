@@ -1,0 +1,88 @@
+"""Rasters whose values are classes: finished maps, label rasters and masks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.errors import InputError
+from posteriori.io.image.masks import MaskKey
+from posteriori.io.raster.layers import Layer
+from posteriori.io.raster.legend import Legend
+from posteriori.model import Classes
+
+NO_VALUE = -(2**31)  # in place of a float that is no class id
+
+
+@dataclass(frozen=True)
+class ClassRaster:
+    """A layer of class ids.
+
+    Attributes
+    ----------
+    remedy
+        What to do if it turns out to hold measurements.
+    key
+        For a picture, what its colours mean.
+    blank
+        The values that mark no class, besides nodata.
+    text
+        Whether its ids only number some names.
+    """
+
+    layer: Layer
+    remedy: str
+    key: MaskKey | None = None
+    blank: tuple[float, ...] = ()
+    text: bool = False
+
+    def __post_init__(self) -> None:
+        if self.key is None and len(self.layer.indexes) > 1:
+            raise InputError(
+                f"'{self.layer.path}' has {len(self.layer.indexes)} bands, not one of classes. {self.remedy}"
+            )
+
+    @property
+    def legend(self) -> Legend:
+        return self.layer.legend if self.key is None else self.key.legend
+
+    def read(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's value as a whole number, and whether it has one."""
+        if self.key is not None:
+            values, known = self.key.read(self.layer, window)
+        else:
+            (values,), known = self.layer.read_raw(window)
+        for blank in self.blank:
+            known = known & (values != (blank if blank % 1 else int(blank)))
+        if values.dtype.kind == "f":
+            values = np.where(known, values, NO_VALUE)
+            if (odd := (values != np.rint(values)) | (np.abs(values) > 2**53)).any():
+                raise InputError(
+                    f"'{self.layer.path}' holds measurements, such as {values[odd][0]:g}, not class ids. {self.remedy}"
+                )
+        return values if values.dtype.kind in "iu" else values.astype(np.int64), known
+
+    def ids(self) -> np.ndarray:
+        """The class ids that occur, in rising order."""
+        if self.key is not None:
+            return np.setdiff1d(self.key.ids, self.blank)
+        ids, grid = np.empty(0, np.int64), self.layer.target or self.layer.grid
+        for values, known in map(self.read, grid.label_windows()):
+            ids = np.union1d(ids, np.unique(values[known]).astype(np.int64))
+            Classes.check_count(max(len(ids), 1))
+        return ids
+
+    def classes(self, ids: np.ndarray) -> Classes:
+        """The classes with these ids, under the names and colours that the raster gives them."""
+        return replace(Classes.of(ids.tolist(), self.legend.names, self.legend.colors), text=self.text)
+
+
+def open_maps(layers: Callable[[], Iterable[Layer]], remedy: str) -> Iterator[ClassRaster]:
+    """Finished maps with the same classes. Pictures from other programs are read as masks are."""
+    first = next(iter(layers()))
+    key = MaskKey(layers()) if first.is_picture else None
+    for layer in layers():
+        if layer.legend != first.legend:
+            raise InputError(f"'{layer.path}' has other classes than the first map. Assess it apart.")
+        yield ClassRaster(layer, remedy, key)

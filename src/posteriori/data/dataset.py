@@ -1,0 +1,205 @@
+"""What every kind of input offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from posteriori.data.options import LabelOptions, ReadOptions, Source, as_list, split_mask
+from posteriori.errors import InputError
+from posteriori.io.raster.grid import Grid
+from posteriori.model import Classes, Features, Model
+from posteriori.spatial.block import Block
+from posteriori.spatial.context import Context
+from posteriori.threads import Workers
+
+Piece = Any  # where a block lies: a window of an image, or a batch of a table's rows
+Reader = Callable[[Piece], Block]
+
+ROW_OPTIONS = frozenset({"classes", "group", "missing", "check_units", "rejected_label", "novel_label"})
+PIXEL_OPTIONS = ROW_OPTIONS | {
+    *("bands", "mask", "nodata", "resolution", "window_size", "priors", "overlay", "cog", "measure"),
+    *("labels", "class_field", "layer", "unlabelled", "features", "scales", "normalize", "smooth"),
+}
+
+
+class Part(ABC):
+    """A scene, an image, an array or a table.
+
+    Attributes
+    ----------
+    case
+        What it holds: "pixel" or "row".
+    grid
+        None for a table.
+    features
+        Its bands or columns, in the order of a block's.
+    precision
+        The dtype in which its probabilities are given.
+    """
+
+    name: str
+    case: str
+    grid: Grid | None
+    features: Features
+    precision: type
+
+    @abstractmethod
+    def pieces(self, context: Context) -> Iterable[Piece]:
+        """Where its blocks lie, in order."""
+
+    @abstractmethod
+    def reader(self, context: Context) -> Reader:
+        """What reads a block, with all that a context needs. It can be called from any thread, and pickled."""
+
+    @abstractmethod
+    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+        """The block of a row, counted from 1, or of a pixel."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What was resampled, skipped or assumed, once it has been read."""
+
+    def check(self, model: Model) -> None:
+        """Refuse it if the model cannot classify it."""
+        model.require_no_neighbours()
+
+
+class Truth(NamedTuple):
+    """The labels of a block.
+
+    Attributes
+    ----------
+    ids, known
+        Each case's class id, and whether it has one.
+    groups
+        The number of each case's group, or one number for all. None if each case stands alone.
+    contested
+        How many pixels have no class because different classes overlap there.
+    """
+
+    ids: np.ndarray
+    known: np.ndarray
+    groups: np.ndarray | None
+    contested: int = 0
+
+
+class Labels(ABC):
+    """The labels of a part.
+
+    Attributes
+    ----------
+    group
+        What an independent group is: "polygon", "image" and so on.
+    drawn
+        Whether they were drawn as areas, rather than sampled.
+    in_pixels
+        Whether they are outlines in the pixels of an image, as QuPath writes them.
+    target
+        The column of a table that holds them.
+    """
+
+    classes: Classes
+    group: str
+    drawn = False
+    in_pixels = False
+    target: str | None = None
+    warnings: Sequence[str] = ()
+
+    @abstractmethod
+    def pieces(self) -> Iterable[Piece]:
+        """Where the blocks lie in which they are read."""
+
+    @abstractmethod
+    def read(self, piece: Piece) -> Truth | None:
+        """None if no case there has a label."""
+
+    @abstractmethod
+    def notes(self, used: np.ndarray, contested: int) -> list[str]:
+        """What was left out or repaired, given the groups that had usable cases and the contested pixels."""
+
+    def classes_among(self, ids: np.ndarray) -> Classes:
+        """The classes, for one who has already read all the ids."""
+        return self.classes
+
+
+class Dataset(ABC):
+    """An input, as one part or several. Nothing is opened until its parts are asked for.
+
+    Attributes
+    ----------
+    kind
+        What messages call it.
+    supports
+        The options that apply to it.
+    model
+        If given, the parts have its bands or columns.
+    is_folder
+        Whether its parts are named images, which each get outputs of their own.
+    is_table
+        Whether it has named columns, and no grid.
+    in_memory
+        Whether `wrap` can give a result in the form of the input.
+    """
+
+    kind: ClassVar[str]
+    supports: frozenset[str]
+    is_folder = False
+    is_table = False
+    in_memory = False
+
+    def __init__(self, inputs: Source, options: ReadOptions, model: Model | None) -> None:
+        self.inputs, self.options, self.model = inputs, options, model
+
+    @abstractmethod
+    def parts(self) -> Sequence[Part]: ...
+
+    @abstractmethod
+    def labelled_parts(self, options: LabelOptions) -> Sequence[tuple[Part, Labels]]:
+        """Each part with its labels. All have the same features and classes."""
+
+    def wrap(self, results: list[dict[str, Any]], rejected: str | int | None, novel: str | int | None) -> Any:
+        """The layers of each part, in the form that the data came in. A frame labels abstentions as given."""
+        raise NotImplementedError
+
+    def workers(self, usual: Workers) -> Workers:
+        """What reads its labelled blocks."""
+        return usual
+
+    def sources(self) -> list[Source]:
+        """All that is read, which no output may replace."""
+        return [
+            *as_list(self.inputs),
+            self.options.priors,
+            *(split_mask(mask)[0] for mask in as_list(self.options.mask)),
+        ]
+
+    def only_part(self, purpose: str) -> Part:
+        if self.is_folder or len(parts := self.parts()) > 1:
+            raise InputError(f"{purpose} takes one scene, image or table, not several. Give just one.")
+        return parts[0]
+
+    def check(self, **options: Any) -> None:
+        """Refuse any of these options that is given and does not apply."""
+        for name, value in options.items():
+            given = not (value is None or value is False or (isinstance(value, list | tuple) and not value))
+            if given and name not in self.supports:
+                what = "A raster of --priors" if name == "priors" else f"--{name.replace('_', '-')}"
+                raise InputError(f"{what} does not apply to {self.kind}. Leave it out.{_HINTS.get(name, '')}")
+
+
+_HINTS = {
+    "labels": " A table takes its classes from --target.",
+    "target": " Pixels take their classes from --labels.",
+    "format": " It is for a folder of images. For one file, the output's suffix picks the form.",
+    "scheduler": " A lazy array runs where it is computed.",
+    **dict.fromkeys(
+        ("features", "scales", "normalize", "smooth"), " Spatial context needs pixels with neighbours."
+    ),
+}
+
+
+def image_names(parts: Sequence[tuple[Part, Labels]]) -> list[str]:
+    """The names of some labelled parts, if they are the images of a folder."""
+    return getattr(parts, "names", [])

@@ -1,0 +1,60 @@
+"""Recognising labels that a model was trained on, from a few hashes rather than the data."""
+
+import math
+
+import numpy as np
+
+from posteriori.densities import Rows
+
+KEPT = 256
+SMALL_GROUP = 5  # rows; a smaller group of pixels may recur by chance
+
+
+class Fingerprints:
+    """The lowest hashes of some labelled data. Low hashes are a fair sample of any data, and they merge."""
+
+    def __init__(self, hashes: np.ndarray | None = None) -> None:
+        hashes = np.empty(0, np.uint64) if hashes is None else hashes
+        self._lowest = np.partition(hashes, 4 * KEPT)[: 4 * KEPT].copy() if len(hashes) > 4 * KEPT else hashes
+
+    @classmethod
+    def of(cls, rows: Rows, by_group: bool) -> "Fingerprints":
+        """Pixels are hashed by group, since single ones recur. Rows of a table are known however they are grouped."""
+        return cls(_hashes(rows, by_group) if isinstance(rows.X, np.ndarray) else None)
+
+    def __add__(self, other: "Fingerprints") -> "Fingerprints":
+        return Fingerprints(np.concatenate([self._lowest, other._lowest]))
+
+    @property
+    def record(self) -> str:
+        """The hashes that occur once. Rows that repeat within the data would also recur in new data."""
+        return " ".join(f"{each:x}" for each in self._singles()[:KEPT])
+
+    def overlap(self, record: str) -> bool:
+        """Whether many of these groups are among those of a record."""
+        known = np.array([int(each, 16) for each in record.split()], np.uint64)
+        n = min(int((self._lowest <= known.max(initial=0)).sum()), len(known))
+        shared = np.isin(self._singles(), known).sum()
+        # Among few possible rows, one that came once comes just once again with a chance of up to 1/e.
+        by_chance = n / math.e + 1.5 * n**0.5
+        return bool(n and shared >= min(3, len(known)) and shared >= min(n, by_chance))
+
+    def _singles(self) -> np.ndarray:
+        hashes, counts = np.unique(self._lowest, return_counts=True)
+        return hashes[counts == 1]
+
+
+def _hashes(rows: Rows, by_group: bool) -> np.ndarray:
+    mixers = np.random.default_rng(0).integers(2**63, size=rows.X.shape[1], dtype=np.uint64) * 2 + 1
+    with np.errstate(over="ignore"):
+        hashes = (rows.X.astype(np.float32) + 0).view(np.uint32) @ mixers
+    hashes = (hashes ^ (hashes >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
+    if (
+        by_group
+        and rows.groups is not None
+        and len(rows) >= SMALL_GROUP * len(groups := np.unique(rows.groups))
+    ):
+        sums = np.zeros(len(groups), np.uint64)
+        np.add.at(sums, np.searchsorted(groups, rows.groups), hashes)
+        hashes = sums
+    return hashes >> 16

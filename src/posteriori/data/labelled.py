@@ -1,0 +1,230 @@
+"""Labelled data that can be read more than once, a block at a time, under any context."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth
+from posteriori.data.fingerprints import Fingerprints
+from posteriori.decisions.applying import Outputs
+from posteriori.densities import Rows, Sample
+from posteriori.model import Classes, Features, Model
+from posteriori.model.summary import Summary
+from posteriori.progress import tracked
+from posteriori.spatial.block import Block
+from posteriori.spatial.context import Context
+from posteriori.threads import Result, Workers
+
+Statistics = TypeVar("Statistics")
+
+
+class LabelledBlock(NamedTuple):
+    """A block whose chosen cases have labels. `y` are positions among the classes."""
+
+    block: Block
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    image: int = 0
+
+    def where(self, kept: np.ndarray) -> "LabelledBlock":
+        places = np.flatnonzero(kept)
+        chosen = places if self.block.chosen is None else np.asarray(self.block.chosen)[places]
+        block = self.block._replace(chosen=chosen)
+        return LabelledBlock(block, self.y[kept], self.weights[kept], self.groups[kept], self.image)
+
+
+class Predicted(NamedTuple):
+    """Some cases with their true classes and what was made of them: what calibration and assessment read.
+
+    Attributes
+    ----------
+    outcomes
+        The position of each case's class or, after the classes, of one of `NO_CLASS`. None for cases
+        that were counted before, and now bring their probabilities.
+    weights
+        Like cases may come as one, with their count.
+    probabilities
+        The posteriors, with a row for each class.
+    """
+
+    y: np.ndarray
+    outcomes: np.ndarray | None
+    groups: np.ndarray
+    weights: np.ndarray
+    image: int = 0
+    probabilities: np.ndarray | None = None
+    ratios: np.ndarray | None = None
+
+
+class Task(NamedTuple):
+    """A labelled block that is yet to be read. `first` numbers its cases, where they have no groups."""
+
+    reader: Reader
+    piece: Piece
+    truth: Truth
+    image: int
+    first: int
+
+
+@dataclass(frozen=True)
+class LabelledParts:
+    """Parts with their labels. `ids` are the labels' class ids in rising order, and `places` their classes."""
+
+    parts: Sequence[tuple[Part, Labels]]
+    ids: np.ndarray
+    places: np.ndarray
+
+    def tasks(self, context: Context) -> Iterator[Task]:
+        several, done = len(self.parts) > 1, 0
+        for image, (part, labels) in enumerate(
+            tracked(self.parts, "Reading images") if several else self.parts
+        ):
+            reader = part.reader(context)
+            for piece in labels.pieces() if several else tracked(labels.pieces(), "Reading labels"):
+                if (truth := labels.read(piece)) is not None:
+                    yield Task(reader, piece, truth, image, done)
+                    done += int(np.count_nonzero(truth.known))
+
+
+def read_task(task: Task, ids: np.ndarray, places: np.ndarray) -> LabelledBlock:
+    """The block, with the labelled cases that are not nodata as its chosen ones."""
+    block, truth = task.reader(task.piece), task.truth
+    usable = (
+        truth.known.ravel() if block.valid is None else truth.known.ravel() & block.in_window(block.valid)
+    )
+    chosen = slice(None) if usable.all() else np.flatnonzero(usable)
+    y = places[np.searchsorted(ids, truth.ids.ravel()[chosen])]
+    if truth.groups is None:
+        groups = np.arange(task.first, task.first + len(y))
+    else:
+        groups = np.broadcast_to(truth.groups, truth.known.shape).ravel()[chosen]
+    block = block._replace(chosen=None if isinstance(chosen, slice) else chosen)
+    return LabelledBlock(block, y, np.ones(len(y)), groups, task.image)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labelled:
+    """Cases with classes, and what is known of them.
+
+    Attributes
+    ----------
+    context
+        That under which `features` and `total` see the cases.
+    case, group
+        What a case is, "pixel" or "row", and what is held out whole: "polygon", "image" and so on.
+    drawn
+        The labels were drawn where it suited, so their shares say nothing about the priors.
+    pictures, images
+        Whether the cases are from photographs or slides, and the names of a folder's images.
+    summary
+        What the training summary is to say of the data.
+    lost
+        How many labelled cases of each class were nodata or masked.
+    memory
+        The cases without their neighbours, if they were kept.
+    filters
+        Each holds some groups, and says whether those or all the others are wanted.
+    """
+
+    bands: Features
+    classes: Classes
+    context: Context = field(default_factory=Context)
+    case: str = "row"
+    group: str = "row"
+    drawn: bool = False
+    pictures: bool = False
+    images: Sequence[str] = ()
+    summary: Summary = field(default_factory=lambda: Summary(notes=[], warnings=[]))
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    lost: np.ndarray | None = None
+    source: LabelledParts | None = None
+    memory: Sequence[LabelledBlock] | None = None
+    workers: Workers = field(default_factory=lambda: Workers(1))
+    filters: tuple[tuple[np.ndarray, bool], ...] = ()
+
+    @classmethod
+    def of(cls, rows: Rows, features: Features, classes: Classes) -> Self:
+        """Rows that are in memory."""
+        groups = np.arange(len(rows)) if rows.groups is None else rows.groups
+        block = LabelledBlock(Block(rows.X), rows.y, rows.weights, groups)
+        return cls(
+            bands=features, classes=classes, group="row" if rows.groups is None else "group", memory=[block]
+        )
+
+    @property
+    def features(self) -> Features:
+        return self.bands.under(self.context) if self.context.steps else self.bands
+
+    def under(self, context: Context) -> Self:
+        return replace(self, context=context)
+
+    def part(self, groups: np.ndarray, *, inside: bool) -> Self:
+        """The cases of some groups, or of all the others."""
+        return replace(self, filters=(*self.filters, (groups, inside)))
+
+    def map(self, work: Callable[[LabelledBlock], Result], context: Context) -> Iterator[Result]:
+        """Work on each block, in order. The blocks hold bands, with the halo that the context needs."""
+        filtered = partial(_filtered, work, self.filters)
+        if self.source is None or (self.memory is not None and not context.spatial):
+            return self.workers.map(filtered, self.memory or ())
+        reading = partial(_after_reading, filtered, self.source.ids, self.source.places)
+        return self.workers.map(reading, self.source.tasks(context))
+
+    def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
+        """The sum of the blocks' statistics."""
+        context, classes = replace(self.context, smooth=0), len(self.classes)
+        parts = self.map(partial(_summarize, summarize, context, classes, self.group != "row"), context)
+        first = next(parts, None)
+        if first is None:
+            return summarize(
+                Rows(np.empty((0, len(self.features)), np.uint8), np.empty(0, int), np.empty(0), classes)
+            )
+        return reduce(operator.add, parts, first)
+
+    def sample(self) -> Sample:
+        """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
+        capacity = int(np.clip(8e6 / len(self.classes) / len(self.bands), 1000, 20_000))
+        return self.total(partial(Sample.of, capacity=capacity))
+
+    def predicted(self, model: Model, outputs: Outputs) -> Iterator[Predicted]:
+        """What a model makes of each block, exactly as in `classify`."""
+        return self.map(partial(predict_labelled, model, outputs), model.context)
+
+
+def predict_labelled(model: Model, outputs: Outputs, labelled: LabelledBlock) -> Predicted:
+    outcomes, probabilities, ratios = model.predict_block(labelled.block, outputs)
+    return Predicted(
+        labelled.y, outcomes, labelled.groups, labelled.weights, labelled.image, probabilities, ratios
+    )
+
+
+def _after_reading(
+    work: Callable[[LabelledBlock], Result], ids: np.ndarray, places: np.ndarray, task: Task
+) -> Result:
+    return work(read_task(task, ids, places))
+
+
+def _filtered(
+    work: Callable[[LabelledBlock], Result],
+    filters: Sequence[tuple[np.ndarray, bool]],
+    labelled: LabelledBlock,
+) -> Result:
+    for groups, inside in filters:
+        labelled = labelled.where(np.isin(labelled.groups, groups) == inside)
+    return work(labelled)
+
+
+def _summarize(
+    summarize: Callable[[Rows], Statistics],
+    context: Context,
+    classes: int,
+    grouped: bool,
+    labelled: LabelledBlock,
+) -> Statistics:
+    X = context.add_features(labelled.block).cases().rows
+    return summarize(Rows(X, labelled.y, labelled.weights, classes, labelled.groups if grouped else None))

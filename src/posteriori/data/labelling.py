@@ -1,0 +1,141 @@
+"""Laying labels on a dataset. One pass counts them, so that all that is known of them is known from the start."""
+
+import os
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.data.dataset import Dataset, Labels, Part, image_names
+from posteriori.data.fingerprints import Fingerprints
+from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task, read_task
+from posteriori.data.options import LabelOptions
+from posteriori.data.scenes import Scene
+from posteriori.densities import Rows
+from posteriori.errors import InputError, counted
+from posteriori.model.matching import Matched, match_classes
+from posteriori.model.summary import Summary
+from posteriori.spatial.block import Block
+from posteriori.spatial.context import Context
+from posteriori.threads import Workers
+
+MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
+REMEMBERED_BYTES = 220e6
+
+
+class _Count(NamedTuple):
+    """What one block shows. `members` has a number for each pair of group and class."""
+
+    members: np.ndarray
+    lost: np.ndarray
+    contested: int
+    wholly_labelled: bool
+    fingerprints: Fingerprints
+    cases: LabelledBlock | None
+
+
+def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: bool = False) -> Labelled:
+    """The labelled cases of a dataset. With a model, their classes are its own, followed by any others.
+
+    With `remember`, cases that fit in a little memory are not read again.
+    """
+    parts = data.labelled_parts(options)
+    part, labels = parts[0]
+    _check(part, data, options)
+    if data.model is None:
+        matched = Matched(labels.classes.renamed(options.names), np.arange(len(labels.classes)), [], [])
+    else:
+        matched = match_classes(data.model.classes, labels.classes, options.names, "model")
+    order, classes = np.argsort(labels.classes.ids), len(matched.classes)
+    source = LabelledParts(parts, np.array(labels.classes.ids)[order], matched.places[order])
+    own_workers = data.workers(workers)
+    remember = remember and own_workers is workers  # lazy chunks stay where they lie
+
+    members, lost, contested = [np.empty(0, np.int64)], np.zeros(classes, np.int64), 0
+    wholly_labelled, fingerprints, memory, size = True, Fingerprints(), [], 0
+    count = partial(_count, source.ids, source.places, classes, part.case, remember)
+    for each in own_workers.map(count, source.tasks(Context())):
+        members.append(each.members)
+        lost += each.lost
+        contested += each.contested
+        wholly_labelled &= each.wholly_labelled
+        fingerprints += each.fingerprints
+        if each.cases is not None:
+            size += each.cases.block.rows.nbytes + 24 * len(each.cases.y)
+            memory.append(each.cases)
+        if size > REMEMBERED_BYTES:
+            memory.clear()
+    groups, y = np.divmod(np.unique(np.concatenate(members)), classes)
+
+    notes = part.notes() + labels.notes(groups, contested) + matched.notes
+    if lost.any():
+        notes.append(f"{counted(lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
+    summary = Summary(notes=notes, warnings=[*labels.warnings, *matched.warnings])
+    if labels.group != "row":
+        summary["units"] = np.bincount(y, minlength=classes).tolist()
+    if labels.target is not None:
+        summary["target"] = labels.target
+    if isinstance(part, Scene):
+        summary["source_bands"] = part.source_bands
+    # Masks that cover all of their images show how common each class is. Outlines never do.
+    outlines = labels.group in ("polygon", "line", "group")
+    drawn = labels.drawn and (outlines or not wholly_labelled or any(_skips_pixels(*pair) for pair in parts))
+    return Labelled(
+        bands=part.features,
+        classes=matched.classes,
+        context=Context(resolution=part.microns if isinstance(part, Scene) else None),
+        case=part.case,
+        group=labels.group,
+        drawn=drawn,
+        pictures=data.is_folder or (isinstance(part, Scene) and part.is_picture),
+        images=image_names(parts),
+        summary=summary,
+        fingerprints=fingerprints,
+        lost=lost,
+        source=source,
+        memory=memory if remember and size <= REMEMBERED_BYTES else None,
+        workers=own_workers,
+    )
+
+
+def _check(part: Part, data: Dataset, options: LabelOptions) -> None:
+    if data.model is not None:
+        part.check(data.model)
+    if not isinstance(part, Scene) or part.case == "row":
+        return
+    if len(part.bands) > MOST_BANDS:
+        raise InputError(
+            f"There are {len(part.bands):,} bands, and the limit is {MOST_BANDS:,}. Choose some with --bands."
+        )
+    # A wildcard easily catches the label raster, and a model that sees the answer looks perfect.
+    files = {os.path.realpath(band.layer.path) for band in part.bands}
+    if isinstance(options.labels, str | os.PathLike) and os.path.realpath(options.labels) in files:
+        raise InputError(
+            f"The labels '{options.labels}' are also among the bands. Leave them out of the inputs."
+        )
+
+
+def _count(
+    ids: np.ndarray, places: np.ndarray, classes: int, case: str, remember: bool, task: Task
+) -> _Count:
+    labelled, truth = read_task(task, ids, places), task.truth
+    block, y, weights, groups, _ = labelled
+    keys = np.empty(0, np.int64) if truth.groups is None else groups * classes + y
+    valid = np.ones(truth.known.size, bool) if block.valid is None else block.valid
+    lost = places[np.searchsorted(ids, truth.ids.ravel()[truth.known.ravel() & ~valid])]
+    cases = Block(block.cases().rows)
+    return _Count(
+        members=np.unique(keys[np.diff(keys, prepend=-1) != 0]),
+        lost=np.bincount(lost, minlength=classes),
+        contested=truth.contested,
+        wholly_labelled=len(y) == np.count_nonzero(valid),
+        fingerprints=Fingerprints.of(Rows(cases.rows, y, weights, classes, groups), by_group=case == "pixel"),
+        cases=labelled._replace(block=cases) if remember else None,
+    )
+
+
+def _skips_pixels(part: Part, labels: Labels) -> bool:
+    """Whether any window has pixels but no labels at all."""
+    reader = part.reader(Context())
+    blocks = (reader(piece) for piece in labels.pieces() if labels.read(piece) is None)
+    return any(block.valid is None or block.valid.any() for block in blocks)

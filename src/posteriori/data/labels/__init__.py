@@ -1,0 +1,1 @@
+"""The class and the independent group of each labelled case."""

@@ -1,0 +1,111 @@
+"""Pairing the images of a folder with their masks and their patients, by name."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from posteriori.atomic import PathName
+from posteriori.data.options import Source
+from posteriori.errors import InputError, listing, near_path
+from posteriori.io.formats import GEOJSON, IMAGES, is_frame, suffix
+from posteriori.model.classes import canonical
+
+MASK_WORDS = r"masks?|seg(mentations?)?|labels?|gt|ground[ _-]?truth|annotations?|anno"
+
+
+def list_images(folder: PathName) -> list[Path]:
+    return _files(folder, IMAGES, "images")
+
+
+def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], list[Path], list[Path]]:
+    """The images, the mask of each, and the masks that have no image. Both may lie in one folder."""
+    images, files = list_images(folder), _files(masks, IMAGES + GEOJSON, "masks")
+    if Path(folder).samefile(masks):
+        files = [path for path in files if suffix(path) in GEOJSON or _bare(path) != _stem(path)]
+        images = [path for path in images if path not in files] or images
+    paired = _pair(images, files, masks)
+    return images, paired, sorted(set(files) - set(paired))
+
+
+def _files(folder: PathName, suffixes: Sequence[str], what: str) -> list[Path]:
+    if not Path(folder).is_dir():
+        raise InputError(
+            f"'{folder}' is not a folder.{near_path(folder)} Give the folder that holds the {what}."
+        )
+    shown = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
+    if files := sorted((p for p in shown if suffix(p) in suffixes and p.is_file()), key=lambda p: p.name):
+        return files
+    raise InputError(
+        f"'{folder}' holds no {what} ({', '.join(suffixes)}). Subfolders are not searched, so give the "
+        "folder that holds the files."
+    )
+
+
+def _stem(path: PathName) -> str:
+    """A file's name without its endings: "x.ome.tif" and "x.svs.geojson" are both "x"."""
+    name = canonical(re.split(r"[/\\]", str(path))[-1])
+    while suffix(name) in (*IMAGES, *GEOJSON, ".ome"):
+        name = Path(name).stem
+    return name
+
+
+def _bare(mask: Path) -> str:
+    return re.sub(rf"[ _.-]+({MASK_WORDS})$|^({MASK_WORDS})[ _.-]+", "", _stem(mask))
+
+
+def _pair(images: list[Path], masks: list[Path], folder: PathName) -> list[Path]:
+    by_stem, by_bare = dict[str, list[Path]](), dict[str, list[Path]]()
+    for mask in masks:
+        by_stem.setdefault(_stem(mask), []).append(mask)
+        by_bare.setdefault(_bare(mask), []).append(mask)
+    found = {image: by_stem.get(_stem(image)) or by_bare.get(_stem(image), []) for image in images}
+    if alone := [image.name for image, own in found.items() if not own]:
+        raise InputError(
+            f"'{folder}' has no mask for {listing(alone)}. Name each mask like its image, as "
+            f"'{Path(alone[0]).stem}.png' or '{Path(alone[0]).stem}_mask.png', or move those images away."
+        )
+    owners = dict[Path, Path]()
+    for image, own in found.items():
+        if len(own) > 1:
+            raise InputError(f"'{image.name}' has several masks ({listing(m.name for m in own)}). Keep one.")
+        if (other := owners.setdefault(own[0], image)) != image:
+            raise InputError(f"'{other.name}' and '{image.name}' would share a mask. Rename or remove one.")
+    return list(owners)
+
+
+def patients_of(source: Source, images: list[Path]) -> list[int]:
+    """The number of each image's patient. The column of images is the one that holds their names."""
+    from posteriori.io.table.frames import Frame, columns_of
+    from posteriori.io.table.readers import open_table
+
+    if not (is_frame(source) or (isinstance(source, str | PathLike) and Path(source).is_file())):
+        raise InputError(
+            f"There is no table '{source}'.{near_path(source)} "
+            "For images, --group takes a table of images and patients."
+        )
+    table = Frame(columns_of(source)) if is_frame(source) else open_table(source)
+    path, stems = table.path, [_stem(image) for image in images]
+    batches = list(table.batches())
+    columns = {name: [cell for batch in batches for cell in batch.text(name)] for name in table.columns}
+    keys = {name: [cell and _stem(cell) for cell in cells] for name, cells in columns.items()}
+    named = max(keys, key=lambda name: (len(set(keys[name]) & set(stems)), "patient" not in canonical(name)))
+    others = [name for name in columns if name != named]
+    likely = [
+        name for name in others if re.fullmatch(r"(patient|subject|case|group)([ _]?id)?", canonical(name))
+    ]
+    if len(likely := likely or others) != 1:
+        raise InputError(
+            f"'{path}' needs a column of images and one named 'patient'. It has {listing(table.columns)}."
+        )
+    patients = dict[str, str]()
+    for stem, patient in zip(keys[named], columns[likely[0]], strict=True):
+        if stem and patient and patients.setdefault(stem, canonical(patient)) != canonical(patient):
+            raise InputError(f"'{path}' gives two patients for the image '{stem}'. Keep one row.")
+    if missing := [image.name for image, stem in zip(images, stems, strict=True) if stem not in patients]:
+        raise InputError(
+            f"'{path}' gives no patient for {listing(missing)}. Give each a row, below a header."
+        )
+    return np.unique([patients[stem] for stem in stems], return_inverse=True)[1].tolist()

@@ -1,0 +1,214 @@
+"""A raster of class ids. Its groups are connected patches, as polygons would be, or else square blocks."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.data.class_rasters import NO_VALUE, ClassRaster
+from posteriori.data.dataset import Labels, Truth
+from posteriori.data.labels.names import class_key
+from posteriori.data.options import LabelOptions, Source
+from posteriori.errors import InputError
+from posteriori.io.formats import is_lazy
+from posteriori.io.image.masks import MaskKey, align_mask
+from posteriori.io.raster.arrays import array_layer
+from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.layers import Layer
+from posteriori.io.raster.legend import Legend
+from posteriori.model import Classes
+
+BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at least so many pixels
+GLANCES = 24  # windows that tell whether most of a raster is labelled
+MOST_PATCHES = 500_000  # each is remembered, so more would let memory grow with the scene
+REMEDY = "Give whole numbers in one band, and check that the scene and the labels have not changed places."
+
+
+def label_raster(
+    layer: Layer, grid: Grid, downsample: float, options: LabelOptions
+) -> tuple[ClassRaster, list[str]]:
+    """A layer as the labels of one scene or image, with notes on how it is read."""
+    if layer.is_picture:
+        key = MaskKey([align_mask(layer, grid, downsample)])
+        # Black marks no class among scribbles, unless something else does or there would be one class alone.
+        return with_blanks(ClassRaster(layer, REMEDY, key), options, not key.transparent and len(key.ids) > 2)
+    raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, 0 not in layer.legend.names)
+    return raster, ["The labels were resampled to the scene's grid.", *notes] if layer.align(grid) else notes
+
+
+def with_blanks(
+    raster: ClassRaster, options: LabelOptions, zero_is_blank: bool
+) -> tuple[ClassRaster, list[str]]:
+    """The raster with the value that marks no class. Unless the user says otherwise, that is 0 or none."""
+    key, notes = raster.key, list[str]()
+    if options.unlabelled is None:
+        blank = [0.0] if zero_is_blank and not options.names.keys() & {"0", "#000000"} else []
+    else:
+        try:
+            blank = [] if options.all_labelled else [float(options.unlabelled)]
+        except ValueError:
+            raise InputError(f"--unlabelled takes a number or 'none', not '{options.unlabelled}'.") from None
+    if key and key.transparent:
+        notes.append("Transparent or nodata pixels of a mask are unlabelled.")
+    if blank:
+        notes.append(f"The value {blank[0]:g} means unlabelled; --unlabelled none makes it a class.")
+    elif key and 0 in key.ids:
+        notes.append("The value 0 is a class; --unlabelled 0 makes it mean unlabelled.")
+    return replace(raster, blank=(*blank, *raster.legend.special.values())), notes + (
+        key.notes if key else []
+    )
+
+
+def label_arrays(labels: Source, options: LabelOptions, pixels: bool) -> tuple[list[ClassRaster], list[str]]:
+    """An array of numbers or names as a raster for each image that it holds, with notes."""
+    labels = labels if hasattr(labels, "dims") or is_lazy(labels) else np.asanyarray(labels)
+    stack = list(np.ndindex(labels.shape[:-2]))
+    if labels.dtype.kind in "iuf":
+        layers = [array_layer(labels[image]) for image in stack]
+        found = [
+            with_blanks(ClassRaster(each, REMEDY), options, pixels and 0 not in each.legend.names)
+            for each in layers
+        ]
+        return [raster for raster, _ in found], found[0][1]
+    values = labels if isinstance(labels, np.ndarray) else np.asarray(labels)
+    cells = values.ravel().tolist()
+    unlabelled = None if options.unlabelled is None or options.all_labelled else str(options.unlabelled)
+    key = class_key(cell for cell in cells if str(cell) != unlabelled)
+    ids, known = key.look_up(cells)
+    ids = np.where(known, ids, NO_VALUE).reshape(labels.shape)
+    layers = [array_layer(ids[image]) for image in stack]
+    for layer in layers:
+        layer.nodata, layer.legend = [NO_VALUE], Legend.of(key.classes)._replace(special={})
+    return [ClassRaster(layer, REMEDY, text=key.classes.text) for layer in layers], key.notes
+
+
+def raster_labels(raster: ClassRaster, grid: Grid, notes: list[str]) -> "RasterLabels":
+    return (BlockLabels if suits_blocks(raster, grid) else PatchLabels)(raster, grid, notes)
+
+
+def suits_blocks(raster: ClassRaster, grid: Grid) -> bool:
+    """Whether most of it is labelled, or its patches are too many to be groups."""
+    windows = grid.label_windows()
+    chosen = np.random.default_rng(0).permutation(len(windows))[:GLANCES]
+    pixels = covered = corners = 0
+    for values, labelled in (raster.read(windows[i]) for i in sorted(chosen)):
+        # Each patch has a pixel that it continues neither above nor to the left.
+        own = values[1:, 1:]
+        corner = labelled[1:, 1:] & (own != values[:-1, 1:]) & (own != values[1:, :-1])
+        pixels, covered = pixels + labelled.size, covered + int(np.count_nonzero(labelled))
+        corners += int(np.count_nonzero(corner))
+    return 2 * covered > pixels or corners * len(windows) > MOST_PATCHES * len(chosen)
+
+
+class RasterLabels(Labels):
+    """Along a single row of cases, `groups` may number the group of each. Otherwise each stands alone."""
+
+    def __init__(
+        self, raster: ClassRaster, grid: Grid, notes: list[str], groups: np.ndarray | None = None
+    ) -> None:
+        self._raster, self._grid, self._notes, self._groups = raster, grid, notes, groups
+
+    @property
+    def group(self) -> str:  # type: ignore[override]
+        return "row" if self._groups is None else "group"
+
+    @cached_property
+    def classes(self) -> Classes:  # type: ignore[override]
+        return self._raster.classes(self._raster.ids())
+
+    def classes_among(self, ids: np.ndarray) -> Classes:
+        return self.classes if self._raster.key else self._raster.classes(ids)
+
+    def pieces(self) -> list[Window]:
+        return self._grid.label_windows()
+
+    def read(self, piece: Window) -> Truth | None:
+        ids, known = self._raster.read(piece)
+        return Truth(ids, known, self._groups_in(piece, ids, known)) if known.any() else None
+
+    def _groups_in(self, window: Window, ids: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+        return None if self._groups is None else self._groups[None, window.toslices()[1]]
+
+    def notes(self, used: np.ndarray, contested: int) -> list[str]:
+        return self._notes
+
+
+class BlockLabels(RasterLabels):
+    """Square blocks as groups. Where labels cover all, patches touch, and one may span the scene."""
+
+    group = "block"
+
+    def __init__(self, raster: ClassRaster, grid: Grid, notes: list[str]) -> None:
+        # A power of two, so that blocks and windows share their edges.
+        self._side = max(1 << ((max(grid.shape) - 1) // BLOCKS).bit_length(), LEAST_BLOCK)
+        note = (
+            "The labels cover most of the scene or are scattered, "
+            f"so the units are blocks of {self._side:,} pixels a side."
+        )
+        super().__init__(raster, grid, [*notes, note])
+
+    def _groups_in(self, window: Window, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
+        rows, columns = (np.arange(*span) // self._side for span in window.toranges())
+        if rows[0] == rows[-1] and columns[0] == columns[-1]:
+            return np.array(rows[0] * BLOCKS + columns[0])
+        return rows[:, None] * BLOCKS + columns
+
+
+class PatchLabels(RasterLabels):
+    """Each connected patch of one class as a group."""
+
+    group, drawn = "patch", True
+
+    def __init__(self, raster: ClassRaster, grid: Grid, notes: list[str]) -> None:
+        super().__init__(raster, grid, notes)
+        self._labelled = set[Window]()
+        self.classes = self.classes_among(self._survey())
+
+    def _patches(self, window: Window, values: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+        """Numbers for the patches within a window, which no other window uses."""
+        from scipy import ndimage
+
+        patches = np.zeros(values.shape, np.int64)
+        first = 1 + window.row_off * self._grid.width + window.col_off * window.height
+        for value in np.unique(values[labelled]):
+            members = labelled & (values == value)
+            numbers, count = ndimage.label(members)
+            patches[members] = numbers[members] + (first - 1)
+            first += count
+        return patches
+
+    def _survey(self) -> np.ndarray:
+        """Find the class ids, and join the patches that meet across the windows' edges."""
+        from scipy import sparse
+
+        ids = np.empty(0, np.int64)
+        edges: dict[tuple[int, int, int], tuple[np.ndarray, np.ndarray]] = {}
+        links = [np.empty((2, 0), np.int64)]
+        for window in self.pieces():
+            values, labelled = self._raster.read(window)
+            if not labelled.any():
+                continue
+            ids = np.union1d(ids, np.unique(values[labelled]).astype(np.int64))
+            Classes.check_count(len(ids))
+            self._labelled.add(window)
+            patches, top, left = self._patches(window, values, labelled), window.row_off, window.col_off
+            for axis, beyond in (0, (top + window.height, left)), (1, (top, left + window.width)):
+                if before := edges.pop((axis, top, left), None):
+                    pairs = np.array([before[1], patches.take(0, axis)])
+                    joined = (before[0] == values.take(0, axis)) & pairs.all(axis=0)
+                    links.append(np.unique(pairs[:, joined], axis=1))
+                edges[axis, *beyond] = values.take(-1, axis), patches.take(-1, axis)
+        self._joined, ends = np.unique(np.append(np.hstack(links), [[0], [0]], axis=1), return_inverse=True)
+        graph = sparse.coo_array((np.ones(ends.size // 2), ends.reshape(2, -1)), (len(self._joined),) * 2)
+        parts = sparse.csgraph.connected_components(graph, directed=False)[1]
+        self._whole = self._joined[np.unique(parts, return_index=True)[1]][parts]
+        return ids
+
+    def read(self, piece: Window) -> Truth | None:
+        return super().read(piece) if piece in self._labelled else None
+
+    def _groups_in(self, window: Window, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
+        patches = self._patches(window, ids, known)
+        place = np.searchsorted(self._joined, patches).clip(max=len(self._joined) - 1)
+        return np.where(self._joined[place] == patches, self._whole[place], patches)

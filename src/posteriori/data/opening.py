@@ -1,0 +1,46 @@
+"""The one place that asks what an input is."""
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+
+from posteriori.data.dataset import Dataset
+from posteriori.data.options import ReadOptions, Source, as_list
+from posteriori.errors import InputError
+from posteriori.io.formats import is_array, is_frame, is_table
+from posteriori.model import Model
+
+ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
+
+
+def _is_folder_of_images(inputs: Source) -> bool:
+    """Some rasters are folders too."""
+    if len(inputs) != 1 or not (folder := Path(inputs[0])).is_dir():
+        return False
+    is_zarr = any((folder / marker).exists() for marker in ZARR_MARKERS)
+    return not (is_zarr or folder.suffix.lower() in (".zarr", ".safe", ".gdb"))
+
+
+# The first kind that fits is taken. Its module is imported only then, so that each loads only its own libraries.
+KINDS: list[tuple[Callable[[Source], bool], str]] = [
+    (lambda inputs: is_frame(inputs) or getattr(inputs, "ndim", None) == 1, "tables.FrameData"),
+    (is_array, "arrays.ArrayData"),
+    (lambda inputs: any(map(is_table, inputs)), "tables.TableData"),
+    (_is_folder_of_images, "files.FolderData"),
+    (lambda inputs: True, "files.SceneData"),
+]
+
+
+def open_data(inputs: Source, options: ReadOptions, model: Model | None = None) -> Dataset:
+    """The input as a dataset, with the bands or columns of a model if one is given."""
+    if not (is_frame(inputs) or is_array(inputs)):
+        inputs = as_list(inputs) if isinstance(inputs, str | PathLike | Iterable) else []
+        if not inputs or not all(isinstance(each, str | PathLike) for each in inputs):
+            raise InputError(
+                "There is no input to read. Give a file, one for each band, a folder, an array or a data frame."
+            )
+    module, _, name = next(kind for fits, kind in KINDS if fits(inputs)).rpartition(".")
+    data: Dataset = getattr(import_module(f"posteriori.data.{module}"), name)(inputs, options, model)
+    data.check(**vars(options))
+    return data

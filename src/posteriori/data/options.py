@@ -1,0 +1,75 @@
+"""How an input is read, and where its labels are. The commands' docstrings describe each option."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from posteriori.errors import InputError, parse_pairs, unknown
+from posteriori.io.formats import is_url
+from posteriori.spatial.context import check_resolution
+
+Source = Any  # a path or an address, a list of those, or an array or data frame of any library
+Bands = str | Sequence[int | str]
+ClassNames = str | Mapping[Any, str]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    bands: Bands | None = None
+    mask: Source = None
+    nodata: float | None = None
+    resolution: float | None = None
+    missing: str = "nodata"
+    window_size: int | None = None
+    priors: Source = None  # a raster of them
+    check_units: bool = True
+
+    def __post_init__(self) -> None:
+        check_resolution(self.resolution)
+        if self.missing not in ("nodata", "marginalize"):
+            raise unknown("choice for --missing", self.missing, ["nodata", "marginalize"])
+        if self.window_size is not None and self.window_size < 1:
+            raise InputError(f"The window size must be at least one pixel, not {self.window_size}.")
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    labels: Source = None
+    target: str | None = None
+    ignore: str | Sequence[str] | None = None
+    class_field: str | None = None
+    layer: str | None = None
+    group: Source = None
+    classes: ClassNames | None = None
+    unlabelled: float | str | None = None
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The user's name for each label."""
+        if isinstance(self.classes, str):
+            return parse_pairs(self.classes, "Give pairs such as '1=water,2=forest'.")
+        return {str(label): name for label, name in (self.classes or {}).items()}
+
+    @property
+    def all_labelled(self) -> bool:
+        """Whether the user said that no value means unlabelled."""
+        return isinstance(self.unlabelled, str) and self.unlabelled.lower() == "none"
+
+
+def as_list(given: Source) -> list[Any]:
+    """None, one thing or several, as a list."""
+    if given is None:
+        return []
+    one = isinstance(given, str | PathLike | int) or hasattr(given, "shape") or hasattr(given, "data_vars")
+    return [given] if one else list(given)
+
+
+def split_mask(mask: Source) -> tuple[Source, list[int] | None]:
+    """A mask's source, and any values that follow it, as in "SCL=3,8,9"."""
+    listed = re.fullmatch(r"(.+?) *=( *-?\d+ *(?:, *-?\d+ *)*)", mask) if isinstance(mask, str) else None
+    # The number may belong to an address's query.
+    if listed is None or (is_url(mask) and re.search(r"\?(.*&)?[^=&]*$", listed[1])):
+        return mask, None
+    return listed[1], [int(value) for value in listed[2].split(",")]

@@ -1,0 +1,156 @@
+"""The columns of a table as the features of a model. Files and data frames go by the same rules."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.errors import InputError, counted, listing
+from posteriori.io.table.cells import Batch
+from posteriori.io.table.frames import Frame
+from posteriori.io.table.readers import Table
+from posteriori.model import Classes, Feature, Features
+from posteriori.model.classes import canonical
+from posteriori.progress import tracked
+from posteriori.spatial.block import Block
+from posteriori.threads import Workers
+
+MOST_LEVELS = 1000
+ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
+
+
+class Schema(NamedTuple):
+    """Some features, and the column of a table that holds each."""
+
+    features: Features
+    columns: list[str]
+
+    @classmethod
+    def of(cls, table: Table, features: Features) -> "Schema":
+        """Columns are matched by name, or by place if the model knows no names."""
+        names = table.names.values()
+        if not (features.named or set(features.names) <= set(names)):
+            if len(names) != len(features):
+                raise InputError(
+                    f"The model has no column names, so it needs exactly {counted(len(features), 'column')} in the "
+                    f"order of training, but '{table.path}' has {len(names)}: {listing(names)}."
+                )
+            return cls(features, table.columns)
+        if len(features) > 1 and not {*map(canonical, features.names)} & {*map(canonical, names)}:
+            raise InputError(
+                f"The model was trained on {listing(features.names, 6)}, but '{table.path}' has no column of those "
+                f"names. It has {listing(names, 6)}. Check that the model is the right one."
+            )
+        return cls(features, [table.find(name) for name in features.names])
+
+    def read(self, batch: Batch) -> Block:
+        """Rows of floats. A category is its position; one that is missing or unseen is NaN."""
+        X, unseen = np.empty((len(batch), len(self.features)), order="F"), {}
+        for values, column, feature in zip(X.T, self.columns, self.features, strict=True):
+            if feature.levels is None:
+                values[:] = batch.numbers(column)
+                continue
+            values[:] = batch.positions(
+                column, {canonical(level): k for k, level in enumerate(feature.levels)}
+            )
+            if gaps := int(np.isnan(values).sum()):
+                unseen[column] = gaps - batch.counts(column)[None]
+        return Block(X, unseen=unseen)
+
+
+class FrameSchema(Schema):
+    """For another library's estimator that was fitted on a frame, and so does its own encoding."""
+
+    def read(self, batch: Batch) -> Block:
+        import pandas
+
+        def cells(column: str, feature: Feature) -> np.ndarray:
+            if feature.levels is None:
+                return batch.numbers(column)
+            return np.array([np.nan if cell is None else cell for cell in batch.text(column)], object)
+
+        pairs = zip(self.columns, self.features, strict=True)
+        return Block(pandas.DataFrame({feature.name: cells(column, feature) for column, feature in pairs}))
+
+
+class Survey(NamedTuple):
+    """What one pass over a table shows.
+
+    Attributes
+    ----------
+    known
+        For each column that may be a feature, how many cells are not missing.
+    text
+        Those of the columns that hold categories. Where half the cells are numbers, the words are mistakes.
+    counts
+        For each column of labels, how often each cell occurs.
+    """
+
+    known: dict[str, int]
+    text: list[str]
+    counts: dict[str, Counter[str | None]]
+
+    @classmethod
+    def of(cls, table: Table, columns: Sequence[str], labels: Sequence[str] = ()) -> "Survey":
+        def survey(batch: Batch) -> tuple[np.ndarray, list[Counter[str | None]]]:
+            numerals = np.array([batch.numerals(column) for column in columns], np.int64).reshape(-1, 2)
+            return numerals, [batch.counts(column) for column in labels]
+
+        totals, counts = np.zeros((len(columns), 2), np.int64), [Counter[str | None]() for _ in labels]
+        surveys = Workers(2).map(survey, table.batches())
+        for numerals, found in surveys if isinstance(table, Frame) else tracked(surveys, "Reading the table"):
+            totals += numerals
+            for total, own in zip(counts, found, strict=True):
+                total.update(own)
+            Classes.check_count(max(len(counts[0]) - 1, 1) if counts else 1)
+        text = [
+            column for column, (numerals, known) in zip(columns, totals, strict=True) if 2 * numerals < known
+        ]
+        return cls(
+            dict(zip(columns, totals[:, 1].tolist(), strict=True)),
+            text,
+            dict(zip(labels, counts, strict=True)),
+        )
+
+
+def find_levels(table: Table, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The categories of text columns, each as first spelt. Collecting stops once there are too many."""
+    found: dict[str, dict[str, str]] = {column: {} for column in columns}
+    for batch in table.batches() if columns else ():
+        for column, levels in found.items():
+            if len(levels) <= MOST_LEVELS:
+                for cell in filter(None, batch.counts(column)):
+                    levels.setdefault(canonical(cell), cell)
+    return {column: tuple(levels[key] for key in sorted(levels)) for column, levels in found.items()}
+
+
+def usable_features(table: Table, survey: Survey) -> tuple[Features, list[str], list[str]]:
+    """The surveyed columns that can be learnt from, with notes and warnings on the others."""
+    levels, features, notes, warnings = find_levels(table, survey.text), [], [], []
+    for column, known in survey.known.items():
+        name, count = table.names[column], len(levels.get(column, ()))
+        if not known:
+            notes.append(f"'{name}' is not used: it is empty.")
+        elif column in table.unnamed:
+            warnings.append(f"'{name}' is not used: it has no name. Give it one if it is a feature.")
+        elif count > MOST_LEVELS:
+            warnings.append(
+                f"'{name}' is not used: it is text with over {MOST_LEVELS:,} different values, like an id."
+            )
+        elif known >= ENOUGH_ROWS and count > 0.9 * known:
+            warnings.append(f"'{name}' is not used: it is text with a value for each row, like an id.")
+        else:
+            features.append(Feature(name, levels.get(column)))
+    if not features:
+        reasons = " ".join(notes + warnings) or "Add one, or ignore fewer."
+        raise InputError(f"'{table.path}' has no column left to learn from. {reasons}")
+    return Features(features), notes, warnings
+
+
+def like_an_id(name: str, values: np.ndarray) -> bool:
+    # Where the name says so, a few repeats are the same case seen twice.
+    share = 0.5 if re.search(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$", name) else 1
+    whole = not (values % 1).any()
+    return len(values) >= ENOUGH_ROWS and whole and len(np.unique(values)) >= share * len(values)

@@ -1,0 +1,211 @@
+"""Tables, as files or as data frames."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, Truth
+from posteriori.data.labels.names import class_key
+from posteriori.data.options import LabelOptions, as_list
+from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
+from posteriori.errors import InputError, counted, listing
+from posteriori.io.formats import file_name, is_frame
+from posteriori.io.table.cells import Batch
+from posteriori.io.table.frames import Frame, columns_of, with_columns
+from posteriori.io.table.readers import Table, open_table
+from posteriori.model import Feature, Features, Model
+from posteriori.model.classes import canonical
+from posteriori.model.external import External
+from posteriori.model.layers import band_names
+from posteriori.spatial.block import Block
+from posteriori.spatial.context import Context
+
+PREDICTED = "predicted"
+PREFIXES = {"probabilities": "p_", "risk": "risk_", "confidence": ""}
+
+
+class TablePart(Part):
+    case, grid, precision = "row", None, np.float64
+
+    def __init__(self, table: Table, schema: Schema) -> None:
+        self.table, self._schema = table, schema
+        self.name, self.features = file_name(table.path), schema.features
+
+    def pieces(self, context: Context) -> Iterator[Batch]:
+        return self.table.batches()
+
+    def reader(self, context: Context) -> Reader:
+        return self._schema.read
+
+    def notes(self) -> list[str]:
+        return self.table.notes
+
+    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+        if row is None:
+            raise InputError("A table has rows, not pixels. Give --row N.")
+        done = 0
+        for batch in self.table.batches():
+            if 0 <= row - 1 - done < len(batch):
+                return self._schema.read(batch)._replace(chosen=np.array([row - 1 - done]))
+            done += len(batch)
+        raise InputError(
+            f"There is no row {row}: the table has {counted(done, 'row')} under its header, counted from 1."
+        )
+
+
+class TableLabels(Labels):
+    """`survey` has counted the cells of the target and of any column of groups."""
+
+    def __init__(self, table: Table, survey: Survey, notes: list[str], warnings: list[str]) -> None:
+        self._table, self.warnings = table, warnings
+        self._target, *self._grouping = survey.counts
+        counts = survey.counts[self._target]
+        self.classes, ids, self._notes = class_key(counts)
+        self.target, self.group = table.names[self._target], "group" if self._grouping else "row"
+        self._places = {canonical(cell): self.classes.ids.index(id_) for cell, id_ in ids.items()}
+        cells = (canonical(cell) for column in self._grouping for cell in survey.counts[column] if cell)
+        self._numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
+        if counts[None]:
+            self._notes.append(f"{counted(counts[None], 'row')} left out for having no class.")
+        self._notes += notes
+
+    def pieces(self) -> Iterator[Batch]:
+        return self._table.batches()
+
+    def read(self, piece: Batch) -> Truth | None:
+        places, groups = piece.positions(self._target, self._places), None
+        known = ~np.isnan(places)
+        for column in self._grouping:
+            numbers = piece.positions(column, self._numbers)
+            if (blank := np.isnan(numbers) & known).any():
+                raise piece.error(
+                    int(blank.argmax()), column, "the group is missing. Give each row its group."
+                )
+            groups = np.where(known, numbers, 0).astype(np.int64)
+        ids = np.array(self.classes.ids)[np.where(known, places, 0).astype(np.intp)]
+        return Truth(ids, known, groups) if known.any() else None
+
+    def notes(self, used: np.ndarray, contested: int) -> list[str]:
+        return self._notes
+
+
+class TableData(Dataset):
+    kind, supports = "a table", ROW_OPTIONS | {"target", "ignore", "scheduler"}
+    is_table = True
+
+    def open(self, options: LabelOptions, names: Iterable[str] = ()) -> tuple[Table, LabelOptions]:
+        """The table, and options that name its columns. Its header is the row that holds those, and the `names`."""
+        if len(self.inputs) > 1:
+            raise InputError("A table must be the only input. Join the tables into one file first.")
+        if not isinstance(options.group, str | None):
+            raise InputError("For a file, --group takes the name of a column.")
+        wanted = [*names, options.target, options.group, *as_list(options.ignore)]
+        return open_table(self.inputs[0], filter(None, wanted)), options
+
+    def parts(self) -> list[TablePart]:
+        assert self.model is not None
+        table, _ = self.open(LabelOptions(), self.model.bands.names)
+        return [TablePart(table, _schema(table, self.model))]
+
+    def labelled_parts(self, options: LabelOptions) -> list[tuple[TablePart, Labels]]:
+        """Without a model, every column but the target, the group and the ignored is a feature, if it can be."""
+        if self.model is not None and options.target is None and options.labels is None:
+            options = replace(options, target=self.model.summary.get("target"))
+        table, options = self.open(options)
+        labels = label_columns(table, options)
+        if self.model is not None:
+            own = TableLabels(table, Survey.of(table, [], labels), [], [])
+            return [(TablePart(table, _schema(table, self.model)), own)]
+        others = {*labels, *map(table.find, as_list(options.ignore))}
+        survey = Survey.of(table, [column for column in table.columns if column not in others], labels)
+        features, notes, warnings = usable_features(table, survey)
+        schema, first = Schema.of(table, features), next(table.batches())
+        for name, column in zip(features.names, schema.columns, strict=True):
+            if column not in survey.text and like_an_id(name, first.numbers(column)):
+                warnings.append(
+                    f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."
+                )
+        return [(TablePart(table, schema), TableLabels(table, survey, notes, warnings))]
+
+
+class FrameData(TableData):
+    """A data frame, or one column of predictions. Its labels and groups may also come as arrays."""
+
+    kind, supports, in_memory = "a data frame", TableData.supports | {"labels"}, True
+
+    def open(self, options: LabelOptions, names: Iterable[str] = ()) -> tuple[Table, LabelOptions]:
+        columns = columns_of(self.inputs) if is_frame(self.inputs) else {PREDICTED: self.inputs}
+
+        def added(name: str, values: Any) -> str:
+            if np.ndim(values) != 1:
+                raise InputError(
+                    "A data frame takes its classes from the column --target, or from an array of --labels."
+                )
+            name = name if getattr(values, "name", None) in (None, "", PREDICTED) else str(values.name)
+            columns[name] = values if hasattr(values, "dtype") else np.array(values, object)
+            return name
+
+        if options.labels is not None:
+            options = replace(options, target=added("(class)", options.labels))
+        if not isinstance(options.group, str | None):
+            options = replace(options, group=added("(group)", options.group))
+        return Frame(columns), options
+
+    def sources(self) -> list[Any]:
+        return []
+
+    def wrap(self, results: list[dict[str, Any]], rejected: str | int | None, novel: str | int | None) -> Any:
+        assert self.model is not None
+        if not is_frame(self.inputs):
+            raise InputError("The data must have a row for each case, in two dimensions, not 1.")
+        columns: dict[str, pl.Series] = {}
+        outcomes = self.model.outcomes(rejected, novel)
+        for name, values in results[0].items():
+            columns |= result_columns(self.model, name, values, outcomes)
+        refuse_taken(columns, columns_of(self.inputs), "the data frame")
+        return with_columns(self.inputs, columns)
+
+
+def label_columns(table: Table, options: LabelOptions) -> list[str]:
+    """The column of the classes, and that of the groups if there is one."""
+    if options.target is None:
+        raise InputError(f"Say with --target which column holds the class: {listing(table.names.values())}.")
+    columns = [table.find(name) for name in (options.target, options.group) if name]
+    if len(set(columns)) < len(columns):
+        raise InputError("--group cannot be the target. Name the column of the patient, site or other unit.")
+    return columns
+
+
+def _schema(table: Table, model: Model) -> Schema:
+    model.require_no_neighbours()
+    schema = Schema.of(table, model.features)
+    if not (isinstance(model, External) and model.takes_frames):
+        return schema
+    # Settled over the whole table, so that a column has one type in every batch.
+    text = Survey.of(table, schema.columns).text
+    pairs = zip(model.features.names, schema.columns, strict=True)
+    return FrameSchema(
+        Features(Feature(name, () if own in text else None) for name, own in pairs), schema.columns
+    )
+
+
+def result_columns(
+    model: Model, layer: str, values: np.ndarray, outcomes: np.ndarray
+) -> dict[str, pl.Series]:
+    """The "map" or another layer as columns. `outcomes` are what a table shows for the classes."""
+    if layer != "map":
+        names = [PREFIXES[layer] + name for name in band_names(model, layer)]
+        return dict(zip(names, map(pl.Series, values), strict=True))
+    shown = (outcomes if outcomes.dtype.kind == "i" else outcomes.astype(str)).tolist()
+    codes = model.classes.codes.outcomes[: len(shown)]
+    return {
+        PREDICTED: pl.Series(values.ravel()).replace_strict(pl.Series(codes), pl.Series(shown), default=None)
+    }
+
+
+def refuse_taken(added: Iterable[str], present: Sequence[str] | Mapping[str, Any], where: object) -> None:
+    if taken := [name for name in added if name in present]:
+        raise InputError(f"'{where}' already has a column {listing(taken)}. Rename or remove it.")

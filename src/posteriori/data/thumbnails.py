@@ -1,0 +1,78 @@
+"""Small pictures of scenes and maps of any size. Both take the same pixels, so that they line up."""
+
+from collections.abc import Callable
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.data.class_rasters import ClassRaster
+from posteriori.data.scenes import Scene
+from posteriori.io.raster.grid import TILE, Grid
+from posteriori.spatial.context import Context
+from posteriori.threads import Workers
+
+
+def scene_thumbnail(scene: Scene, side: int, workers: Workers) -> np.ndarray:
+    """Rows × columns × RGB, with `side` pixels on the longer side. Nodata is white."""
+    shown = _shown_bands(len(scene.bands), scene.is_picture)
+
+    def read(window: Window) -> np.ndarray:
+        block = scene.read(window)
+        valid = np.ones(len(block.rows), bool) if block.valid is None else block.valid
+        return np.concatenate([block.planes[shown], [block.as_planes(valid)]])
+
+    *bands, valid = sampled(read, scene.pieces(Context()), scene.grid, side, workers)
+    if not (scene.is_picture and valid.dtype == np.uint8):
+        bands = [stretch(band, valid > 0) for band in bands]
+    return np.where(valid[..., None] > 0, np.stack(bands, axis=-1), np.uint8(255))
+
+
+def map_thumbnail(raster: ClassRaster, side: int) -> np.ndarray:
+    """A map's values as rows × columns, with `side` pixels on the longer side."""
+    grid = raster.layer.grid
+    windows = list(grid.windows(16 * TILE, TILE))
+    return sampled(lambda window: raster.read(window)[0][None], windows, grid, side, Workers(1))[0]
+
+
+def _shown_bands(count: int, is_picture: bool) -> list[int]:
+    if count <= 3 or is_picture:
+        return [0, min(1, count - 1), 2 if count > 2 else 0]
+    # Near infrared, red and green, where the bands start with blue; else spread over the spectrum.
+    return [3, 2, 1] if count <= 8 else [count * 6 // 10, count * 3 // 10, count // 10]
+
+
+def stretch(band: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Between percentiles, or a few bright roofs would darken everything else."""
+    low, high = np.percentile(band[valid], [2, 98]) if valid.any() else (0, 1)
+    return (255 * np.clip((np.where(valid, band, low) - low) / (high - low or 1), 0, 1)).astype(np.uint8)
+
+
+def sampled(
+    read: Callable[[Window], np.ndarray], windows: list[Window], grid: Grid, side: int, workers: Workers
+) -> np.ndarray:
+    """The nearest pixel to each of the thumbnail's, a window at a time."""
+    scale = side / max(grid.height, grid.width)
+    rows, columns = (_centres(length, max(round(length * scale), 1)) for length in (grid.height, grid.width))
+
+    def piece(window: Window) -> tuple[slice, slice, np.ndarray]:
+        down, across = (
+            slice(*np.searchsorted(places, span))
+            for places, span in zip((rows, columns), window.toranges(), strict=True)
+        )
+        return (
+            down,
+            across,
+            read(window)[:, rows[down, None] - window.row_off, columns[across] - window.col_off],
+        )
+
+    result = None
+    for down, across, values in workers.map(piece, windows):
+        if result is None:
+            result = np.empty((len(values), len(rows), len(columns)), values.dtype)
+        result[:, down, across] = values
+    assert result is not None
+    return result
+
+
+def _centres(length: int, count: int) -> np.ndarray:
+    return (2 * np.arange(count) + 1) * length // (2 * count)

@@ -1,0 +1,68 @@
+"""Classifying one scene, image or table into files."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from posteriori.atomic import Drafts
+from posteriori.data.dataset import Part
+from posteriori.data.options import Source
+from posteriori.data.scenes import Scene
+from posteriori.engine.loop import Job, Sink, run
+from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks.counts import Counts
+from posteriori.engine.sinks.maps import map_sink
+from posteriori.errors import InputError, warn
+from posteriori.io.raster.files import files_of
+from posteriori.model import Model
+from posteriori.threads import Workers
+
+
+def classify_part(
+    model: Model,
+    part: Part,
+    options: WriteOptions,
+    sources: list[Source],
+    workers: Workers,
+    *,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Write the outputs, none of which may replace any of the `sources`, and return how much each class got."""
+    scene = part if isinstance(part, Scene) and part.case == "pixel" else None
+    # The layers of a table may share a file.
+    paths = (
+        options.paths.values()
+        if scene
+        else {Path(path).resolve(): path for path in options.paths.values()}.values()
+    )
+    with Drafts([*paths, options.measure], overwrite=options.overwrite, inputs=files_of(sources)) as drafts:
+        part.check(model)
+        sink: AbstractContextManager[Sink]
+        if scene:
+            _warn_of_resolution(scene)
+            sink = map_sink(model, scene, options, drafts, workers)
+        elif "overlay" in options.paths or options.cog:
+            raise InputError("Rows give a table, not a picture or a GeoTIFF. Leave out --overlay and --cog.")
+        else:
+            from posteriori.engine.sinks.tables import table_sink  # which loads Polars
+
+            sink = table_sink(model, part, options, drafts)
+        counts = Counts(model, part)
+        with sink as files:
+            job = Job(model, part.reader(model.context), options.layers, part.precision)
+            run(job, part.pieces(model.context), [files, counts], workers, progress=progress)
+        counts.warn()
+        result = counts.result(options.paths["map"])
+        if options.measure is not None:
+            from posteriori.engine.sinks.measurements import write_measurements
+
+            write_measurements(drafts[options.measure], {part.name: result})
+    return result
+
+
+def _warn_of_resolution(scene: Scene) -> None:
+    if scene.downsample != 1:
+        reason = "as asked" if scene.options.resolution else "the resolution of the model's training"
+        warn(f"The image is resampled to {scene.microns:.3g} µm a pixel, {reason}.")
+    if scene.options.resolution and not scene.microns:
+        warn("--resolution is ignored for an image that does not state the size of its pixels.")

@@ -1,0 +1,148 @@
+"""Mapping every image of a folder. One that fails does not stop the others."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from posteriori.atomic import Drafts, PathName
+from posteriori.data.files import FolderData
+from posteriori.data.options import Source
+from posteriori.engine.cluster import ClusterError
+from posteriori.engine.files import classify_part
+from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks.maps import SUFFIXES
+from posteriori.errors import InputError, counted, unknown
+from posteriori.io.formats import is_table, suffix
+from posteriori.io.raster.files import files_of
+from posteriori.model import Model
+from posteriori.progress import tracked
+from posteriori.threads import Workers
+
+FORMATS = ("png", "tif", "geojson")
+SLIDES = (".svs", ".btf", ".ome.tif", ".ome.tiff")
+LARGE = 2**22  # pixels, from which an image has windows enough for every thread
+HUGE = 2**26  # pixels, from which any image counts as a slide: viewers load a PNG whole
+
+
+class IncompleteError(InputError):
+    """Some images of a folder failed. `result` has those that were finished, and the causes."""
+
+    def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
+
+
+class FolderJob:
+    """The `paths` of its options are folders."""
+
+    def __init__(self, model: Model, data: FolderData, options: WriteOptions, sources: list[Source]) -> None:
+        if options.cog and options.format not in (None, "tif"):
+            raise InputError("--cog writes GeoTIFFs. Leave out --format.")
+        if options.format not in (None, *FORMATS):
+            raise unknown("format", options.format, FORMATS)
+        if options.measure is not None and options.skip_existing:
+            raise InputError(
+                "--measure would lack the images that --skip-existing leaves out. Give one of the two."
+            )
+        self._model, self._data, self._options, self._sources = model, data, options, sources
+        self._format = "tif" if options.cog else options.format
+        self._stems = _stems(data.images)
+
+    def run(self, workers: Workers) -> dict[str, Any]:
+        options, images = self._options, self._data.images
+        forms = [self._format] if self._format else ["png", "tif"]
+        _make_folders(Path(self._data.inputs[0]), [Path(path) for path in options.paths.values()])
+        skipped = {image for image in images if options.skip_existing and self._is_finished(image, forms)}
+        todo = [i for i, image in enumerate(images) if image not in skipped]
+        for form in forms:  # so that a refusal comes before any work
+            every = [path for i in todo for path in self._paths(images[i], form).values()]
+            drafts = Drafts(
+                [*every, options.measure], overwrite=options.overwrite, inputs=files_of(self._sources)
+            )
+
+        with closing(Workers(workers.count).map(partial(self._one, workers.share(), False), todo)) as running:
+            small = list(tracked(running, "Classifying", len(todo)))
+        results = [done or self._one(workers, True, i) for i, done in zip(todo, small, strict=True)]
+        failed = [each for each in results if "error" in each]
+        finished = [each for each in results if "error" not in each]
+        result: dict[str, Any] = {"output": str(options.paths["map"]), "images": finished, "failed": failed}
+        if options.skip_existing:
+            result["skipped"] = [str(image) for image in images if image in skipped]
+        if options.measure is not None:
+            from posteriori.engine.sinks.measurements import write_measurements  # which loads Polars
+
+            with drafts:
+                write_measurements(
+                    drafts[options.measure], {Path(each["image"]).name: each for each in finished}
+                )
+        if failed:
+            causes = " ".join(f"{Path(each['image']).name}: {each['error']}" for each in failed[:3])
+            more = " The result lists the rest." if len(failed) > 3 else ""
+            raise IncompleteError(
+                f"{len(failed)} of {counted(len(results), 'image')} failed. {causes}{more}", result
+            )
+        return result
+
+    def _paths(self, image: Path, form: str) -> dict[str, PathName]:
+        endings, stem = {"map": form, "overlay": "png"}, self._stems[image]
+        return {
+            name: Path(path, f"{stem}.{endings.get(name, 'tif')}")
+            for name, path in self._options.paths.items()
+        }
+
+    def _is_finished(self, image: Path, forms: list[str]) -> bool:
+        """An output has its name only once it is whole."""
+        return any(all(Path(path).is_file() for path in self._paths(image, form).values()) for form in forms)
+
+    def _one(self, workers: Workers, alone: bool, i: int) -> dict[str, Any]:
+        """Empty for a large image that should wait until it has the workers to itself."""
+        image, in_bytes = self._data.images[i], self._model.classes.codes.classes.dtype == np.uint8
+        try:
+            scene = self._data[i]
+            pixels = scene.grid.width * scene.grid.height
+            if not alone and pixels > LARGE:
+                return {}
+            plain = not (scene.grid.georeferenced or pixels > HUGE or image.name.lower().endswith(SLIDES))
+            paths = self._paths(image, self._format or ("png" if plain and in_bytes else "tif"))
+            options = replace(self._options, paths=paths, measure=None)
+            result = classify_part(self._model, scene, options, [], workers, progress=alone)
+        except ClusterError:
+            raise
+        except (InputError, OSError) as error:
+            result = {"error": str(error)}
+        return {"image": str(image), **result}
+
+
+def _stems(images: list[Path]) -> dict[Path, str]:
+    """What each image's outputs are called. Where stems clash, as for a.jpg and a.png, the whole name."""
+    uses = Counter(name.casefold() for image in images for name in (image.stem, image.name))
+    return {image: image.name if uses[image.stem.casefold()] > 1 else image.stem for image in images}
+
+
+def _make_folders(source: Path, folders: list[Path]) -> None:
+    if len({folder.resolve() for folder in folders}) < len(folders):
+        raise InputError("Two outputs have the same folder. Give each a folder of its own.")
+    for folder in folders:
+        if folder.exists() and folder.samefile(source):
+            raise InputError(f"'{folder}' holds the images. Choose another folder for the outputs.")
+        if not folder.is_dir() and is_table(folder):
+            raise InputError(
+                f"A folder of images gives a folder of maps. Name one, and give '{folder}' to --measure for a "
+                "table of each image's areas."
+            )
+        if not folder.is_dir() and (
+            folder.exists() or suffix(folder) in SUFFIXES["map"] + SUFFIXES["overlay"]
+        ):
+            raise InputError(
+                f"A folder of images gives a folder of outputs. Name one in place of '{folder}'."
+            )
+    for folder in folders:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot create '{folder}': {error.strerror}. Choose another place.") from None

@@ -1,0 +1,58 @@
+"""The one loop: read a block, predict, and hand the result to each sink."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from posteriori.data.dataset import Piece, Reader
+from posteriori.decisions.applying import Outputs
+from posteriori.model import Model
+from posteriori.model.layers import layer_values
+from posteriori.progress import tracked
+from posteriori.threads import Workers
+
+
+class Classified(NamedTuple):
+    """A block's "map" and other layers, each with a row for each band and a column for each case."""
+
+    piece: Piece
+    layers: dict[str, np.ndarray]
+    unseen: dict[str, int]
+
+
+class Sink(Protocol):
+    def write(self, block: Classified) -> None:
+        """Blocks come in order, and from one thread."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker does to each block. `layers` are those that are wanted beside the map, in a `precision`."""
+
+    model: Model
+    reader: Reader
+    layers: tuple[str, ...] = ()
+    precision: type = np.float32
+
+    def __call__(self, piece: Piece) -> Classified:
+        block = self.reader(piece)
+        outputs = Outputs(self.model.classes.codes.outcomes, self.precision if self.layers else None)
+        labels, posteriors, _ = self.model.predict_block(block, outputs)
+        layers = {"map": labels[None]}
+        if posteriors is not None:
+            layers |= {name: layer_values(self.model, name, posteriors) for name in self.layers}
+        return Classified(piece, layers, block.unseen or {})
+
+
+def run(
+    job: Job, pieces: Iterable[Piece], sinks: Sequence[Sink], workers: Workers, *, progress: bool = False
+) -> None:
+    windows = len(pieces) if isinstance(pieces, list) else None
+    together = 8 if windows and not job.layers else 1  # a window of the map alone is small and quick
+    with closing(workers.map(job, pieces, together)) as blocks:
+        for block in tracked(blocks, "Classifying", windows) if progress else blocks:
+            for sink in sinks:
+                sink.write(block)

@@ -1,0 +1,101 @@
+"""Classifying arrays and data frames into the same form. Lazy data give a lazy result, chunk by chunk."""
+
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from rasterio.windows import Window
+
+from posteriori.data.arrays import ArrayScene
+from posteriori.data.dataset import Part
+from posteriori.data.scenes import WindowReader
+from posteriori.engine.loop import Job, run
+from posteriori.engine.sinks.counts import Counts
+from posteriori.engine.sinks.memory import ArraySink, RowSink
+from posteriori.errors import warn
+from posteriori.model import Model
+from posteriori.model.layers import band_names
+from posteriori.threads import Workers
+
+LAZY_LOOKS = 4  # at the units; each may cost a whole chunk
+
+
+def classify_in_memory(model: Model, part: Part, layers: tuple[str, ...], workers: Workers) -> dict[str, Any]:
+    """The "map" and each of the layers, with their bands first."""
+    if isinstance(part, ArrayScene) and part.lazy:
+        return _lazily(model, part, layers)
+    part.check(model)
+    sink = RowSink() if part.grid is None else ArraySink(Window(0, 0, part.grid.width, part.grid.height))
+    counts, job = Counts(model, part), Job(model, part.reader(model.context), layers, part.precision)
+    run(job, part.pieces(model.context), [sink, counts], workers)
+    counts.warn()
+    return sink.layers
+
+
+def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[str, Any]:
+    import dask
+    import dask.array as da
+
+    scene.check(model, [])
+    for note in scene.notes():
+        warn(note)
+    windows = scene.median_windows()[: None if model.context.normalize else LAZY_LOOKS]
+    shared = dask.delayed((model, scene.hollow, windows), name=f"posteriori-{uuid4().hex}", traverse=False)
+    job = dask.delayed(_prepare)(shared, [scene.values(window) for window in windows], layers)
+
+    values = scene.values(Window(0, 0, scene.grid.width, scene.grid.height))
+    halo = model.context.halo if scene.case == "pixel" else 0
+    depths = {axis: min(halo, values.shape[axis]) for axis in (1, 2)}
+    chunks = tuple(da.overlap.ensure_minimum_chunksize(depths[axis], values.chunks[axis]) for axis in (1, 2))
+    values = values.rechunk((-1, *chunks))
+    values = da.overlap.overlap(values, depths, boundary="none") if halo else values
+    # Each chunk gives all the layers, which are then picked out of it.
+    every = da.map_blocks(
+        _classify_chunk, values, job, chunks, drop_axis=0, chunks=chunks, meta=np.empty((0, 0), object)
+    )
+    result = {}
+    for name in "map", *layers:
+        bands = 1 if name == "map" else len(band_names(model, name))
+        meta = np.empty((0, 0, 0), model.classes.codes.classes.dtype if name == "map" else scene.precision)
+        result[name] = da.map_blocks(_pick, every, name, new_axis=0, chunks=((bands,), *chunks), meta=meta)
+    return result
+
+
+def _prepare(
+    shared: tuple[Model, ArrayScene, list[Window]], looks: list[np.ndarray], layers: tuple[str, ...]
+) -> Job:
+    """From a few windows, check the units and take the medians."""
+    model, scene, windows = shared
+    blocks = [
+        scene.holding(values, window).read(window) for values, window in zip(looks, windows, strict=True)
+    ]
+    scene.check(model, blocks)
+    medians = scene.medians(blocks) if model.context.normalize else None
+    return Job(
+        model,
+        WindowReader(scene, model.context.halo if scene.case == "pixel" else 0, medians),
+        layers,
+        scene.precision,
+    )
+
+
+def _classify_chunk(
+    values: np.ndarray, job: Any, chunks: Any, block_id: Any = None
+) -> tuple[dict[str, np.ndarray]]:
+    (top, height), (left, width) = (
+        (sum(sizes[:i]), sizes[i]) for sizes, i in zip(chunks, block_id, strict=True)
+    )
+    area, reader = Window(left, top, width, height), job.reader
+    scene, sink = reader.scene.holding(values, reader.extent(area)[0]), ArraySink(area)
+    run(
+        replace(job, reader=replace(reader, scene=scene)),
+        scene.pieces(job.model.context, area),
+        [sink],
+        Workers(1),
+    )
+    return (sink.layers,)
+
+
+def _pick(chunk: tuple[dict[str, np.ndarray]], name: str) -> np.ndarray:
+    return chunk[0][name]

@@ -1,0 +1,1 @@
+"""Where classified blocks go."""

@@ -1,0 +1,75 @@
+"""Counting what each class got."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from posteriori.atomic import PathName
+from posteriori.data.dataset import Part
+from posteriori.data.scenes import Scene
+from posteriori.engine.loop import Classified
+from posteriori.errors import counted, warn
+from posteriori.io.raster.ground import Ground
+from posteriori.model import Model
+
+
+class Counts:
+    """The cases of each outcome and, where the size of a pixel is known, their area."""
+
+    def __init__(self, model: Model, part: Part) -> None:
+        self._model, self._part, self._codes = model, part, model.classes.codes.outcomes
+        self._counts, self._areas = np.zeros(len(self._codes), np.int64), np.zeros(len(self._codes))
+        self._ground = Ground(part.grid, part.microns) if isinstance(part, Scene) else None
+        self._unseen = Counter[str]()
+
+    def write(self, block: Classified) -> None:
+        labels = block.layers["map"]
+        counts = np.array([np.count_nonzero(labels == code) for code in self._codes])
+        self._counts += counts
+        self._unseen.update(block.unseen)
+        if self._ground is not None:
+            self._areas += self._ground.areas_of(self._codes, counts, labels, block.piece)
+
+    def warn(self) -> None:
+        """Say what the user should know of the input, now that it has been read."""
+        for note in self._part.notes():
+            warn(note)
+        for name, count in (+self._unseen).items():
+            warn(
+                f"'{name}' has a category not seen in training in {counted(count, 'row')}, taken as missing."
+            )
+        if not self._counts[:-1].any():
+            warn("Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero.")
+
+    def result(self, output: PathName) -> dict[str, Any]:
+        result, ground = count_record(self._model, output, self._part.case, self._counts), self._ground
+        if ground is None or ground.unit == "pixels":
+            return result
+        *areas, rejected, novel, _ = (
+            self._areas if ground.pixel is None else self._counts * ground.pixel
+        ).tolist()
+        for entry, area in zip(result["classes"], areas, strict=True):
+            entry["area"] = area
+        result |= {
+            f"{name}_area": area
+            for name, area in [("rejected", rejected), ("novel", novel)]
+            if name in result
+        }
+        return result | ({"pixel_area": ground.pixel} if ground.pixel else {}) | {"area_unit": ground.unit}
+
+
+def count_record(model: Model, output: PathName, case: str, counts: np.ndarray) -> dict[str, Any]:
+    """What a command that writes a map or a table returns. `counts` are of the classes, then of `NO_CLASS`."""
+    *own, rejected, novel, nodata = counts.tolist()
+    classes = zip(model.classes.ids, model.classes.names, own, strict=True)
+    record = {
+        "output": str(output),
+        "row": case,
+        "classes": [{"id": id_, "name": name, "count": count} for id_, name, count in classes],
+    }
+    if model.rule.reject:
+        record["rejected"] = rejected
+    if model.rule.floor:
+        record["novel"] = novel
+    return record | {"nodata": nodata}

@@ -1,0 +1,90 @@
+"""Maps as files. Every form is made from a finished GeoTIFF, so that windows leave no seams."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from posteriori.atomic import Drafts
+from posteriori.data.class_rasters import ClassRaster
+from posteriori.data.scenes import Scene
+from posteriori.data.thumbnails import map_thumbnail, scene_thumbnail
+from posteriori.engine.loop import Classified
+from posteriori.engine.options import WriteOptions
+from posteriori.errors import InputError
+from posteriori.io.formats import suffix
+from posteriori.io.raster.cog import write_cog
+from posteriori.io.raster.geotiff import MapWriter, RasterWriter
+from posteriori.io.raster.layers import FileLayer
+from posteriori.model import Classes, Model
+from posteriori.model.layers import band_names
+from posteriori.threads import Workers
+
+TIFF = (".tif", ".tiff")
+# The module of each other form. It has `check(grid, classes)` and `write(map_path, path, grid, downsample)`.
+FORMS = {
+    ".png": "posteriori.io.image.png",
+    ".geojson": "posteriori.io.vector.geojson",
+    ".gpkg": "posteriori.io.vector.geopackage",
+}
+SUFFIXES = {"map": (*TIFF, *FORMS), "overlay": (".png", ".jpg", ".jpeg")}
+
+
+class MapSink:
+    def __init__(self, writers: dict[str, RasterWriter]) -> None:
+        self._writers = writers
+
+    def write(self, block: Classified) -> None:
+        for name, writer in self._writers.items():
+            writer.write(block.layers[name], block.piece)
+
+
+@contextmanager
+def map_sink(
+    model: Model, scene: Scene, options: WriteOptions, drafts: Drafts, workers: Workers
+) -> Iterator[MapSink]:
+    """Write the map and the layers as GeoTIFFs, and then turn them into what the paths ask for."""
+    for name, path in options.paths.items():
+        if suffix(path) not in (allowed := SUFFIXES.get(name, TIFF)):
+            raise InputError(
+                f"The {name} cannot be written as '{path}'. Give a name that ends in {' or '.join(allowed)}."
+            )
+    form = import_module(FORMS[ending]) if (ending := suffix(options.paths["map"])) in FORMS else None
+    if form and options.cog:
+        raise InputError("--cog writes GeoTIFFs. Give the map a name that ends in .tif.")
+    if form:
+        form.check(scene.grid, model.classes)
+    paths = {name: drafts[path] for name, path in options.paths.items()}
+    with TemporaryDirectory(dir=paths["map"].parent) as scratch:
+        tiffs = {
+            name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in options.layers
+        }
+        tiffs["map"] = Path(scratch, "map.tif") if options.cog or form else paths["map"]
+        with ExitStack() as files:
+            writers: dict[str, RasterWriter] = {}
+            writers["map"] = files.enter_context(
+                MapWriter(tiffs["map"], scene.grid, model.classes, scene.microns)
+            )
+            for name in options.layers:
+                writer = RasterWriter(tiffs[name], scene.grid, np.float32, np.nan, band_names(model, name))
+                writers[name] = files.enter_context(writer)
+            yield MapSink(writers)
+        if form:
+            form.write(tiffs["map"], paths["map"], scene.grid, scene.downsample)
+        if "overlay" in paths:
+            _overlay(scene, model.classes, tiffs["map"], paths["overlay"], Workers(workers.count))
+        for name in tiffs if options.cog else ():
+            write_cog(tiffs[name], paths[name])
+
+
+def _overlay(scene: Scene, classes: Classes, map_path: Path, path: Path, workers: Workers) -> None:
+    from posteriori.io.image.overlays import overlay_side, write_overlay  # which loads Matplotlib
+
+    side, layer = overlay_side(scene.grid), FileLayer(map_path)
+    image, labels = scene_thumbnail(scene, side, workers), map_thumbnail(ClassRaster(layer, ""), side)
+    write_overlay(
+        path, image, labels, layer.legend, classes.ids[classes.background] if scene.is_picture else None
+    )

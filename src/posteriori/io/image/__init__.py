@@ -1,0 +1,1 @@
+"""Photographs, micrographs and slides."""

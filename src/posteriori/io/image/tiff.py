@@ -1,0 +1,65 @@
+"""TIFF files that are pictures rather than scenes."""
+
+import struct
+from typing import Any, BinaryIO
+
+import numpy as np
+from rasterio.enums import ColorInterp
+from rasterio.windows import Window
+
+from posteriori.atomic import PathName
+from posteriori.io.image.photos import ORIENTATION
+from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
+from posteriori.io.raster.files import open_raster
+from posteriori.io.raster.layers import FileLayer, Pixels
+
+DESCRIPTION = 270
+
+
+class PlainTiff(Picture):
+    """Read by GDAL, so that it needs no extra."""
+
+    def __init__(self, path: PathName) -> None:
+        super().__init__(path)
+        with open_raster(path) as dataset:
+            tags, overviews = dataset.tags(), len(dataset.overviews(1))
+            if dataset.colorinterp[0] == ColorInterp.palette:
+                self.palette = np.array(list(dataset.colormap(1).values()), np.uint8)[:, :3]
+        self._layers = [FileLayer(path), *(FileLayer(path, overview_level=k) for k in range(overviews))]
+        self.levels = [(layer.grid.height, layer.grid.width) for layer in self._layers]
+        full = self._layers[0]
+        self._indexes, self.block = full.indexes, full.block
+        self._colors = None if self.palette is None else shown_colors(self.palette)
+        self.channels = (
+            COLORS if len(full.indexes if self._colors is None else self._colors) == 3 else (None,)
+        )
+        self.dtype = full.dtypes[0] if self._colors is None else "uint8"
+        per_inch = {"2": 1, "3": 2.54}.get(tags.get("TIFFTAG_RESOLUTIONUNIT", "2")[:1], 0)
+        self.microns = microns_from_dpi(float(tags.get("TIFFTAG_XRESOLUTION", 0)) * per_inch)
+
+    def read(self, level: int, window: Window) -> Pixels:
+        layer = self._layers[level]
+        values, covered = layer.read(self._indexes, window)
+        if self._colors is None:
+            return values, covered
+        (gaps,) = layer.gaps(values, [1])
+        return self._colors[:, values[0]], covered if gaps is None else ~gaps
+
+
+def read_tags(file: BinaryIO, head: bytes) -> dict[int, Any]:
+    """The first page's tags, with the start of its description and its orientation. GDAL hides the latter."""
+    order, big = "<" if head.startswith(b"II") else ">", b"+" in head[:4]
+    offset, number, entry = (order + each for each in (("Q", "Q", "HHQ8s") if big else ("I", "H", "HHI4s")))
+    tags = dict[int, Any]()
+    try:
+        file.seek(struct.unpack_from(offset, head, 8 if big else 4)[0])
+        (count,) = struct.unpack(number, file.read(struct.calcsize(number)))
+        entries = file.read(min(count, 4096) * struct.calcsize(entry))
+        for tag, _, length, value in struct.iter_unpack(entry, entries):
+            if tag == DESCRIPTION and length > len(value):
+                file.seek(struct.unpack(offset, value)[0])
+                value = file.read(min(length, 4096))
+            tags.setdefault(tag, struct.unpack_from(order + "H", value)[0] if tag == ORIENTATION else value)
+    except (struct.error, ValueError, OSError):
+        return {}  # GDAL will say what is wrong
+    return tags

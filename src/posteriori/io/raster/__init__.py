@@ -1,0 +1,1 @@
+"""Rasters: their grids, bands and legends."""

@@ -1,0 +1,224 @@
+"""NumPy, Dask and xarray data as layers, without importing Dask or xarray."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.windows import Window
+
+from posteriori.errors import InputError, listing
+from posteriori.io.formats import is_lazy
+from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.layers import Layer, Pixels
+from posteriori.io.raster.legend import SPECIAL_COLORS, Legend
+
+BAND_DIMS = ("band", "bands", "variable", "channel", "feature", "wavelength", "c")
+ROW_DIMS, COLUMN_DIMS = ("y", "lat", "latitude", "row"), ("x", "lon", "longitude", "column", "col")
+NOT_BANDS = (*ROW_DIMS, *COLUMN_DIMS, "time")
+
+
+class ArrayLayer(Layer):
+    """`values` are bands × rows × columns, and may be lazy."""
+
+    names_places = True
+
+    def __init__(self, values: Any, grid: Grid, names: Sequence[str]) -> None:
+        super().__init__("the array", grid, [values.dtype.name] * len(values), names)
+        self.values, self._held, self._corner = values, self.indexes, (0, 0)
+        if is_lazy(values):
+            self.block = values.chunksize[1:]
+
+    def holding(self, values: np.ndarray, indexes: list[int], window: Window) -> Self:
+        """The layer with only some bands of one window, which Dask has brought into memory."""
+        layer = copy.copy(self)
+        layer.values, layer._held, layer._corner = values, indexes, (window.row_off, window.col_off)
+        return layer
+
+    def part(self, indexes: list[int], window: Window) -> Any:
+        top, left = window.row_off - self._corner[0], window.col_off - self._corner[1]
+        values = self.values[:, top : top + window.height, left : left + window.width]
+        return values if indexes == self._held else values[[self._held.index(index) for index in indexes]]
+
+    def read(self, indexes: list[int], window: Window) -> Pixels:
+        values = self.part(indexes, window)
+        values = values.compute() if is_lazy(values) else values
+        return np.ma.filled(values.astype(float), np.nan) if hasattr(values, "recordmask") else values, None
+
+    def align(self, grid: Grid) -> bool:
+        if not grid.matches(self.grid):
+            raise InputError(
+                f"An array of {self.grid.width} × {self.grid.height} pixels does not lie on the scene's grid of "
+                f"{grid.width} × {grid.height}. Give it the data's shape and coordinates, without the bands."
+            )
+        return False
+
+
+class Cube:
+    """An array of any layout as a stack of images. Cases in a table are one row of pixels.
+
+    `count` is the number of bands to look for, where no axis is named as theirs.
+
+    Attributes
+    ----------
+    values
+        Any axes of the stack, then bands, rows and columns.
+    shape, dims
+        Those of the data without the bands, with rows and columns last.
+    template
+        For xarray data, one band: it has the coordinates that a result keeps.
+    """
+
+    def __init__(self, data: Any, count: int | None) -> None:
+        data, variables = _stacked(data)
+        named = hasattr(data, "dims")
+        dims = [str(dim).lower() for dim in getattr(data, "dims", ())]
+        if named and data.ndim > 1 and count in (None, 1) and set(dims) <= set(NOT_BANDS):
+            data, dims = data.expand_dims("band"), ["band", *dims]
+        axis = _band_axis(data, dims, count)
+        others = [i for i in range(data.ndim) if i != axis]
+        if named:
+            others.sort(key=lambda i: (dims[i] in COLUMN_DIMS, dims[i] in ROW_DIMS))
+        values = (data.data if named else data).transpose(*others[:-2], axis, *others[-2:])
+        self.values = values[:, None] if data.ndim == 2 else values
+        self.shape = tuple(data.shape[i] for i in others)
+        self.dims = tuple(data.dims[i] for i in others) if named else ()
+        self.template: Any = data.isel({data.dims[axis]: 0}, drop=True) if named else None
+        self._names = _band_names(data, axis)
+        self._bands = variables or [data] * data.shape[axis]
+        self.grid = _grid(self.template, self.dims, *self.values.shape[-2:])
+
+    def layer(self, image: tuple[int, ...]) -> ArrayLayer:
+        """The image at a place in the stack."""
+        layer = ArrayLayer(self.values[image], self.grid, self._names)
+        tags = [getattr(band, "attrs", {}) for band in self._bands]
+        layer.nodata = [_nodata(own, band.dtype) for own, band in zip(tags, self._bands, strict=True)]
+        layer.scaling = [(own.get("scale_factor", 1), own.get("add_offset", 0)) for own in tags]
+        layer.legend = _legend(tags[0])
+        return layer
+
+    def wrap(self, result: Any, name: str, layers: Sequence[str] | None, attrs: dict[str, Any]) -> Any:
+        """A result with this cube's axes, in the form that the data came in. Any layers come first."""
+        result = result.reshape(self.shape if layers is None else (len(layers), *self.shape))
+        if self.template is None:
+            return result
+        dims, coords = (self.dims, {}) if layers is None else (("class", *self.dims), {"class": list(layers)})
+        place = {
+            key: value
+            for key, value in self.template.attrs.items()
+            if key in ("crs", "transform", "grid_mapping")
+        }
+        wrapped = type(self.template)(result, {**self.template.coords, **coords}, dims, name, place | attrs)
+        wrapped.encoding = {
+            key: value for key, value in self.template.encoding.items() if key == "grid_mapping"
+        }
+        return wrapped.transpose(..., *self.template.dims)
+
+
+def array_layer(data: Any) -> ArrayLayer:
+    """A mask, a label raster or the like: one image, with any bands first."""
+    if hasattr(data, "dims"):
+        cube = Cube(data, None)
+        if cube.values.ndim == 3:
+            return cube.layer(())
+    elif data.ndim <= 3:
+        values = data.reshape((1,) * (3 - data.ndim) + data.shape)
+        return ArrayLayer(values, Grid(values.shape[2], values.shape[1]), [""] * len(values))
+    raise InputError(f"An array of the shape {data.shape} is more than one image. Select one.")
+
+
+def legend_attrs(legend: Legend) -> dict[str, Any]:
+    """A legend as the attributes of an xarray map."""
+    names = legend.with_special().names
+    return {"flag_values": list(names), "class_names": list(names.values())}
+
+
+def _legend(attrs: dict[str, Any]) -> Legend:
+    values, names = (np.atleast_1d(attrs.get(key, [])).tolist() for key in ("flag_values", "class_names"))
+    if len(values) != len(names) or names[-2:] != list(SPECIAL_COLORS):
+        return Layer.legend
+    return Legend(
+        dict(zip(values[:-2], names, strict=False)), {}, dict(zip(names[-2:], values[-2:], strict=True))
+    )
+
+
+def _stacked(data: Any) -> tuple[Any, list[Any]]:
+    """An xarray Dataset as a DataArray, with the variables that became its bands."""
+    if not hasattr(data, "data_vars"):
+        return data, []
+    grids = {name: each for name, each in data.data_vars.items() if each.ndim}
+    if not grids:
+        raise InputError("The Dataset has no variables to take as bands.")
+    # A layer without dates, such as elevation, serves for every date. Bounds and the like are no bands.
+    dims = set(max(grids.values(), key=lambda each: (each.ndim, each.size)).dims)
+    bands = {
+        name: each
+        for name, each in grids.items()
+        if set(each.dims) <= dims and each.ndim >= min(len(dims), 2)
+    }
+    stack = data[list(bands)].to_dataarray("band")
+    stack.attrs = next(iter(bands.values())).attrs
+    return stack, list(bands.values())
+
+
+def _grid(template: Any, dims: tuple[str, ...], height: int, width: int) -> Grid:
+    """Evenly spaced coordinates place the pixels. The CRS is where rioxarray and CF put it."""
+    if len(dims) < 2 or min(height, width) < 2 or not all(dim in template.coords for dim in dims[-2:]):
+        return Grid(width, height)
+    y, x = (template[dim].values for dim in dims[-2:])
+    if not all(
+        each.dtype.kind in "iuf" and np.allclose(np.diff(each), each[1] - each[0], 1e-2, 0) for each in (x, y)
+    ):
+        return Grid(width, height)
+    across, down = (float(each[-1] - each[0]) / (len(each) - 1) for each in (x, y))
+    stated = [each.attrs.get("crs_wkt") for each in template.coords.values()]
+    crs = next(filter(None, [*stated, template.attrs.get("crs")]), None)
+    if crs is None and across == down == 1:  # the coordinates only count the pixels
+        return Grid(width, height)
+    transform = Affine(across, 0, float(x[0]) - across / 2, 0, down, float(y[0]) - down / 2)
+    return Grid(width, height, transform, None if crs is None else CRS.from_user_input(crs))
+
+
+def _nodata(tags: dict[str, Any], dtype: np.dtype) -> float | None:
+    """Rounded as the band's own pixels are, since stacking may widen them."""
+    mark = next((float(tags[key]) for key in ("_FillValue", "nodata") if tags.get(key) is not None), None)
+    if mark is not None and dtype == np.float32 and abs(mark) < 1e15:
+        return float(np.float32(mark))
+    return mark
+
+
+def _band_axis(data: Any, dims: list[str], count: int | None) -> int:
+    if named := [axis for axis, dim in enumerate(dims) if dim in BAND_DIMS]:
+        return named[0]
+    if not dims and data.ndim == 2:
+        return 1
+    free = [axis for axis in range(data.ndim) if not dims or dims[axis] not in NOT_BANDS]
+    fitting = [axis for axis in free if count in (None, data.shape[axis])]
+    if len(fitting) != 1 or data.ndim < 2:
+        shape = listing(f"{dim}: {n}" for dim, n in zip(dims or range(data.ndim), data.shape, strict=True))
+        wanted = "the bands" if count is None else f"the model's {count} bands"
+        raise InputError(
+            f"Cannot tell which axis ({shape}) holds {wanted}. Give a DataArray with a dimension 'band'."
+        )
+    return fitting[0]
+
+
+def _band_names(data: Any, axis: int) -> tuple[str, ...]:
+    """From a coordinate of text or, as rioxarray reads them, from the descriptions."""
+    numbers, d = range(1, data.shape[axis] + 1), data.shape[axis]
+    if hasattr(data, "dims"):
+        labels: Any = (
+            data[data.dims[axis]].values.tolist() if data.dims[axis] in data.coords else list(numbers)
+        )
+        described = data.attrs.get("long_name")
+        if all(isinstance(label, str) for label in labels):
+            return tuple(labels)
+        # Selecting bands leaves the descriptions as they were, so they go by each band's own number.
+        if isinstance(described, tuple | list) and all(
+            label in range(1, len(described) + 1) for label in labels
+        ):
+            return tuple(str(described[label - 1] or f"band {label}") for label in labels)
+        numbers = labels if sorted(labels) == list(range(1, d + 1)) else numbers
+    return tuple(f"band {number}" for number in numbers)

@@ -1,0 +1,126 @@
+"""Writing maps and probabilities as GeoTIFF."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+from numpy.typing import DTypeLike
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from posteriori.atomic import check_room
+from posteriori.errors import InputError
+from posteriori.io.raster.grid import TILE, Grid
+from posteriori.io.raster.legend import Legend
+from posteriori.model.classes import Classes
+
+
+class RasterWriter:
+    """A tiled, compressed GeoTIFF, written from one thread in the order of the windows."""
+
+    def __init__(self, path: Path, grid: Grid, dtype: DTypeLike, nodata: float, bands: Sequence[str]) -> None:
+        self.path, self._strips = path, list[np.ndarray]()
+        floats = np.dtype(dtype).kind == "f"
+        self._dataset = rasterio.open(
+            path,
+            "w",
+            driver="GTiff",
+            width=grid.width,
+            height=grid.height,
+            count=len(bands),
+            dtype=dtype,
+            nodata=nodata,
+            **({"crs": grid.crs, "transform": grid.transform} if grid.georeferenced else {}),
+            tiled=True,
+            blockxsize=TILE,
+            blockysize=TILE,
+            interleave="band",
+            # Probabilities hardly shrink, so the quickest codec serves them. Maps get one that every reader knows.
+            **({"compress": "zstd", "zstd_level": 1} if floats else {"compress": "deflate", "zlevel": 1}),
+            bigtiff="if_safer",
+        )
+        self._dataset.descriptions = tuple(bands)
+
+    def write(self, values: np.ndarray, window: Window) -> None:
+        values = values.reshape(-1, window.height, window.width)
+        if window.width == self._dataset.width:
+            # A tile that is written in parts may be compressed more than once, so strips wait for the rest.
+            self._strips.append(values)
+            bottom = window.row_off + window.height
+            if bottom % TILE and bottom < self._dataset.height:
+                return
+            values, self._strips = np.concatenate(self._strips, axis=1), []
+            window = Window(0, bottom - values.shape[1], window.width, values.shape[1])
+        with writing(self.path):
+            self._dataset.write(values, window=window)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        with writing(self.path):
+            self._dataset.close()
+            if kind is None:
+                check_tiles(self.path)
+
+
+@contextmanager
+def writing(path: Path, *failures: type[Exception]) -> Iterator[None]:
+    """Give the cause of a failure while it can still be seen: removing scratch files frees the disk."""
+    caught: tuple[type[Exception], ...] = (RasterioError, CPLE_BaseError, *failures)
+    try:
+        yield
+    except caught as error:
+        check_room(path)
+        cause = str(error.__cause__ or error).rstrip(".")
+        raise InputError(f"Cannot write '{path.name}' ({cause}). Check that the disk is not full.") from None
+
+
+def check_tiles(path: Path) -> None:
+    """GDAL only logs a write that fails as it empties its cache. Such a tile would read back as nodata."""
+    check_room(path)
+    size = path.stat().st_size
+    with rasterio.open(path) as dataset:
+        tiles = [f"{column}_{row}" for (row, column), _ in dataset.block_windows(1)]
+        for band, tile in itertools.product(dataset.indexes, tiles):
+            start, length = (
+                int(dataset.get_tag_item(f"BLOCK_{item}_{tile}", "TIFF", band) or 0)
+                for item in ("OFFSET", "SIZE")
+            )
+            if not length or start + length > size:
+                raise RasterioError("part of it did not reach the disk")
+
+
+class MapWriter(RasterWriter):
+    """A map with its class ids, names and colours, and the side of its pixels if that is known."""
+
+    def __init__(self, path: Path, grid: Grid, classes: Classes, microns: float | None = None) -> None:
+        codes = classes.codes
+        super().__init__(path, grid, codes.classes.dtype, codes.nodata, ["class"])
+        legend = Legend.of(classes)
+        self._dataset.update_tags(**legend.tags())
+        if microns:
+            per_centimetre = {f"TIFFTAG_{axis}RESOLUTION": 1e4 / microns for axis in "XY"}
+            self._dataset.update_tags(**per_centimetre, TIFFTAG_RESOLUTIONUNIT=3)
+        if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
+            names, colors, _ = legend.with_special()
+            table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}
+            self._dataset.write_colormap(1, table | {codes.nodata: (0, 0, 0, 0)})
+            _write_category_names(path, names)
+
+
+def _write_category_names(path: Path, names: dict[int, str]) -> None:
+    """GDAL, and so QGIS, reads class names from this file beside the map."""
+    root = ElementTree.Element("PAMDataset")
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    categories = ElementTree.SubElement(band, "CategoryNames")
+    for value in range(max(names) + 1):
+        ElementTree.SubElement(categories, "Category").text = names.get(value, "")
+    ElementTree.ElementTree(root).write(f"{path}.aux.xml", encoding="utf-8", xml_declaration=False)

@@ -1,0 +1,68 @@
+"""The grid of a raster's pixels, and the windows that cover it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from affine import Affine
+from rasterio.crs import CRS
+from rasterio.warp import transform_bounds
+from rasterio.windows import Window
+
+TILE = 256  # of the rasters that are written
+LABEL_SIDE = (
+    512  # of the windows in which labels are read; fixed, so that no result depends on a file's layout
+)
+UNPLACED = Affine.identity()
+
+
+@dataclass(frozen=True)
+class Grid:
+    width: int
+    height: int
+    transform: Affine = UNPLACED
+    crs: CRS | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def georeferenced(self) -> bool:
+        return self.crs is not None or not self.transform.is_identity
+
+    def bounds(self) -> tuple[float, float, float, float]:
+        xs, ys = zip(
+            *(self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)), strict=True
+        )
+        return min(xs), min(ys), max(xs), max(ys)
+
+    def bounds_in(self, crs: CRS | None) -> tuple[float, float, float, float]:
+        return transform_bounds(self.crs, crs, *self.bounds()) if crs and self.crs else self.bounds()
+
+    def pixel_area_in(self, crs: CRS | None) -> float:
+        left, bottom, right, top = self.bounds_in(crs)
+        return (right - left) * (top - bottom) / (self.width * self.height)
+
+    def overlaps(self, other: "Grid") -> bool:
+        a, b = self.bounds(), other.bounds_in(self.crs)
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether the pixels coincide. Without georeferencing, the same size is all there is to go by."""
+        if (self.width, self.height) != (other.width, other.height):
+            return False
+        if not (self.georeferenced and other.georeferenced):
+            return True
+        same_crs = not (self.crs and other.crs) or self.crs == other.crs
+        corners = (0, 0), (self.width, 0), (0, self.height)
+        moved = ((~self.transform * other.transform * corner, corner) for corner in corners)
+        return same_crs and all(abs(a[0] - b[0]) + abs(a[1] - b[1]) < 0.01 for a, b in moved)
+
+    def windows(self, width: int, height: int) -> Iterator[Window]:
+        for top in range(0, self.height, height):
+            for left in range(0, self.width, width):
+                yield Window(left, top, min(width, self.width - left), min(height, self.height - top))
+
+    def label_windows(self) -> list[Window]:
+        """Squares or, along a single row of cases, runs of as many pixels."""
+        return list(self.windows(LABEL_SIDE**2 if self.height == 1 else LABEL_SIDE, LABEL_SIDE))

@@ -1,0 +1,218 @@
+"""Layers: sources of bands, read on a scene's grid from any thread."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import rasterio.shutil
+from rasterio import DatasetReader
+from rasterio.crs import CRS
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
+from rasterio.errors import RasterioError
+from rasterio.io import MemoryFile
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from posteriori.atomic import PathName
+from posteriori.errors import InputError
+from posteriori.io.formats import absolute
+from posteriori.io.raster.files import open_raster, unreadable
+from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.legend import Legend
+
+Pixels = tuple[np.ndarray, np.ndarray | None]
+PLANE = CRS.from_wkt('LOCAL_CS["plane",UNIT["metre",1]]')  # the warper needs some CRS
+
+
+class Layer(ABC):
+    """Bands on one grid: a raster file, a picture or an array.
+
+    Attributes
+    ----------
+    path
+        Its file, or what messages call it.
+    indexes
+        The numbers of its bands of data, from 1.
+    block
+        The height and width of the pieces in which it is stored.
+    target
+        The grid to resample to, if its own differs.
+    microns, downsample
+        For a picture, the side of a pixel as it is read, and of how many it is made.
+    """
+
+    is_picture = False
+    names_places = False  # whether "band 3" in a description is its place before bands were selected
+    downsample = 1.0
+    microns: float | None = None
+    target: Grid | None = None
+    legend = Legend({}, {}, {})
+
+    def __init__(
+        self, path: PathName, grid: Grid, dtypes: Sequence[str], descriptions: Sequence[str | None]
+    ) -> None:
+        self.path, self.grid, self.dtypes, self.descriptions = path, grid, dtypes, descriptions
+        self.indexes = list(range(1, len(dtypes) + 1))
+        self.nodata: list[float | None] = [None] * len(dtypes)
+        self.scaling: list[tuple[float, float]] = [(1, 0)] * len(dtypes)
+        self.block = 1, grid.width
+
+    @abstractmethod
+    def read(self, indexes: list[int], window: Window) -> Pixels:
+        """Raw values as bands × rows × columns, and where the layer covers the window, if not everywhere."""
+
+    def read_values(self, indexes: list[int], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
+        """The values with their scale and offset applied, and where each band has none, if anywhere."""
+        values, covered = self.read(indexes, window)
+        outside = None if covered is None else ~covered
+        gaps = [either(outside, gap) for gap in self.gaps(values, indexes)]
+        scale, offset = np.array([self.scaling[index - 1] for index in indexes]).T[:, :, None, None]
+        return values if (scale == 1).all() and not offset.any() else values * scale + offset, gaps
+
+    def read_raw(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """Every band as it is stored, and where the first has a value."""
+        values, covered = self.read(self.indexes, window)
+        known = np.ones(values.shape[1:], bool) if covered is None else covered
+        gaps = self.gaps(values, self.indexes)[0]
+        return values, known if gaps is None else known & ~gaps
+
+    def align(self, grid: Grid) -> bool:
+        """Read on this grid from now on. Tells whether that takes resampling."""
+        if grid.matches(self.grid):
+            return False
+        if not (grid.georeferenced and self.grid.georeferenced):
+            raise InputError(
+                f"'{self.path}' is {self.grid.width} × {self.grid.height} pixels and the scene is "
+                f"{grid.width} × {grid.height}. Without georeferencing, both must have the same size."
+            )
+        if not grid.overlaps(self.grid):
+            raise InputError(f"'{self.path}' does not overlap the scene. Check that it is of the same place.")
+        self.target = grid
+        return True
+
+    def gaps(self, values: np.ndarray, indexes: list[int]) -> list[np.ndarray | None]:
+        """Where each band's raw values are nodata or not finite, if anywhere."""
+        marks = [(self.nodata[index - 1], self.dtypes[index - 1]) for index in indexes]
+        if len(set(map(repr, marks))) > 1:
+            return [find_gaps(band, *mark) for band, mark in zip(values, marks, strict=True)]
+        gaps = find_gaps(values, *marks[0])  # at once, which is quicker where bands are interleaved
+        if gaps is not None and gaps.all():
+            return [np.ones(gaps.shape[1:], bool)] * len(values)  # quicker to combine than interleaved flags
+        return [None] * len(values) if gaps is None else list(gaps)
+
+
+class FileLayer(Layer):
+    """A raster that GDAL reads. `alpha` is the number of its band of transparency, if it has one."""
+
+    def __init__(self, path: PathName, **options: int) -> None:
+        self._options, self._local = options, threading.local()
+        with open_raster(path, **options) as dataset:
+            grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+            super().__init__(path, grid, dataset.dtypes, dataset.descriptions)
+            self.nodata, self.block = list(dataset.nodatavals), dataset.block_shapes[0]
+            self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
+            self.interleaved = dataset.interleaving == Interleaving.pixel and dataset.count > 1
+            self.masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            self.alpha = dataset.count if _has_transparency(dataset) else None
+            self.indexes = [index for index in dataset.indexes if index != self.alpha]
+            tags = dataset.tags()
+        self.legend = Legend.from_tags(tags)
+        if self.legend.names and "TIFFTAG_XRESOLUTION" in tags:  # a map of a slide, in pixels a centimetre
+            self.microns = 1e4 / float(tags["TIFFTAG_XRESOLUTION"])
+        if any("complex" in dtype for dtype in self.dtypes):
+            raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
+
+    def read(self, indexes: list[int], window: Window) -> Pixels:
+        try:
+            dataset = self._dataset()
+            dtype = np.result_type(*(self.dtypes[index - 1] for index in indexes))
+            if self.interleaved and self.target is None:  # GDAL then copies whole runs of pixels
+                values = np.empty((window.height, window.width, len(indexes)), dtype).transpose(2, 0, 1)
+            else:
+                values = np.empty((len(indexes), window.height, window.width), dtype)
+            if len(set(dataset.dtypes)) == 1:
+                dataset.read(indexes, window=window, out=values)
+            else:
+                for band, index in zip(values, indexes, strict=True):
+                    band[:] = dataset.read(index, window=window)
+            if self.alpha or self.target is not None:
+                return values, dataset.read(dataset.count, window=window) > 0
+            return values, dataset.read_masks(1, window=window) > 0 if self.masked else None
+        except RasterioError as error:
+            raise unreadable(self.path, error) from None
+
+    def _dataset(self) -> DatasetReader:
+        # GDAL's handles give wrong pixels when threads share them.
+        if not hasattr(self._local, "dataset"):
+            self._local.dataset = (
+                self._warped(self.target) if self.target else open_raster(self.path, **self._options)
+            )
+        return self._local.dataset
+
+    def _warped(self, grid: Grid) -> WarpedVRT:
+        """The file on another grid, with a last band that says where it has pixels."""
+        source = open_raster(self.path)
+        if self.alpha is None and ColorInterp.alpha in source.colorinterp:
+            source = _without_alpha_tag(source)  # or the warper would fade the other bands by it
+        return WarpedVRT(
+            source,
+            src_crs=self.grid.crs or grid.crs or PLANE,
+            crs=grid.crs or self.grid.crs or PLANE,
+            transform=grid.transform,
+            width=grid.width,
+            height=grid.height,
+            # Nodata passes through as a value, so that it means the same with and without resampling.
+            src_nodata=None,
+            nodata=None,
+            add_alpha=self.alpha is None,
+            tolerance=1e-9,  # or the result would depend on the window
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_local": None, "path": absolute(self.path)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _local=threading.local())
+
+
+def _without_alpha_tag(dataset: DatasetReader) -> DatasetReader:
+    """A view of the same pixels, in which no band counts as transparency."""
+    with dataset, MemoryFile(ext=".vrt") as file:
+        rasterio.shutil.copy(dataset, file.name, driver="VRT")
+        return open_raster(file.read().decode().replace("<ColorInterp>Alpha</ColorInterp>", ""))
+
+
+def either(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """The union of two masks, where None is an empty one."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first | second
+
+
+def find_gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:
+    gaps = ~np.isfinite(values) if values.dtype.kind == "f" else None
+    if nodata is not None and math.isfinite(nodata):
+        if np.dtype(dtype).kind != "f":
+            marked = values == (nodata if nodata % 1 else int(nodata))
+        elif abs(nodata) < 1e15:
+            marked = values == np.array(nodata, dtype)
+        else:  # a huge nodata value is often written with fewer digits than the pixels have
+            marked = np.abs(values / np.float64(nodata) - 1) < 1e-2
+        gaps = marked if gaps is None else gaps | marked
+    return gaps if gaps is not None and gaps.any() else None
+
+
+def _has_transparency(dataset: DatasetReader) -> bool:
+    """GDAL tags the fourth 8-bit band as alpha unasked, and it is often near infrared. Its values tell."""
+    if dataset.count == 1 or dataset.colorinterp[-1] != ColorInterp.alpha:
+        return False
+    if dataset.driver != "GTiff":
+        return True
+    opaque = 255 if dataset.dtypes[-1] == "uint8" else 65535
+    windows = list(Grid(dataset.width, dataset.height).windows(256, 256))
+    seen = (dataset.read(dataset.count, window=window) for window in windows[:: len(windows) // 16 + 1])
+    values = np.concatenate([each.ravel() for each in seen])
+    return bool(np.mean(values[values > 0] == opaque) > 0.8) if values.any() else False

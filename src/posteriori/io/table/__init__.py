@@ -1,0 +1,1 @@
+"""Tables: text, Parquet, workbooks and data frames."""

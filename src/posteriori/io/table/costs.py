@@ -1,0 +1,53 @@
+"""A table of costs: true classes down the first column, decisions along the header."""
+
+import re
+from itertools import chain
+
+import numpy as np
+
+from posteriori.atomic import PathName
+from posteriori.errors import InputError
+from posteriori.io.table.readers import open_table
+from posteriori.model.classes import Classes, canonical
+
+
+def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
+    """For each true class, the cost of each decision, under the names that the file gives them."""
+    table = open_table(path, classes.names)
+    batches, known = table.batches(), set(map(canonical, classes.names))
+    first = next(batches)
+    others = {
+        column: [canonical(cell) for cell in first.text(column) if cell]
+        for column in table.columns
+        if canonical(table.names[column]) not in known
+    }
+    corner = next((column for column in others if known.intersection(others[column])), table.columns[0])
+    # A column of numbers under an unknown name is kept: it may be a misspelt class.
+    remarks = [
+        column for column, cells in others.items() if not any(re.match(r"[-+.,]?\d", c) for c in cells)
+    ]
+    decisions = [column for column in table.columns if column not in (corner, *remarks, *table.unnamed)]
+    costs: dict[str, dict[str, float]] = {}
+    for batch in chain([first], batches):
+        cells = (
+            np.array([batch.numbers(column) for column in decisions]).reshape(len(decisions), len(batch)).T
+        )
+        for row, (name, values) in enumerate(zip(batch.text(corner), cells, strict=True)):
+            if name is None or name in costs:
+                raise batch.error(
+                    row, corner, "each row must start with a true class, and each class have one row."
+                )
+            if np.isnan(values).any():
+                raise batch.error(
+                    row, decisions[np.isnan(values).argmax()], "the cost is missing. Write 0 for none."
+                )
+            costs[name] = dict(
+                zip((table.names[column] for column in decisions), values.tolist(), strict=True)
+            )
+        Classes.check_count(max(len(costs), 1))
+    if len(decisions) < len(classes) and len(costs) >= len(classes):
+        raise InputError(
+            f"'{path}' needs a first column that names the true classes, then a column for each decision: "
+            f"{', '.join(classes.names)}."
+        )
+    return costs

@@ -1,0 +1,67 @@
+"""Data frames as tables, so that their cells mean what they would in a file."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from posteriori.errors import InputError
+from posteriori.io.table.cells import Batch
+from posteriori.io.table.readers import BATCH_CELLS, Table
+
+
+class Frame(Table):
+    """Columns of pandas, Polars or NumPy. Rows are counted from 0, as Python does."""
+
+    def __init__(self, columns: Mapping[str, Any]) -> None:
+        super().__init__("the data frame", list(columns))
+        if len(lengths := {len(column) for column in columns.values()}) > 1:
+            raise InputError(
+                f"There are {min(lengths):,} and {max(lengths):,} rows. Give one label for each row."
+            )
+        frame = pl.DataFrame(dict(zip(self.columns, map(_series, columns.values()), strict=True)))
+        self.whole = Batch(frame, np.arange(len(frame)), "Row")
+
+    def _read(self) -> Iterator[Batch]:
+        size = max(BATCH_CELLS // max(len(self.columns), 1), 500)
+        for start in range(0, len(self.whole), size):
+            yield Batch(self.whole.frame[start : start + size], self.whole.lines[start : start + size], "Row")
+
+
+def columns_of(frame: Any) -> dict[str, Any]:
+    """A frame's columns. Where pandas only numbers them, they are called x0, x1, and so on."""
+    if not hasattr(frame, "iloc"):
+        return (frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)).to_dict()
+    named = any(isinstance(name, str) for name in frame.columns)
+    columns = {str(name) if named else f"x{j}": column for j, (name, column) in enumerate(frame.items())}
+    if len(columns) < frame.shape[1]:
+        raise InputError("The data frame has two columns of the same name. Rename one.")
+    return columns
+
+
+def with_columns(frame: Any, columns: Mapping[str, pl.Series]) -> Any:
+    """A copy of a frame, of its own library, with more columns."""
+    if hasattr(frame, "iloc"):
+        return frame.assign(**{name: column.to_numpy() for name, column in columns.items()})
+    return pl.DataFrame({**columns_of(frame), **columns})
+
+
+def _series(column: Any) -> pl.Series:
+    """Polars' own conversion from pandas needs PyArrow, and refuses columns of mixed types."""
+    if isinstance(column, pl.Series):
+        return column
+    if (
+        isinstance(column.dtype, np.dtype)
+        and column.dtype.kind in "biufU"
+        and not hasattr(column, "recordmask")
+    ):
+        return pl.Series(np.asarray(column), nan_to_null=True)
+    import pandas
+
+    column = pandas.Series(column)
+    if column.dtype.kind in "biuf":  # numbers with pandas' own gaps
+        return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
+    places, values = pandas.factorize(column)
+    cells = pl.Series([*map(str, values), None], dtype=pl.String).gather(places)
+    return cells.cast(pl.Categorical) if column.dtype == "category" else cells

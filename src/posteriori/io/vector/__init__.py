@@ -1,0 +1,1 @@
+"""Polygons, lines and points."""

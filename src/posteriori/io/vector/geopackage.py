@@ -1,0 +1,65 @@
+"""A finished map, or points to label, as a GeoPackage."""
+
+import itertools
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from posteriori.errors import InputError
+from posteriori.io.raster.geotiff import writing
+from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.layers import FileLayer
+from posteriori.io.vector.regions import check_ids, regions
+from posteriori.model import Classes
+
+BATCH = 20_000  # regions that are written at once
+
+
+def check(grid: Grid, classes: Classes) -> None:
+    check_ids(classes)
+    if not grid.georeferenced:
+        raise InputError("A GeoPackage needs a georeferenced scene. For an image, use .geojson.")
+
+
+def write(map_path: Path, path: Path, grid: Grid, downsample: float) -> None:
+    names, found = FileLayer(map_path).legend.with_special().names, regions(map_path)
+    for number in itertools.count():
+        batch = list(itertools.islice(found, BATCH))
+        polygons = np.array([shapely.Polygon(rings[0], rings[1:]) for _, rings in batch], object)
+        fields = {
+            "class_id": np.array([value for value, _ in batch], np.int32),
+            "class": np.array([names[value] for value, _ in batch], object),
+        }
+        _write(path, polygons, fields, grid, layer="regions", geometry_type="Polygon", append=number > 0)
+        if len(batch) < BATCH:
+            return
+
+
+def write_points(path: Path, rows: np.ndarray, columns: np.ndarray, grid: Grid) -> None:
+    """The centres of some pixels, each with an empty class."""
+    points = shapely.points(*(grid.transform * (columns + 0.5, rows + 0.5)))
+    older = {"VERSION": "1.2"}  # older releases of QGIS warn of later ones
+    _write(
+        path,
+        points,
+        {"class": np.full(len(points), None)},
+        grid,
+        geometry_type="Point",
+        dataset_options=older,
+    )
+
+
+def _write(
+    path: Path, geometries: np.ndarray, fields: dict[str, np.ndarray], grid: Grid, **options: Any
+) -> None:
+    import pyogrio.raw  # which loads pandas, if that is installed
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    crs = grid.crs.to_wkt() if grid.crs else None
+    with writing(path, DataLayerError, DataSourceError), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        wkb = shapely.to_wkb(geometries)
+        pyogrio.raw.write(path, wkb, list(fields.values()), list(fields), driver="GPKG", crs=crs, **options)

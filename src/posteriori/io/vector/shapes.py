@@ -1,0 +1,143 @@
+"""Vector files and GeoDataFrames, placed on a scene's grid."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio import features, warp
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
+from rasterio.windows import Window
+
+from posteriori.atomic import PathName
+from posteriori.errors import InputError, listing, unknown
+from posteriori.io.formats import GEOJSON, IMAGES, is_frame, is_url, suffix
+from posteriori.io.raster.grid import Grid
+from posteriori.io.vector.qupath import in_pixels, read_annotations
+
+
+def is_vector(source: Any) -> bool:
+    """Whether it is a file of shapes or a GeoDataFrame."""
+    if not isinstance(source, str | PathLike):
+        return is_frame(source)
+    if suffix(source) in IMAGES or is_url(source):
+        return False
+    if suffix(source) in GEOJSON:
+        return True
+    import pyogrio
+
+    try:
+        return len(pyogrio.list_layers(source)) > 0
+    except pyogrio.errors.DataSourceError:
+        return False
+
+
+class Shapes:
+    """The geometries of a file in a grid's pixel coordinates, mended, with their fields.
+
+    Attributes:
+        mended: Which geometries were invalid.
+        colors: Those that the file gives its classes.
+        notes: What was done about the coordinates.
+    """
+
+    def __init__(self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
+        self.path = "the GeoDataFrame" if is_frame(source) else source
+        self.notes, self.colors = list[str](), dict[str, str]()
+        if is_frame(source):
+            geometries = self._take(source, grid)
+        elif in_pixels(source, grid):
+            geometries, self.fields, self.colors = read_annotations(source)
+        else:
+            geometries = self._read(layer, grid)
+        geometries = shapely.transform(geometries, lambda xy: np.clip(xy / downsample, -1e9, 1e9))
+        self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
+        geometries[self.mended] = shapely.make_valid(
+            geometries[self.mended], method="structure", keep_collapsed=False
+        )
+        self.geometries, self._tree = geometries, shapely.STRtree(geometries)
+
+    def _take(self, frame: Any, grid: Grid) -> np.ndarray:
+        if not hasattr(frame, "crs"):
+            raise InputError(
+                "The data frame holds no shapes. Give a GeoDataFrame, a file, or an array of classes."
+            )
+        others = frame.drop(columns=frame.geometry.name)
+        self.fields = {str(name): others[name].to_numpy(object, na_value=None) for name in others}
+        crs = frame.crs.to_string() if frame.crs else None
+        return self._place(shapely.force_2d(np.array(frame.geometry)), crs, grid)
+
+    def _read(self, layer: str | None, grid: Grid) -> np.ndarray:
+        import pyogrio.raw  # which loads pandas, if that is installed
+        from pyogrio.errors import DataLayerError, DataSourceError
+
+        path = self.path
+        try:
+            meta, _, wkb, columns = pyogrio.raw.read(path, layer=_layer(path, layer), force_2d=True)
+        except (DataSourceError, DataLayerError) as error:
+            raise InputError(
+                f"Cannot read the shapes in '{path}' ({error}). Check that the file is whole."
+            ) from None
+        self.fields = dict(zip(meta["fields"].tolist(), columns, strict=True))
+        return self._place(shapely.from_wkb(wkb, on_invalid="ignore"), meta["crs"], grid)
+
+    def _place(self, geometries: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
+        xy = shapely.get_coordinates(geometries)
+        if crs == "EPSG:4326" and (np.abs(xy) > 360).any(axis=1).all():
+            crs = None  # GDAL says longitude and latitude for any GeoJSON that names no CRS
+        if crs and grid.crs and (own := CRS.from_user_input(crs)) != grid.crs and len(xy):
+            try:
+                xy = np.transpose(warp.transform(own, grid.crs, *xy.T))
+            except CPLE_BaseError:
+                raise InputError(
+                    f"The shapes in '{self.path}' cannot be put in the scene's CRS. "
+                    "Check that their own CRS is the one that their coordinates are in."
+                ) from None
+            self.notes.append("The shapes were reprojected to the scene's CRS.")
+        elif bool(crs) != bool(grid.crs):
+            self.notes.append(
+                f"{'The scene' if crs else 'The file of shapes'} has no CRS, so the shapes' coordinates "
+                "are taken to be the scene's."
+            )
+        pixels = np.transpose(~grid.transform * tuple(np.clip(xy, -1e30, 1e30).T))
+        return shapely.set_coordinates(geometries, pixels)
+
+    def field(self, name: str) -> np.ndarray:
+        for key in name, *(key for key in self.fields if key.casefold() == name.casefold()):
+            if key in self.fields:
+                return self.fields[key]
+        raise unknown("field", name, self.fields, f"'{self.path}'")
+
+    def within(self, window: Window) -> np.ndarray:
+        """The numbers of the shapes that may reach into a window."""
+        (top, bottom), (left, right) = window.toranges()
+        return np.sort(self._tree.query(shapely.box(left, top, right, bottom)))
+
+    def hides(self, window: Window) -> np.ndarray:
+        """The pixels that any shape covers."""
+        return self.burn(window, self.within(window)) >= 0
+
+    def burn(self, window: Window, numbers: np.ndarray) -> np.ndarray:
+        """For each pixel, the last of these shapes that covers its centre, or −1."""
+        burnt = np.full((window.height, window.width), -1, np.int32)
+        if len(numbers):
+            shapes = zip(self.geometries[numbers], numbers.tolist(), strict=True)
+            features.rasterize(
+                shapes, out=burnt, transform=Affine.translation(window.col_off, window.row_off)
+            )
+        return burnt
+
+
+def _layer(path: PathName, wanted: str | None) -> str:
+    import pyogrio
+
+    names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+    if wanted is not None and wanted not in names:
+        raise unknown("layer", wanted, names, f"'{path}'")
+    if not names:
+        raise InputError(f"'{path}' holds no shapes. Give polygons, points or a raster.")
+    if wanted is None and len(names) > 1:
+        raise InputError(f"'{path}' has several layers ({listing(names)}). Choose one with --layer.")
+    return wanted or names[0]

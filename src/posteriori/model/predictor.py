@@ -1,0 +1,206 @@
+"""From features to decisions: the paths through the kernels, and the smoothing between scores and rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.decisions.applying import Outputs, Prediction, apply_rule, novel_rows
+from posteriori.decisions.rules import Rule
+from posteriori.densities import Scorer
+from posteriori.densities.rows import SparseRows
+from posteriori.errors import InputError
+from posteriori.model.classes import NO_CLASS
+from posteriori.model.colours import ColourTable
+from posteriori.model.quick import QuickLabels
+from posteriori.spatial.block import Block
+from posteriori.spatial.blur import smoothed
+from posteriori.threads import Workers
+
+FEW_ROWS = 256  # below this, float32 saves less than its second look costs
+THREAD_WORK = 2e7  # multiply-adds that make it worth starting a thread
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """`trained` says which classes had training data."""
+
+    scorer: Scorer
+    rule: Rule
+    temperature: float
+    log_priors: np.ndarray
+    trained: np.ndarray
+
+    def predict(self, block: Block, sigma: float, outputs: Outputs, threads: int | None) -> Prediction:
+        """The prediction for a block of features, with the posteriors smoothed where it has a grid."""
+        if block.priors is not None:
+            block = block.without(block.priors[self.trained].sum(axis=0) <= 0)
+        if sigma and block.shape:
+            return next(self.with_smoothings(block, [sigma], outputs))
+        cases = block.cases()
+        prediction = self._blank(len(cases.rows), outputs)
+        if cases.valid is None or cases.valid.any():
+            self._decide(cases, self._codes(outputs), prediction, threads)
+        return self._with_nodata(prediction, cases.valid, outputs)
+
+    def with_smoothings(
+        self, block: Block, sigmas: Sequence[float], outputs: Outputs
+    ) -> Iterator[Prediction]:
+        """The prediction under each of some sigmas. The pixels are scored once."""
+        if not any(sigmas):
+            yield from (self.predict(block, 0, outputs, 1) for _ in sigmas)
+            return
+        pixels = block._replace(inner=None, chosen=None)
+        own = self._before_rule.predict(pixels, 0, Outputs(probabilities=np.float64), 1)
+        assert own.probabilities is not None
+        wanted = block._replace(rows=own.labels[:, None]).cases()
+        codes, log_priors = self._codes(outputs), self._log_priors_of(block)
+        for sigma in sigmas:
+            posteriors = smoothed(own.probabilities, block, sigma)
+            if block.chosen is not None:
+                posteriors = posteriors[:, block.chosen]
+            prediction = self._blank(posteriors.shape[1], outputs)
+            self._decide_on_posteriors(posteriors, log_priors, codes, prediction)
+            if self.rule.floor:  # novelty belongs to the pixel itself
+                prediction.labels[wanted.rows[:, 0] == len(self.trained) + NO_CLASS.index("novel")] = codes[
+                    -1
+                ]
+            yield self._with_nodata(prediction, wanted.valid, outputs)
+
+    @cached_property
+    def _before_rule(self) -> "Predictor":
+        return replace(self, rule=Rule(floor=self.rule.floor))
+
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        return np.arange(len(self.trained) + len(NO_CLASS))
+
+    def _codes(self, outputs: Outputs) -> np.ndarray:
+        """The codes of the outcomes that the rule can give. The kernels check no bounds, so this does."""
+        count = len(self.trained) + (2 if self.rule.abstains else 0)
+        codes = self._positions if outputs.codes is None else outputs.codes
+        return np.ascontiguousarray(codes[:count]).reshape(count)
+
+    def _blank(self, n: int, outputs: Outputs) -> Prediction:
+        return Prediction(
+            np.empty(n, int if outputs.codes is None else outputs.codes.dtype),
+            None
+            if outputs.probabilities is None
+            else np.empty((len(self.trained), n), outputs.probabilities),
+            np.zeros(n) if outputs.ratios else None,
+        )
+
+    def _with_nodata(self, prediction: Prediction, valid: np.ndarray | None, outputs: Outputs) -> Prediction:
+        if valid is not None:
+            prediction.labels[~valid] = (self._positions if outputs.codes is None else outputs.codes)[-1]
+            if prediction.probabilities is not None:
+                prediction.probabilities[:, ~valid] = np.nan
+        return prediction
+
+    def _log_priors_of(self, block: Block) -> np.ndarray:
+        """A block's own priors go into its scores, and then leave the rule none to add."""
+        return self.log_priors if block.priors is None else np.where(self.trained, 0, -np.inf)
+
+    def _decide(self, cases: Block, codes: np.ndarray, out: Prediction, threads: int | None) -> None:
+        """Take the quickest path that gives what is wanted. All give the labels of the exact one."""
+        X, n = as_numbers(cases.rows), len(out.labels)
+        self.scorer.check_width(X)
+        labels_only = out.probabilities is None and out.ratios is None and cases.priors is None
+        if labels_only and self.rule.plain and not self.scorer.cost:  # the priors alone: one answer for all
+            out.labels[:] = codes[
+                np.argmax(self.scorer.scores(np.zeros((1, X.shape[1])))[:, 0] + self._offsets)
+            ]
+            return
+        if labels_only and ColourTable.suits(X, len(codes)):
+            path = self._decide_by_colour
+        elif labels_only and self.rule.plain and n >= FEW_ROWS and isinstance(X, np.ndarray) and self._quick:
+            path = self._decide_quickly
+        else:
+            path = self._decide_exactly
+        cases = Block(X, cases.valid, priors=cases.priors)
+        parts = int(n * (self.scorer.cost + 200) / THREAD_WORK)
+        if parts < 2 or threads == 1:
+            path(cases, codes, out)
+            return
+        workers = Workers(threads)
+        slices = kernels.slices(n, -(-n // min(parts, 4 * workers.count)))
+        list(
+            workers.map(lambda rows: path(cases._replace(chosen=rows).cases(), codes, out.part(rows)), slices)
+        )
+
+    @cached_property
+    def _colours(self) -> ColourTable:
+        return ColourTable()
+
+    def _decide_by_colour(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
+        self._colours.label(cases.rows, codes, out.labels, self._decide_colours)
+
+    def _decide_colours(self, colours: np.ndarray) -> np.ndarray:
+        outputs = Outputs(self._positions.astype(np.uint8))
+        return self.predict(Block(colours.astype(np.float32)), 0, outputs, 1).labels
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """What the priors add to the scores, when only their order matters."""
+        return (self.log_priors - self.log_priors.max()) * self.temperature
+
+    @cached_property
+    def _quick(self) -> QuickLabels | None:
+        form = self.scorer.float32_form
+        return None if form is None else QuickLabels(form, self._offsets)
+
+    def _decide_quickly(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
+        """Label in float32, then again in float64 wherever rounding could have changed the outcome."""
+        assert self._quick is not None
+        X, valid, found = cases.rows, cases.valid, []
+        size = int(2e10 / (self.scorer.cost + 8e4))  # short, for the cache and for Ctrl-C
+        for piece in kernels.slices(len(X), size):
+            sure = self._quick(X[piece], codes, out.labels[piece])
+            found.append(piece.start + np.flatnonzero(~sure if valid is None else valid[piece] & ~sure))
+        unsure = np.concatenate(found)
+        for chunk in self.scorer.chunks(unsure):
+            rows = unsure[chunk]
+            settled = np.empty(len(rows), codes.dtype)
+            self._decide_exactly(Block(X[rows]), codes, Prediction(settled))
+            out.labels[rows] = settled
+
+    def _decide_exactly(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
+        rule, log_priors = self.rule, self._log_priors_of(cases)
+        for chunk in self.scorer.chunks(cases.rows):
+            rows, part = cases.rows[chunk], out.part(chunk)
+            valid = None if cases.valid is None else cases.valid[chunk]
+            scores = self.scorer.exact(rows, relative=not rule.floor, valid=valid)
+            novel = novel_rows(rule, rows, scores) if rule.floor else None
+            if cases.priors is not None:
+                with np.errstate(divide="ignore"):
+                    scores[:, : len(rows)] += self.temperature * np.log(cases.priors[:, chunk])
+            apply_rule(rule, scores, self.temperature, log_priors, codes, part)
+            if novel is not None:
+                part.labels[novel] = codes[-1]
+
+    def _decide_on_posteriors(
+        self, posteriors: np.ndarray, log_priors: np.ndarray, codes: np.ndarray, out: Prediction
+    ) -> None:
+        """The rule adds the priors to scores, so they are first taken out of the posteriors."""
+        included = np.where(np.isfinite(log_priors), log_priors, 0)[:, None]
+        for chunk in kernels.slices(posteriors.shape[1], 2**14 + kernels.STRIDE):
+            n = chunk.stop - chunk.start
+            scores = kernels.tile(len(posteriors), n, np.float64)
+            scores[:, :n] = np.log(np.maximum(posteriors[:, chunk], 1e-300)) - included
+            scores[:, n:] = 0
+            apply_rule(self.rule, scores, 1.0, log_priors, codes, out.part(chunk))
+
+
+def as_numbers(X: Any) -> Any:
+    """Rows in a dtype that the kernels read, copied only if they must be."""
+    if isinstance(X, SparseRows):
+        return X
+    X = np.ma.filled(X.astype(float), np.nan) if hasattr(X, "recordmask") else np.asarray(X)
+    if X.ndim != 2:
+        raise InputError(f"The data must have a row for each case, in two dimensions, not {X.ndim}.")
+    if X.dtype.kind == "b":
+        return X.view(np.uint8)
+    return X if X.dtype.char in "bBhHiIlLqQfd" and X.dtype.isnative and X.flags.aligned else X.astype(float)

@@ -1,0 +1,52 @@
+"""Gaussian blurs that skip nodata."""
+
+import math
+
+import numpy as np
+
+from posteriori import kernels
+from posteriori.spatial.block import Block, Crop, widen
+
+
+def reach(sigma: float) -> int:
+    """How many pixels a blur looks to each side."""
+    return math.ceil(3 * sigma)
+
+
+class Blur:
+    """Gaussian means over the valid pixels alone, for a crop of planes of one shape."""
+
+    def __init__(self, sigma: float, shape: tuple[int, ...], valid: np.ndarray | None, crop: Crop) -> None:
+        r = reach(sigma)
+        self._weights = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2)
+        self._weights[-1] /= 2
+        self._source, (rows, columns) = widen(crop, r, shape)
+        self.size = rows.stop - rows.start, columns.stop - columns.start
+        self._scale = kernels.tile(*self.size, np.float64)
+        self._spare = kernels.tile(32, self._scale.shape[1] + 2 * r, np.float64)
+        self._padded = kernels.tile(self.size[0] + 2 * r, self._spare.shape[1], np.float64)
+        self._padded[:], self._scale[:] = 0, 1
+        height, width = (each.stop - each.start for each in self._source)
+        self._inside = self._padded[r - rows.start :, r - columns.start :][:height, :width]
+        self._valid = True if valid is None else valid.reshape(shape)[self._source]
+        weight = self._scale[:, : self.size[1]]
+        self(np.broadcast_to(1.0, shape), weight)
+        np.reciprocal(weight, out=weight, where=weight > 0)
+
+    def __call__(self, plane: np.ndarray, means: np.ndarray, deviations: np.ndarray | None = None) -> None:
+        """Deviations have a long tail, so their square roots are given: those are nearer to Gaussian."""
+        np.copyto(self._inside, plane[self._source], where=self._valid)
+        deviations = np.empty((0, 0), means.dtype) if deviations is None else deviations
+        kernels.blur(self._padded, self._weights, self._scale, self._spare, means, deviations)
+
+
+def smoothed(posteriors: np.ndarray, block: Block, sigma: float) -> np.ndarray:
+    """The posteriors of a block's window, blurred. Blurring log odds would let one sure pixel rule its area."""
+    planes, (window, _) = block.as_planes(posteriors), block.around(0)
+    if not sigma:
+        return planes[:, *window].reshape(len(planes), -1)
+    blur = Blur(sigma, planes.shape[1:], block.valid, window)
+    means = np.empty((len(planes), *blur.size))
+    for plane, mean in zip(planes, means, strict=True):
+        blur(plane, mean)
+    return means.reshape(len(planes), -1)

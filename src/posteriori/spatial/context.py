@@ -1,0 +1,84 @@
+"""A model's spatial context: the steps before the scorer, and the smoothing after it."""
+
+import math
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+from posteriori.errors import InputError
+from posteriori.spatial.block import Block
+from posteriori.spatial.blur import reach
+from posteriori.spatial.filter_bank import FilterBank
+from posteriori.spatial.normalize import Normalize
+from posteriori.spatial.step import Step
+
+MOST_SIGMA, MOST_SCALES = 64, 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """A field that names a step turns it on. The steps run in the order of the fields.
+
+    Attributes
+    ----------
+    normalize
+        Bands are first divided by their medians over the image.
+    scales
+        For each of these sigmas, in pixels, every band's blur and local deviation are features.
+    smooth
+        The sigma with which the posteriors are blurred.
+    resolution
+        The side of a pixel in training, in micrometres, where it was known.
+    """
+
+    normalize: bool = field(default=False, metadata={"step": Normalize})
+    scales: tuple[float, ...] = field(default=(), metadata={"step": FilterBank})
+    smooth: float = 0.0
+    resolution: float | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(scales=tuple(map(float, self.scales)), smooth=float(self.smooth))
+        sigmas = [*self.scales, self.smooth or 1]
+        if len(self.scales) > MOST_SCALES or not all(0.1 <= sigma <= MOST_SIGMA for sigma in sigmas):
+            raise InputError(
+                f"A sigma must be from 0.1 to {MOST_SIGMA} pixels, with at most {MOST_SCALES} scales."
+            )
+        check_resolution(self.resolution)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        kinds = {each.name: each.metadata["step"] for each in fields(self) if each.metadata}
+        return [kind(getattr(self, name)) for name, kind in kinds.items() if getattr(self, name)]
+
+    @property
+    def spatial(self) -> bool:
+        return bool(self.steps or self.smooth)
+
+    @property
+    def halo(self) -> int:
+        """How far beyond a window its result reaches."""
+        return sum(step.halo for step in self.steps) + reach(self.smooth)
+
+    def to_json(self) -> dict[str, Any]:
+        settings = {each.name: getattr(self, each.name) for each in fields(self)} | {
+            "scales": list(self.scales)
+        }
+        return {name: value for name, value in settings.items() if value}
+
+    def added(self, bands: list[str]) -> list[str]:
+        """The names of the features that follow the bands."""
+        names = list(bands)
+        for step in self.steps:
+            names += step.added(names)
+        return names[len(bands) :]
+
+    def add_features(self, block: Block) -> Block:
+        """A block of bands as one of features, with the halo that smoothing needs."""
+        for place, step in enumerate(self.steps, 1):
+            block = step.apply(block, sum(later.halo for later in self.steps[place:]) + reach(self.smooth))
+        return block
+
+
+def check_resolution(microns: float | None) -> None:
+    if microns is not None and not 0 < microns < math.inf:
+        raise InputError(f"The resolution must be above zero, in micrometres, not {microns}.")

@@ -1,0 +1,81 @@
+"""What a model makes of cases that its fit left out, and why that may mislead."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from posteriori.data.labelled import Labelled, Predicted
+from posteriori.decisions.applying import Outputs
+from posteriori.errors import counted, listing, plural
+from posteriori.model import Classes
+from posteriori.spatial.block import Block
+from posteriori.training.fitting import Fitted, thread_pools
+from posteriori.training.folds import Folds
+
+FEW_GROUPS = 3  # for each class, on average
+SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
+
+
+def held_out_rows(fitted: Fitted) -> Predicted:
+    """The validation rows, each by a fit without its fold. The fold has no say in that fit's settings either."""
+    model, _, folds, selection = fitted
+    rows, scored = folds.validation, model.scorer.kind != "discriminant"
+    assert selection is not None and rows.groups is not None
+    outcomes, posteriors = np.empty(len(rows), int), np.empty((rows.n_classes, len(rows)))
+    with thread_pools().limit(limits=1):
+        for fold, places in folds.held_out.items():
+            trial = selection.without(fold)
+            own = replace(folds.model(model, trial.family, fold), temperature=trial.temperature)
+            prediction = own.predict_block(
+                Block(rows.X[places]), Outputs(probabilities=float if scored else None)
+            )
+            outcomes[places], posteriors[:, places] = prediction.labels, prediction.probabilities
+    return Predicted(
+        rows.y, outcomes, rows.groups, rows.weights, probabilities=posteriors if scored else None
+    )
+
+
+def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
+    """Why the held-out figures may mislead."""
+    case, group, names = data.case, data.group, np.array(data.classes.names)
+    if not len(folds.validation):
+        yield f"Accuracy is unknown and nothing was tuned: a class with one {group} cannot be held out."
+        return
+    validated, groups = folds.validation.totals > 0, len(np.unique(folds.groups))
+    if (alone := (folds.rows.totals > 0) & ~validated).any():
+        yield f"{listing(names[alone])}: only one {group}, which cannot be held out. Add another."
+    if folds.undersampled.any():
+        unused = ", and did not choose the model" if folds.misleading else ""
+        yield (
+            f"Validation is weak: holding out one {group} leaves fewer {case}s than features for "
+            f"{listing(names[folds.undersampled])}. So the held-out accuracy is probably too low{unused}. "
+            f"Add {plural(group)}, or use fewer features."
+        )
+    elif groups < FEW_GROUPS * validated.sum() or groups < 10:
+        yield f"Validation is weak: it rests on {counted(groups, group)}. Add more for each class."
+
+
+def suspect_polygons(
+    y: np.ndarray, groups: np.ndarray, predicted: np.ndarray, classes: Classes, most: int = 10
+) -> list[str]:
+    """Warnings of polygons that a model trained on the others puts firmly in another class."""
+    count = len(classes)
+    keys, sizes = np.unique(groups * count + predicted, return_counts=True)
+    polygons, decided = np.divmod(keys, count)
+    numbers, first, totals = np.unique(groups, return_index=True, return_counts=True)
+    place = np.searchsorted(numbers, polygons)
+    labelled, shares = y[first][place], sizes / totals[place]
+    # With only two polygons of a class, each is as likely to be the odd one.
+    firm = (
+        (decided != labelled) & (shares >= SUSPICIOUS) & (sizes >= 3) & (np.bincount(y[first])[labelled] > 2)
+    )
+    found = np.flatnonzero(firm)[np.argsort(-shares[firm], kind="stable")]
+    notes = [
+        f"Polygon {polygons[i] + 1} in the file is labelled '{classes.names[labelled[i]]}', but {shares[i]:.0%} of it "
+        f"looks like '{classes.names[decided[i]]}'. Check its label."
+        for i in found[:most]
+    ]
+    if len(found) > most:
+        notes.append(f"The same goes for {counted(len(found) - most, 'more polygon')}.")
+    return notes
