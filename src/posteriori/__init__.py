@@ -8,22 +8,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from posteriori.commands.assess import assess as assess
-    from posteriori.commands.calibrate import calibrate as calibrate
-    from posteriori.commands.classify import classify as classify
-    from posteriori.commands.demo import demo as demo
-    from posteriori.commands.inspect import inspect as inspect
-    from posteriori.commands.sample import sample as sample
-    from posteriori.commands.survey import survey as survey
-    from posteriori.commands.train import train as train
-    from posteriori.decisions.rules import *  # noqa: F403
+    from posteriori.commands.assess import assess
+    from posteriori.commands.calibrate import calibrate
+    from posteriori.commands.classify import classify
+    from posteriori.commands.demo import demo
+    from posteriori.commands.inspect import inspect
+    from posteriori.commands.sample import sample
+    from posteriori.commands.survey import survey
+    from posteriori.commands.train import train
+    from posteriori.decisions.rules import MinimumRisk, NeymanPearson, Novelty, Reject
     from posteriori.densities import *  # noqa: F403
-    from posteriori.errors import InputError as InputError
-    from posteriori.errors import PosterioriWarning as PosterioriWarning
+    from posteriori.errors import InputError, PosterioriWarning
     from posteriori.estimators import *  # noqa: F403
-    from posteriori.model import Model as Model
-    from posteriori.model import load as load
-    from posteriori.report import plots as plots
+    from posteriori.model import Model, load
+    from posteriori.report import plots
 
 __version__ = "0.1.0"
 
@@ -51,4 +49,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "plots", *importlib.import_module("posteriori.densities").__all__])
+    densities = [name for name in dir(importlib.import_module("posteriori.densities")) if name[0].isupper()]
+    return sorted([*_HOMES, "plots", *densities])

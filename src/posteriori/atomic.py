@@ -67,9 +67,7 @@ class Drafts:
                 raise _exists(target)
         for target in self._targets:
             if not target.parent.is_dir():
-                raise InputError(
-                    f"There is no folder '{target.parent}' for '{target.name}'. Create it first."
-                )
+                raise InputError(f"There is no folder '{target.parent}' for '{target.name}'. Create it.")
 
     def __enter__(self) -> Self:
         return self

@@ -107,10 +107,9 @@ def near_path(path: object) -> str:
     except (OSError, ValueError):
         return ""
     # A shared ending alone would make any two short names alike.
+    alike = difflib.get_close_matches(wrong.name.casefold(), names, cutoff=0.7)
     near = [
-        names[name]
-        for name in difflib.get_close_matches(wrong.name.casefold(), names, cutoff=0.7)
-        if difflib.get_close_matches(wrong.stem.casefold(), [Path(name).stem])
+        names[each] for each in alike if difflib.get_close_matches(wrong.stem.casefold(), [Path(each).stem])
     ]
     return f" Did you mean '{near[0] / Path(str(path)).relative_to(wrong)}'?" if near else ""
 

@@ -7,9 +7,11 @@ from typing import TypeVar
 Step = TypeVar("Step")
 
 
-def tracked(steps: Iterable[Step], doing: str, total: int | None = None) -> Iterable[Step]:
+def tracked(
+    steps: Iterable[Step], doing: str, total: int | None = None, shown: bool = True
+) -> Iterable[Step]:
     """`total` is for steps that have no length of their own."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not (shown and sys.stderr and sys.stderr.isatty()):
         return steps
     from rich.console import Console
     from rich.progress import track

@@ -10,6 +10,7 @@ from posteriori.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Results = Generator[Result, None, None]
 
 
 class Workers:
@@ -25,15 +26,14 @@ class Workers:
 
     def map(
         self, work: Callable[[Task], Result], tasks: Iterable[Task], together: int = 1
-    ) -> Generator[Result, None, None]:
+    ) -> Results[Result]:
         """The results, in the order of the tasks. On a cluster, so many tasks travel `together`."""
         if self.count == 1:
             yield from map(work, tasks)
             return
+        ahead = 2 * self.count + 1
         with ThreadPoolExecutor(self.count) as pool:
-            yield from in_order(
-                lambda task: pool.submit(work, task), tasks, 2 * self.count + 1, Future.result
-            )
+            yield from in_order(lambda task: pool.submit(work, task), tasks, ahead, Future.result)
 
     def share(self) -> "Workers":
         """What one job gets, where there are as many jobs side by side as workers."""
@@ -42,7 +42,7 @@ class Workers:
 
 def in_order(
     submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int, take: Callable[[Any], Result]
-) -> Generator[Result, None, None]:
+) -> Results[Result]:
     """Results in the order of the tasks, with at most `ahead` of them running or waiting to be taken.
 
     `submit` turns a task into a future, and `take` waits for a future's result.

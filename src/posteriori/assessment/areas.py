@@ -14,10 +14,10 @@ from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
 from posteriori.data.strata import Strata
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster import Grid
 from posteriori.io.vector.shapes import Shapes
-from posteriori.model.classes import Classes
-from posteriori.model.matching import match_classes
+from posteriori.model import Classes
+from posteriori.model.matching import look_up, match_classes
 
 FEW = 20  # with fewer points in a stratum, a normal interval is rough
 SURVEY = "Draw points with `posteriori survey`, and label them."
@@ -52,9 +52,7 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
         row = rows[each.value]
         mapped[row] = each.area
         name = each.name if each.value in special else names[row]
-        design.append(
-            {"name": name, "pixels": each.pixels, "area": each.area, "counts": counts[row].tolist()}
-        )
+        design.append(dict(name=name, pixels=each.pixels, area=each.area, counts=counts[row].tolist()))
 
     left_out = {"unlabelled": int((y < 0).sum()), "off_map": int(((y >= 0) & ~used).sum())}
     _check_sizes(design, left_out["unlabelled"])
@@ -108,7 +106,7 @@ def _reference(
     if others := classes.names[len(mapped) :]:
         notes.append(f"The points have classes that the map lacks: {listing(others)}. Check their spelling.")
     y = np.full(len(labels), -1)
-    y[known] = places[np.searchsorted(key.classes.ids, ids[known])]
+    y[known] = look_up(places, ids[known])
     return list(classes.names), y, notes
 
 

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.data.labelled import Labelled, Predicted
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.errors import InputError
-from posteriori.model import Classes, Model
-from posteriori.model.classes import NO_CLASS
+from posteriori.model import NO_CLASS, Classes, Model
 
 ROUNDING = 1e-3  # by which a stored probability may pass 0 or 1
 TRAINED_ON = (
@@ -37,18 +36,15 @@ def compare_model(model: Model, data: Labelled) -> Comparison:
     if model.summary.get("unit") in ("group", "patient") and data.group not in ("group", "patient"):
         warnings.append("The model was trained on groups. Without --group, the intervals may be too narrow.")
     notes, cases = data.summary["notes"], _model_cases(model, data)
-    return Comparison(
-        data.classes, cases, data.case, data.group, notes, warnings + data.summary["warnings"], data.images
-    )
+    warnings += data.summary["warnings"]
+    return Comparison(data.classes, cases, data.case, data.group, notes, warnings, data.images)
 
 
 def _model_cases(model: Model, data: Labelled) -> Iterator[Predicted]:
     """The classes that only the reference has come after the model's own, with a probability of zero."""
     own, count = len(model.classes), len(data.classes)
     codes = np.r_[:own, count : count + len(NO_CLASS)]
-    for cases in data.predicted(
-        model, Outputs(codes, None if model.scorer.kind == "discriminant" else np.float64)
-    ):
+    for cases in data.predicted(model, Outputs(codes, np.float64 if model.gives_probabilities else None)):
         if cases.probabilities is not None and count > own:
             cases = cases._replace(probabilities=np.pad(cases.probabilities, [(0, count - own), (0, 0)]))
         yield cases

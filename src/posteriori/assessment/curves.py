@@ -39,16 +39,9 @@ def _against_rest(scores: np.ndarray, positive: np.ndarray, shares: np.ndarray) 
     # Points at even steps along the curve, so that neither error jumps from one to the next.
     walked = detection + false_alarm
     kept = np.unique(np.searchsorted(walked, np.linspace(0, 2, POINTS)).clip(max=len(walked) - 1))
-    curve = {
-        "threshold": -thresholds,
-        "false_alarm": false_alarm,
-        "detection": detection,
-        "precision": precision,
-    }
+    curve = dict(threshold=-thresholds, false_alarm=false_alarm, detection=detection, precision=precision)
     return {
         "auc": float(np.trapezoid(np.r_[0, detection], np.r_[0, false_alarm])),
         "average_precision": float(np.diff(detection, prepend=0) @ precision),
-        "curve": {
-            name: values[kept].tolist() for name, values in curve.items()
-        },  # positive at or above threshold
+        "curve": {name: values[kept].tolist() for name, values in curve.items()},  # positive from threshold
     }

@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 
 from posteriori.assessment.signatures import MOST_CLASSES, signatures
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.densities import Density, Scorer
 from posteriori.densities.bernoulli import BinaryDensity
 from posteriori.densities.categorical import Lookup
 from posteriori.densities.independent import Sum
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError
-from posteriori.model import Model
-from posteriori.model.classes import NO_CLASS
-from posteriori.spatial.block import Block
+from posteriori.model import NO_CLASS, Model
+from posteriori.spatial import Block
 
 SEPARATE = 1.7  # a Jeffries-Matusita distance below this is usually read as poor separation
 
@@ -93,32 +92,25 @@ def explain(model: Model, block: Block) -> dict[str, Any]:
     scores = model.scorer.scores(X)[:, 0]
     scored = np.isfinite(scores) & (model.totals > 0)  # a class without training data has only a stand-in
     columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist()}
-    columns["log_likelihood" if isinstance(model.scorer, Density) else "score"] = [
-        score if known else None for score, known in zip(scores.tolist(), scored, strict=True)
-    ]
-    if model.scorer.kind != "discriminant":
+    heading = "log_likelihood" if isinstance(model.scorer, Density) else "score"
+    columns[heading] = [score if scored[k] else None for k, score in enumerate(scores.tolist())]
+    if model.gives_probabilities:
         columns["posterior"] = model.predict_proba(X)[0].tolist()
     if decision.probabilities is not None:
         columns["smoothed"] = decision.probabilities[:, 0].tolist()
     shown = model.features.decode(np.nan_to_num(X))
-    result = {
+    result: dict[str, Any] = {
         "decision": [*names, *NO_CLASS][decision.labels[0]],
         "classes": _records(columns),
-        "values": [
-            None if gap else column[0].item()
-            for gap, column in zip(np.isnan(X[0]), shown.values(), strict=True)
-        ],
     }
+    gaps = np.isnan(X[0])
+    result["values"] = [None if gaps[j] else column.item() for j, column in enumerate(shown.values())]
     totals = model.log_joint(X)[0]
     if (shares := _shares(model.scorer, X[0])) is not None and np.isfinite(totals).sum() > 1:
         second, best = np.argsort(totals, kind="stable")[-2:]
         evidence = (shares[best] - shares[second]) / model.temperature
-        result["shares"] = {
-            "for": names[best],
-            "against": names[second],
-            "log_odds": evidence.tolist(),
-            "total": float(totals[best] - totals[second]),
-        }
+        result["shares"] = {"for": names[best], "against": names[second], "log_odds": evidence.tolist()}
+        result["shares"]["total"] = float(totals[best] - totals[second])
     return result
 
 
@@ -130,9 +122,7 @@ def _shares(scorer: Scorer, x: np.ndarray) -> np.ndarray | None:
             if (own := _shares(part, x[columns])) is None:
                 return None
             shares[:, columns] = own
-    elif isinstance(scorer, BinaryDensity | Lookup) or (
-        isinstance(scorer, Normal) and scorer.covariance == "diagonal"
-    ):
+    elif isinstance(scorer, BinaryDensity | Lookup) or getattr(scorer, "covariance", None) == "diagonal":
         for j in known:
             shares[:, j] = scorer.marginal(np.array([j])).scores(x[None, [j]])[:, 0]
     elif scorer.linear is not None and len(known):

@@ -16,11 +16,9 @@ from posteriori.data.labelled import Predicted
 from posteriori.data.options import LabelOptions, Source
 from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.formats import is_array
-from posteriori.io.raster.arrays import array_layer
-from posteriori.io.raster.layers import FileLayer, Layer, either
-from posteriori.model.classes import NO_CLASS, Classes
-from posteriori.model.matching import match_classes, named_places
+from posteriori.io.raster import Layer, as_layer, either
+from posteriori.model import NO_CLASS, Classes
+from posteriori.model.matching import look_up, match_classes, named_places
 from posteriori.progress import tracked
 from posteriori.threads import Workers
 
@@ -37,42 +35,35 @@ def compare_maps(
 ) -> Comparison:
     first, labels = parts[0]
     if len({band.layer for band in first.bands}) > 1 or first.options.bands or first.options.resolution:
-        raise InputError(
-            f"Without --model, the input is one finished map, with no --bands or --resolution. {REMEDY}"
-        )
+        raise InputError(f"A finished map is one raster, and takes no --bands or --resolution. {REMEDY}")
+    several = len(parts) > 1
     rasters, counts = open_maps(lambda: (scene.bands[0].layer for scene, _ in parts), REMEDY), []
-    for (scene, own), raster in zip(
-        tracked(parts, "Reading maps") if len(parts) > 1 else parts, rasters, strict=True
-    ):
+    for (scene, own), raster in zip(tracked(parts, "Reading maps", shown=several), rasters, strict=True):
         windows = scene.grid.label_windows()
         with closing(workers.map(partial(_count, scene, raster, own), windows, together=8)) as counting:
-            found, contested = zip(
-                *tracked(counting, "Assessing", len(windows)) if len(parts) == 1 else counting, strict=True
-            )
+            found, contested = zip(*tracked(counting, "Assessing", len(windows), not several), strict=True)
         counts.append(np.hstack(found))
     true_ids, seen, groups, _ = map(np.unique, np.hstack(counts))
     special = raster.legend.special | {"nodata": NO_VALUE}
-    ids = np.setdiff1d(
-        np.union1d(seen, raster.ids() if raster.key else list(raster.legend.names)), list(special.values())
-    )
+    named = raster.ids() if raster.key else list(raster.legend.names)
+    ids = np.setdiff1d(np.union1d(seen, named), list(special.values()))
     if not len(ids):
         raise InputError("The map has no class where there are labels. Check that they overlap.")
     given, true = raster.classes(ids.astype(np.int64)), labels.classes_among(true_ids)
     classes, places, notes, warnings = match_classes(given, true, options.names, "map")
-    places_of = dict(zip(true.ids, places.tolist(), strict=True))
     outcomes_of = {id_: k for k, id_ in enumerate(given.ids)}
     outcomes_of |= {value: len(classes) + NO_CLASS.index(name) for name, value in special.items()}
     cases: Iterator[Predicted] = (
-        Predicted(_look_up(places_of, y), _look_up(outcomes_of, mapped), own_groups, weights, image)
+        Predicted(look_up(places, y), look_up(outcomes_of, mapped), own_groups, weights, image)
         for image, (y, mapped, own_groups, weights) in enumerate(counts)
     )
     notes = labels.notes(groups, sum(contested)) + notes
     if probabilities is not None:
-        layer = array_layer(probabilities) if is_array(probabilities) else FileLayer(probabilities)
+        layer = as_layer(probabilities)
         layer.align(first.grid)
-        bands, note = _band_classes(layer, classes, len(given), positive)
+        bands, note = _classes_of(layer, classes, len(given), positive)
         notes += note
-        cases = chain(cases, _scored(layer, bands, len(classes), first, labels, places_of))
+        cases = chain(cases, _scored(layer, bands, len(classes), first, labels, places))
     if first.microns and labels.in_pixels:
         warnings.append(
             "The outlines are read in the map's pixels. If the map is coarser than its slide, they do not "
@@ -132,14 +123,12 @@ def _scored(
             values, gaps = layer.read_values(layer.indexes, window)
             missing = reduce(either, gaps, scene.hidden(window))
             usable = truth.known if missing is None else truth.known & ~missing
-            y = _look_up(places, truth.ids[usable])
+            y = look_up(places, truth.ids[usable])
             posteriors = stored_probabilities(values[:, usable], bands, classes, layer.path)
             yield Predicted(y, None, y, np.ones(len(y)), probabilities=posteriors)
 
 
-def _band_classes(
-    layer: Layer, classes: Classes, given: int, positive: object
-) -> tuple[list[int], list[str]]:
+def _classes_of(layer: Layer, classes: Classes, given: int, positive: object) -> tuple[list[int], list[str]]:
     """The class of each band, by its name or else in order of id, and a note. A single band is the positive class's."""
     count, named = len(layer.indexes), list(named_places(layer.descriptions, classes).values())
     if count == 1 and len(classes) == 2:
@@ -153,8 +142,3 @@ def _band_classes(
         f"'{layer.path}' has {counted(count, 'band')}, but the classes are {listing(classes.names)}. "
         "Give probabilities with a band for each."
     )
-
-
-def _look_up(table: dict[int, int], values: np.ndarray) -> np.ndarray:
-    keys, results = np.array(sorted(table.items())).T
-    return results[np.searchsorted(keys, values)]

@@ -8,8 +8,7 @@ import numpy as np
 from posteriori.assessment.curves import probability_measures
 from posteriori.assessment.tally import Tally
 from posteriori.errors import InputError
-from posteriori.model import Classes
-from posteriori.model.classes import NO_CLASS
+from posteriori.model import NO_CLASS, Classes
 
 RESAMPLES = 1000
 SHARES = "accuracy", "users", "producers"
@@ -27,9 +26,7 @@ def measures(
     count = len(classes)
     matrix, used = tally.confusion[:, :count], tally.margins[1].any(axis=1)
     if not matrix.any():
-        raise InputError(
-            "No labelled case was given a class, so there is nothing to assess. Check that they overlap."
-        )
+        raise InputError("No labelled case got a class, so nothing can be assessed. Check that they overlap.")
     n = int(used.sum())
     draws = np.vstack([np.ones(n), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)])
     hits, true, given = draws @ tally.margins[:, used]

@@ -26,12 +26,9 @@ def measured_signatures(rows: Rows, features: Features) -> Signatures | None:
 
 
 def signatures(normal: Normal, columns: list[int]) -> Signatures:
-    return Signatures(
-        columns=columns,
-        means=normal.means.tolist(),
-        deviations=np.sqrt(normal.variances).tolist(),
-        bhattacharyya=bhattacharyya(normal).tolist(),
-    )
+    deviations = np.sqrt(normal.variances).tolist()
+    means, distances = normal.means.tolist(), bhattacharyya(normal).tolist()
+    return Signatures(columns=columns, means=means, deviations=deviations, bhattacharyya=distances)
 
 
 def bhattacharyya(normal: Normal) -> np.ndarray:

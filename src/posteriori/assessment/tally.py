@@ -6,7 +6,7 @@ import numpy as np
 
 from posteriori.data.labelled import Predicted
 from posteriori.densities import Rows, Sample
-from posteriori.model.classes import NO_CLASS
+from posteriori.model import NO_CLASS
 
 BUCKETS = 2003  # more groups than this share buckets, which are then resampled in their place
 KEPT_PROBABILITIES = 1_000_000
@@ -53,14 +53,11 @@ class Tally:
             self._lowest_groups = np.union1d(self._lowest_groups, groups[np.diff(groups, prepend=-1) != 0])
         buckets = groups % BUCKETS
         counted = [(y, weights * (y == outcomes)), (y, weights), (outcomes, weights)]
-        own = np.array(
-            [np.bincount(buckets * classes + k, counts, BUCKETS * classes) for k, counts in counted]
-        )
-        self.margins += own.reshape(self.margins.shape)
+        sums = [np.bincount(buckets * classes + k, counts, BUCKETS * classes) for k, counts in counted]
+        own = np.reshape(sums, self.margins.shape)
+        self.margins += own
         if len(y):
-            self.images[cases.image] = self.images.get(cases.image, 0) + own.reshape(self.margins.shape).sum(
-                axis=1
-            )
+            self.images[cases.image] = self.images.get(cases.image, 0) + own.sum(axis=1)
         if self.costs is not None:
             self.spent += np.bincount(buckets, weights * self.costs[y, outcomes], BUCKETS)
 

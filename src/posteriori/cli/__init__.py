@@ -1,7 +1,4 @@
-"""The `posteriori` command. Each subcommand parses, calls the function of its name, and prints.
-
-Those functions are imported on first use, so that `--help` is quick.
-"""
+"""The `posteriori` command, as a process: its errors, its warnings and how it stops."""
 
 import gc
 import io
@@ -11,70 +8,16 @@ import socket
 import sys
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
 
-import typer
-from typer.core import TyperCommand
-
-from posteriori import __version__
 from posteriori.atomic import abandon
-from posteriori.cli import assess, calibrate, classify, demo, inspect, sample, survey, train
+from posteriori.cli import commands
+from posteriori.cli.app import app
 from posteriori.errors import InputError, printable
 
 
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Refuse a repeated option, of which the parser would silently keep the last."""
-        given = self.make_parser(ctx).parse_args(args=list(args))[2]
-        for option, count in Counter(given).items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                raise InputError(
-                    f"{option.opts[-1]} is given {count} times, and takes one value. Give it once."
-                )
-        return super().parse_args(ctx, args)
-
-
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-)
-for command in (
-    demo.demo,
-    train.train,
-    classify.classify,
-    calibrate.calibrate,
-    assess.assess,
-    survey.survey,
-    inspect.inspect,
-    sample.sample,
-):
-    app.command(cls=_Command)(command)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"posteriori {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Classify pixels and table rows by Bayes decision theory.
-
-    \b
-    Example:
-      posteriori train B*.tif --labels fields.gpkg -o model.json
-      posteriori classify model.json B*.tif -o map.tif
-    """
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"Warning: {printable(message)}", file=sys.stderr)
 
 

@@ -14,11 +14,13 @@ from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
 from posteriori.data.scenes import Scene, only_scene
-from posteriori.decisions.rules import Costs, MinimumRisk, Rule
+from posteriori.decisions import Costs, MinimumRisk, Rule
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError
-from posteriori.io.raster.files import files_of
-from posteriori.model.external import ModelLike, as_model
+from posteriori.io.raster import files_of
+from posteriori.model import ModelLike, as_model
+
+UNWEIGHTED = "Only the area estimates weight the points by stratum. Quote their accuracies."
 
 
 def assess(
@@ -103,9 +105,7 @@ def assess(
     Drafts([report], overwrite=overwrite, inputs=files_of(sources))
     one_map = model is None and not (data.is_table or data.is_folder)
     if areas and not one_map:
-        raise InputError(
-            "--areas needs one finished map. Run `classify`, and assess its map without --model."
-        )
+        raise InputError("--areas needs one finished map. Run `classify`, and assess that without --model.")
     if probabilities is not None and not (one_map and len(data.parts()) == 1):
         raise InputError(
             "--probabilities goes with one finished map. Leave it out: a model gives its own, "
@@ -130,22 +130,14 @@ def assess(
             comparison = compare_maps(maps, labelling, probabilities, positive, workers)
         result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates
         if areas:
-            result["notes"].append(
-                "Only the area estimates weight the points by stratum. Quote their accuracies."
-            )
+            result["notes"].append(UNWEIGHTED)
         if report is not None:
-            from posteriori.report.writing import (  # which loads Matplotlib
-                finished_page,
-                model_page,
-                write_page,
-            )
+            from posteriori.report import writing  # which loads Matplotlib
 
-            page = (
-                finished_page(result, data, maps)
-                if model is None
-                else model_page(result, data, labelled, model)
-            )
-            write_page(page, report, overwrite)
+            if model is None:
+                writing.write_page(writing.finished_page(result, data, maps), report, overwrite)
+            else:
+                writing.write_page(writing.model_page(result, data, labelled, model), report, overwrite)
     return result
 
 

@@ -9,13 +9,11 @@ from posteriori.data.labelled import Labelled
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
-from posteriori.decisions.priors import Priors
-from posteriori.decisions.rules import Costs, NeymanPearson
+from posteriori.decisions import Costs, NeymanPearson, Priors
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError, listing, warn
-from posteriori.io.raster.files import files_of
-from posteriori.model import Model
-from posteriori.model.external import ModelLike, as_model
+from posteriori.io.raster import files_of
+from posteriori.model import Model, ModelLike, as_model
 from posteriori.report.rules import CALIBRATION
 from posteriori.training import calibration
 
@@ -94,22 +92,17 @@ def calibrate(
     True
     """
     source, model = model, as_model(model)
-    rules = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs).rules(
-        model.classes
-    )
+    stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
+    rules = stated.rules(model.classes)
     if (old := model.rule.threshold) and positive is None and costs is None:
         # The cap stays, but its threshold must be set anew on the changed score.
         positive = model.classes.names[old.positive]
         false_alarm, miss = (None, old.cap) if old.error == "miss" else (old.cap, None)
         rules.append(NeymanPearson(positive, false_alarm, miss, old.control, old.delta))
     if not rules:
-        raise InputError(
-            "There is no rule to set. Give --positive with --miss or --false-alarm, or --novelty."
-        )
+        raise InputError("There is no rule to set. Give --novelty, or --positive and a rate to cap.")
     if positive is not None and model.summary.get("unit") in ("group", "patient") and group is None:
-        raise InputError(
-            "The model was trained on groups, and a cap holds only if it counts them too. Give --group."
-        )
+        raise InputError("The model was trained on groups, and a cap must count them too. Give --group.")
     if positive is not None or costs is not None:
         model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
     if priors is not None:

@@ -8,8 +8,7 @@ from posteriori.commands.rules import cost_table
 from posteriori.data.files import FolderData
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ReadOptions, Source
-from posteriori.decisions.priors import Priors
-from posteriori.decisions.rules import Costs
+from posteriori.decisions import Costs, Priors
 from posteriori.engine.cluster import start_workers
 from posteriori.engine.files import classify_part
 from posteriori.engine.folders import FolderJob
@@ -17,8 +16,7 @@ from posteriori.engine.memory import classify_in_memory
 from posteriori.engine.options import WriteOptions
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, suffix
-from posteriori.model import Model
-from posteriori.model.external import ModelLike, as_model
+from posteriori.model import Model, ModelLike, as_model
 
 
 def classify(
@@ -133,13 +131,8 @@ def classify(
     for name in layers:
         model.require_probabilities(f"--{name}")
     if output is None:
-        if (
-            not data.in_memory
-            or overlay
-            or measure
-            or cog
-            or any(path is not True for path in layers.values())
-        ):
+        writes = overlay or measure or cog or any(path is not True for path in layers.values())
+        if writes or not data.in_memory:
             raise InputError("Classifying files, or writing any, needs an output. Give its path.")
         with start_workers(threads, scheduler) as workers:
             results = [classify_in_memory(model, part, tuple(layers), workers) for part in data.parts()]
@@ -147,9 +140,7 @@ def classify(
 
     given = {"map": output, **layers, "overlay": overlay}
     if True in given.values():
-        raise InputError(
-            "With an output, the other layers are written too. Give each a path in place of True."
-        )
+        raise InputError("With an output, every layer is written. Give each a path in place of True.")
     paths = {name: path for name, path in given.items() if isinstance(path, str | PathLike)}
     writing = WriteOptions(paths, rejected_label, novel_label, measure, format, cog, skip_existing, overwrite)
     with start_workers(threads, scheduler) as workers:
@@ -158,13 +149,7 @@ def classify(
         return classify_part(model, data.only_part("An output"), writing, sources + data.sources(), workers)
 
 
-def _adjusted(
-    model: Model,
-    priors: Priors | Source,
-    costs: Costs | PathName | None,
-    reject: float | None,
-    smooth: float | None,
-) -> Model:
+def _adjusted(model: Model, priors: Any, costs: Costs, reject: float | None, smooth: float | None) -> Model:
     if _is_raster(priors):
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")

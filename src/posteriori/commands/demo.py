@@ -64,9 +64,7 @@ def demo(
 
     echo(ABOUT)
     show("train", scene, "--labels", fields, "--class-field", "class", "-o", model_file)
-    model = train(
-        [scene], labels=fields, class_field="class", output=model_file, report=report, overwrite=overwrite
-    )
+    model = train(scene, fields, class_field="class", output=model_file, report=report, overwrite=overwrite)
     echo(describe(inspect(model) | {"warnings": []}))  # `train` has just given them
 
     show("classify", model_file, scene, "-o", map_file)

@@ -6,7 +6,7 @@ from posteriori.assessment.explanation import explain, model_record
 from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions, Source
 from posteriori.errors import InputError
-from posteriori.model.external import ModelLike, as_model
+from posteriori.model import ModelLike, as_model
 
 
 def inspect(

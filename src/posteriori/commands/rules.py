@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from os import PathLike
 
 from posteriori.atomic import PathName
-from posteriori.decisions.rules import Costs, MinimumRisk, NeymanPearson, Novelty, Reject, by_kind
+from posteriori.decisions import Costs, MinimumRisk, NeymanPearson, Novelty, Reject
+from posteriori.decisions.rules import by_kind
 from posteriori.densities.family import Settings
 from posteriori.errors import InputError
 from posteriori.model import Classes
@@ -25,14 +26,10 @@ class RuleOptions:
         rules: list[Settings] = []
         if self.delta is not None and self.control not in (None, "probable"):
             raise InputError("--delta belongs to --control probable. Leave it out.")
-        if any(
-            each is not None
-            for each in (self.positive, self.false_alarm, self.miss, self.control, self.delta)
-        ):
+        cap = self.positive, self.false_alarm, self.miss
+        if any(each is not None for each in (*cap, self.control, self.delta)):
             delta = 0.05 if self.delta is None else self.delta
-            rules.append(
-                NeymanPearson(self.positive, self.false_alarm, self.miss, self.control or "probable", delta)
-            )
+            rules.append(NeymanPearson(*cap, self.control or "probable", delta))
         if self.novelty is not None:
             rules.append(Novelty(self.novelty))
         if self.reject is not None:

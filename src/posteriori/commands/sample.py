@@ -1,16 +1,15 @@
 """Drawing a synthetic table from a generative model."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from posteriori.atomic import Drafts, PathName
-from posteriori.engine.sinks.counts import count_record
 from posteriori.errors import InputError
-from posteriori.io.raster.files import files_of
 from posteriori.io.table.writer import table_writer
-from posteriori.model.classes import NO_CLASS
-from posteriori.model.external import ModelLike, as_model
+from posteriori.model import NO_CLASS, ModelLike, as_model
+from posteriori.model.layers import count_record
 from posteriori.progress import tracked
 
 BATCH_CELLS = 500_000
@@ -47,7 +46,8 @@ def sample(
     >>> sum(each["count"] for each in result["classes"])
     100
     """
-    source, model = model, as_model(model)
+    sources = [model] if isinstance(model, str | PathLike) else []
+    model = as_model(model)
     if n < 1:
         raise InputError(f"Cannot draw {n} rows. Give -n a number from 1 up.")
     if seed is not None and seed < 0:
@@ -57,10 +57,8 @@ def sample(
         target += "_"
     rng, counts = np.random.default_rng(seed), np.zeros(len(model.classes) + len(NO_CLASS), np.int64)
     starts = range(0, n, max(BATCH_CELLS // len(model.features), 100))
-    with (
-        Drafts([output], overwrite=overwrite, inputs=files_of([source])) as drafts,
-        table_writer(drafts[output]) as write,
-    ):
+    drafts = Drafts([output], overwrite=overwrite, inputs=sources)
+    with drafts, table_writer(drafts[output]) as write:
         for start in tracked(starts, "Sampling"):
             X, y = model.sample(min(starts.step, n - start), rng)
             write(model.features.decode(X) | {target: model.classes.labels[y]}, None)

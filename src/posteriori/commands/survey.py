@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from posteriori.assessment.stratified import allocate
 from posteriori.atomic import Drafts, PathName
@@ -12,7 +13,7 @@ from posteriori.data.scenes import only_scene
 from posteriori.data.strata import Strata
 from posteriori.errors import InputError, counted
 from posteriori.io.formats import suffix
-from posteriori.io.raster.files import files_of, gdal
+from posteriori.io.raster import files_of, gdal
 from posteriori.io.vector.geopackage import write_points
 
 
@@ -68,18 +69,12 @@ def survey(
         sizes = allocate(n, areas, pixels)
         rows, columns = np.divmod(rng.permutation(_draw(raster, values, sizes, rng)), raster.grid.width)
         write_points(drafts[output], rows, columns, raster.grid)
-    return {
-        "output": str(output),
-        "points": n,
-        "unit": raster.ground.unit,
-        "strata": [
-            {"id": each.value, "name": each.name, "area": each.area, "points": size}
-            for each, size in zip(strata, sizes.tolist(), strict=True)
-        ],
-    }
+    listed = zip(strata, sizes.tolist(), strict=True)
+    design = [dict(id=each.value, name=each.name, area=each.area, points=size) for each, size in listed]
+    return {"output": str(output), "points": n, "unit": raster.ground.unit, "strata": design}
 
 
-def _draw(raster: Strata, values: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _draw(raster: Strata, values: np.ndarray, sizes: np.ndarray, rng: Generator) -> np.ndarray:
     """The numbers of some pixels, row by row. Each gets a random key, and a stratum keeps its lowest.
 
     Keys are divided by the pixel's area, so that a hectare has the same chance anywhere in its stratum.

@@ -8,11 +8,10 @@ from posteriori.commands.rules import RuleOptions
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
-from posteriori.decisions.priors import Priors
-from posteriori.decisions.rules import Costs
+from posteriori.decisions import Costs, Priors
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import warn
-from posteriori.io.raster.files import files_of
+from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.training.methods import Method, check_method
 from posteriori.training.training import TrainOptions, fit
@@ -133,17 +132,14 @@ def train(
     check_method(method)
     data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution))
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
-    data.check(
-        **vars(labelling), features=features, scales=scales, normalize=normalize, smooth=smooth or None
-    )
+    data.check(**vars(labelling))
+    data.check(features=features, scales=scales, normalize=normalize, smooth=smooth or None)
     Drafts([output, report], overwrite=overwrite, inputs=files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
         rules = stated.rules(labelled.classes)
-        options = TrainOptions(
-            method, priors, rules, features, scales, normalize, smooth, curves=bool(report)
-        )
+        options = TrainOptions(method, priors, rules, features, scales, normalize, smooth, bool(report))
         model, held_out = fit(labelled, options)
         for message in model.summary["warnings"]:
             warn(message)
@@ -158,9 +154,7 @@ def train(
 
 def _result(model: Model, held_out: dict[str, Any] | None) -> dict[str, Any]:
     """What the report says of the groups that were held out, if any were."""
-    about = {
-        key: value for key, value in model.summary.items() if key in ("row", "unit", "notes", "warnings")
-    }
+    about = {key: model.summary.get(key) for key in ("row", "unit", "notes", "warnings")}
     if held_out is None:
         return about | {"classes": [{"name": name} for name in model.classes.names]}
     return held_out | about | {"held_out": True, "notes": model.summary["notes"] + held_out["notes"]}

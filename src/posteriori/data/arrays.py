@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -18,14 +18,13 @@ from posteriori.data.options import LabelOptions, ReadOptions, Source
 from posteriori.data.scenes import Scene, WindowReader
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import is_array, is_lazy
+from posteriori.io.raster import Legend
 from posteriori.io.raster.arrays import ArrayLayer, Cube, legend_attrs
 from posteriori.io.raster.bands import Band
-from posteriori.io.raster.legend import Legend
 from posteriori.model import Features, Model
 from posteriori.model.layers import band_names
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
-from posteriori.threads import Workers
+from posteriori.spatial import Block, Context
+from posteriori.threads import Results, Workers
 
 LAZY_BLOCKS = 32  # that Dask computes at once
 
@@ -112,9 +111,8 @@ class ArrayData(Dataset):
         cube = self.cube
         kind = RowScene if len(cube.shape) == 1 else ArrayScene
         images = np.ndindex(cube.values.shape[:-3])
-        return [
-            kind(cube.layer(image), self.options, self.model, cube.template is not None) for image in images
-        ]
+        named = cube.template is not None
+        return [kind(cube.layer(image), self.options, self.model, named) for image in images]
 
     def labelled_parts(self, options: LabelOptions) -> list[tuple[Scene, Labels]]:
         labels = np.asarray(options.labels) if isinstance(options.labels, list | tuple) else options.labels
@@ -128,14 +126,11 @@ class ArrayData(Dataset):
             own = open_labels(scenes[0], replace(options, labels=labels))
             return [(scene, own) for scene in scenes]
         if getattr(labels, "shape", None) != cube.shape:
-            raise InputError(
-                f"The labels must be an array with the data's shape without its bands, {cube.shape}."
-            )
+            raise InputError(f"The labels need the data's shape without its bands, {cube.shape}.")
         rasters, notes = label_arrays(labels, options, pixels=len(cube.shape) > 1)
         if len(cube.shape) == 1:
-            return [
-                (scenes[0], RasterLabels(rasters[0], cube.grid, notes, _numbered(options.group, cube.shape)))
-            ]
+            groups = _numbered(options.group, cube.shape)
+            return [(scenes[0], RasterLabels(rasters[0], cube.grid, notes, groups))]
         # Dates of the same ground are not independent, so a block is one group through the whole stack.
         stack = [BlockLabels(raster, cube.grid, notes) for raster in rasters]
         classes = rasters[0].classes(np.unique(np.concatenate([raster.ids() for raster in rasters])))
@@ -153,11 +148,7 @@ class ArrayData(Dataset):
             values = first if len(results) == 1 else np.stack([each[name] for each in results], axis=1)
             attrs = {"_FillValue": np.nan}
             if name == "map":
-                attrs = {
-                    "_FillValue": nodata,
-                    "nodata": nodata,
-                    **legend_attrs(Legend.of(self.model.classes)),
-                }
+                attrs = {"_FillValue": nodata, "nodata": nodata} | legend_attrs(Legend.of(self.model.classes))
             layers = None if name in ("map", "confidence") else band_names(self.model, name)
             wrapped[name] = cube.wrap(values, name, layers, attrs)
         if len(wrapped) == 1:
@@ -168,9 +159,7 @@ class ArrayData(Dataset):
 class LazyWorkers(Workers):
     """Works on each labelled block where its chunks lie, so that only the summaries travel."""
 
-    def map(
-        self, work: Callable[[Any], Any], tasks: Iterable[Any], together: int = 1
-    ) -> Generator[Any, None, None]:
+    def map(self, work: Callable[[Any], Any], tasks: Iterable[Any], together: int = 1) -> Results[Any]:
         import dask
 
         def pinned(task: Any) -> Any:
@@ -197,18 +186,15 @@ def _aligned(labels: Any, cube: Cube) -> Any:
     """The labels on the data's coordinates, which rounding may have moved a little."""
     extra = [dim for dim in labels.dims if dim not in cube.dims]
     if any(labels.sizes[dim] > 1 for dim in extra):
-        raise InputError(
-            f"The labels have dimensions that the data lack: {listing(extra)}. Select one layer."
-        )
+        raise InputError(f"The labels have dimensions that the data lack: {listing(extra)}. Select a layer.")
     labels = labels.squeeze(extra, drop=True)
     for dim in labels.dims:
         ours, theirs = cube.template.indexes.get(dim), labels.indexes.get(dim)
         if ours is None or theirs is None or len(ours) < 2 or ours.dtype.kind != "f":
             continue
         if theirs.is_monotonic_increasing or theirs.is_monotonic_decreasing:
-            labels = labels.reindex(
-                {dim: ours}, method="nearest", tolerance=np.abs(np.diff(ours)).min() / 100
-            )
+            tolerance = np.abs(np.diff(ours)).min() / 100
+            labels = labels.reindex({dim: ours}, method="nearest", tolerance=tolerance)
     labels = labels.reindex_like(cube.template)
     if labels.ndim > 2:
         labels = labels.broadcast_like(cube.template)

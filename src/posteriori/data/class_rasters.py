@@ -8,8 +8,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError
 from posteriori.io.image.masks import MaskKey
-from posteriori.io.raster.layers import Layer
-from posteriori.io.raster.legend import Legend
+from posteriori.io.raster import Layer, Legend
 from posteriori.model import Classes
 
 NO_VALUE = -(2**31)  # in place of a float that is no class id

@@ -8,10 +8,9 @@ import numpy as np
 
 from posteriori.data.options import LabelOptions, ReadOptions, Source, as_list, split_mask
 from posteriori.errors import InputError
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster import Grid
 from posteriori.model import Classes, Features, Model
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.spatial import Block, Context
 from posteriori.threads import Workers
 
 Piece = Any  # where a block lies: a window of an image, or a batch of a table's rows
@@ -169,11 +168,8 @@ class Dataset(ABC):
 
     def sources(self) -> list[Source]:
         """All that is read, which no output may replace."""
-        return [
-            *as_list(self.inputs),
-            self.options.priors,
-            *(split_mask(mask)[0] for mask in as_list(self.options.mask)),
-        ]
+        masks = [split_mask(mask)[0] for mask in as_list(self.options.mask)]
+        return [*as_list(self.inputs), self.options.priors, *masks]
 
     def only_part(self, purpose: str) -> Part:
         if self.is_folder or len(parts := self.parts()) > 1:

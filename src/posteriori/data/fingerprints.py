@@ -49,11 +49,8 @@ def _hashes(rows: Rows, by_group: bool) -> np.ndarray:
     with np.errstate(over="ignore"):
         hashes = (rows.X.astype(np.float32) + 0).view(np.uint32) @ mixers
     hashes = (hashes ^ (hashes >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
-    if (
-        by_group
-        and rows.groups is not None
-        and len(rows) >= SMALL_GROUP * len(groups := np.unique(rows.groups))
-    ):
+    groups = np.unique(rows.groups) if by_group and rows.groups is not None else np.empty(0)
+    if rows.groups is not None and 0 < SMALL_GROUP * len(groups) <= len(rows):
         sums = np.zeros(len(groups), np.uint64)
         np.add.at(sums, np.searchsorted(groups, rows.groups), hashes)
         hashes = sums

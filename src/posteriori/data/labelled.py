@@ -10,13 +10,12 @@ import numpy as np
 
 from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth
 from posteriori.data.fingerprints import Fingerprints
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.densities import Rows, Sample
-from posteriori.model import Classes, Features, Model
-from posteriori.model.summary import Summary
+from posteriori.model import Classes, Features, Model, Summary
+from posteriori.model.matching import look_up
 from posteriori.progress import tracked
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.spatial import Block, Context
 from posteriori.threads import Result, Workers
 
 Statistics = TypeVar("Statistics")
@@ -67,44 +66,41 @@ class Task(NamedTuple):
     reader: Reader
     piece: Piece
     truth: Truth
+    places: dict[int, int]
     image: int
     first: int
+
+    def read(self) -> LabelledBlock:
+        """The block, with the labelled cases that are not nodata as its chosen ones."""
+        block, truth = self.reader(self.piece), self.truth
+        usable = truth.known.ravel()
+        if block.valid is not None:
+            usable = usable & block.in_window(block.valid)
+        chosen = slice(None) if usable.all() else np.flatnonzero(usable)
+        y = look_up(self.places, truth.ids.ravel()[chosen])
+        if truth.groups is None:
+            groups = np.arange(self.first, self.first + len(y))
+        else:
+            groups = np.broadcast_to(truth.groups, truth.known.shape).ravel()[chosen]
+        block = block._replace(chosen=None if isinstance(chosen, slice) else chosen)
+        return LabelledBlock(block, y, np.ones(len(y)), groups, self.image)
 
 
 @dataclass(frozen=True)
 class LabelledParts:
-    """Parts with their labels. `ids` are the labels' class ids in rising order, and `places` their classes."""
+    """Parts with their labels. `places` are those of the labels' ids among the classes."""
 
     parts: Sequence[tuple[Part, Labels]]
-    ids: np.ndarray
-    places: np.ndarray
+    places: dict[int, int]
 
     def tasks(self, context: Context) -> Iterator[Task]:
         several, done = len(self.parts) > 1, 0
-        for image, (part, labels) in enumerate(
-            tracked(self.parts, "Reading images") if several else self.parts
-        ):
+        for image, (part, labels) in enumerate(tracked(self.parts, "Reading images", shown=several)):
             reader = part.reader(context)
-            for piece in labels.pieces() if several else tracked(labels.pieces(), "Reading labels"):
+            for piece in tracked(labels.pieces(), "Reading labels", shown=not several):
                 if (truth := labels.read(piece)) is not None:
-                    yield Task(reader, piece, truth, image, done)
+                    yield Task(reader, piece, truth, self.places, image, done)
                     done += int(np.count_nonzero(truth.known))
-
-
-def read_task(task: Task, ids: np.ndarray, places: np.ndarray) -> LabelledBlock:
-    """The block, with the labelled cases that are not nodata as its chosen ones."""
-    block, truth = task.reader(task.piece), task.truth
-    usable = (
-        truth.known.ravel() if block.valid is None else truth.known.ravel() & block.in_window(block.valid)
-    )
-    chosen = slice(None) if usable.all() else np.flatnonzero(usable)
-    y = places[np.searchsorted(ids, truth.ids.ravel()[chosen])]
-    if truth.groups is None:
-        groups = np.arange(task.first, task.first + len(y))
-    else:
-        groups = np.broadcast_to(truth.groups, truth.known.shape).ravel()[chosen]
-    block = block._replace(chosen=None if isinstance(chosen, slice) else chosen)
-    return LabelledBlock(block, y, np.ones(len(y)), groups, task.image)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,9 +148,8 @@ class Labelled:
         """Rows that are in memory."""
         groups = np.arange(len(rows)) if rows.groups is None else rows.groups
         block = LabelledBlock(Block(rows.X), rows.y, rows.weights, groups)
-        return cls(
-            bands=features, classes=classes, group="row" if rows.groups is None else "group", memory=[block]
-        )
+        group = "row" if rows.groups is None else "group"
+        return cls(bands=features, classes=classes, group=group, memory=[block])
 
     @property
     def features(self) -> Features:
@@ -169,21 +164,30 @@ class Labelled:
 
     def map(self, work: Callable[[LabelledBlock], Result], context: Context) -> Iterator[Result]:
         """Work on each block, in order. The blocks hold bands, with the halo that the context needs."""
-        filtered = partial(_filtered, work, self.filters)
-        if self.source is None or (self.memory is not None and not context.spatial):
+        filters, source = self.filters, self.source  # so that the work can travel without the data
+
+        def filtered(labelled: LabelledBlock) -> Result:
+            for groups, inside in filters:
+                labelled = labelled.where(np.isin(labelled.groups, groups) == inside)
+            return work(labelled)
+
+        if source is None or (self.memory is not None and not context.spatial):
             return self.workers.map(filtered, self.memory or ())
-        reading = partial(_after_reading, filtered, self.source.ids, self.source.places)
-        return self.workers.map(reading, self.source.tasks(context))
+        return self.workers.map(lambda task: filtered(task.read()), source.tasks(context))
 
     def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
         """The sum of the blocks' statistics."""
-        context, classes = replace(self.context, smooth=0), len(self.classes)
-        parts = self.map(partial(_summarize, summarize, context, classes, self.group != "row"), context)
-        first = next(parts, None)
-        if first is None:
-            return summarize(
-                Rows(np.empty((0, len(self.features)), np.uint8), np.empty(0, int), np.empty(0), classes)
-            )
+        context, classes, grouped = replace(self.context, smooth=0), len(self.classes), self.group != "row"
+
+        def work(labelled: LabelledBlock) -> Statistics:
+            block, y, weights, groups, _ = labelled
+            X = context.add_features(block).cases().rows
+            return summarize(Rows(X, y, weights, classes, groups if grouped else None))
+
+        parts = self.map(work, context)
+        if (first := next(parts, None)) is None:
+            nothing = np.empty((0, len(self.features)), np.uint8)
+            return summarize(Rows(nothing, np.empty(0, int), np.empty(0), classes))
         return reduce(operator.add, parts, first)
 
     def sample(self) -> Sample:
@@ -193,38 +197,10 @@ class Labelled:
 
     def predicted(self, model: Model, outputs: Outputs) -> Iterator[Predicted]:
         """What a model makes of each block, exactly as in `classify`."""
-        return self.map(partial(predict_labelled, model, outputs), model.context)
 
+        def work(labelled: LabelledBlock) -> Predicted:
+            block, y, weights, groups, image = labelled
+            outcomes, probabilities, ratios = model.predict_block(block, outputs)
+            return Predicted(y, outcomes, groups, weights, image, probabilities, ratios)
 
-def predict_labelled(model: Model, outputs: Outputs, labelled: LabelledBlock) -> Predicted:
-    outcomes, probabilities, ratios = model.predict_block(labelled.block, outputs)
-    return Predicted(
-        labelled.y, outcomes, labelled.groups, labelled.weights, labelled.image, probabilities, ratios
-    )
-
-
-def _after_reading(
-    work: Callable[[LabelledBlock], Result], ids: np.ndarray, places: np.ndarray, task: Task
-) -> Result:
-    return work(read_task(task, ids, places))
-
-
-def _filtered(
-    work: Callable[[LabelledBlock], Result],
-    filters: Sequence[tuple[np.ndarray, bool]],
-    labelled: LabelledBlock,
-) -> Result:
-    for groups, inside in filters:
-        labelled = labelled.where(np.isin(labelled.groups, groups) == inside)
-    return work(labelled)
-
-
-def _summarize(
-    summarize: Callable[[Rows], Statistics],
-    context: Context,
-    classes: int,
-    grouped: bool,
-    labelled: LabelledBlock,
-) -> Statistics:
-    X = context.add_features(labelled.block).cases().rows
-    return summarize(Rows(X, labelled.y, labelled.weights, classes, labelled.groups if grouped else None))
+        return self.map(work, model.context)

@@ -8,15 +8,14 @@ import numpy as np
 
 from posteriori.data.dataset import Dataset, Labels, Part, image_names
 from posteriori.data.fingerprints import Fingerprints
-from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task, read_task
+from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
 from posteriori.densities import Rows
 from posteriori.errors import InputError, counted
-from posteriori.model.matching import Matched, match_classes
-from posteriori.model.summary import Summary
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.model import Summary
+from posteriori.model.matching import Matched, look_up, match_classes
+from posteriori.spatial import Block, Context
 from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
@@ -43,17 +42,17 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     part, labels = parts[0]
     _check(part, data, options)
     if data.model is None:
-        matched = Matched(labels.classes.renamed(options.names), np.arange(len(labels.classes)), [], [])
+        places = {id_: k for k, id_ in enumerate(labels.classes.ids)}
+        matched = Matched(labels.classes.renamed(options.names), places, [], [])
     else:
         matched = match_classes(data.model.classes, labels.classes, options.names, "model")
-    order, classes = np.argsort(labels.classes.ids), len(matched.classes)
-    source = LabelledParts(parts, np.array(labels.classes.ids)[order], matched.places[order])
+    source, classes = LabelledParts(parts, matched.places), len(matched.classes)
     own_workers = data.workers(workers)
     remember = remember and own_workers is workers  # lazy chunks stay where they lie
 
     members, lost, contested = [np.empty(0, np.int64)], np.zeros(classes, np.int64), 0
     wholly_labelled, fingerprints, memory, size = True, Fingerprints(), [], 0
-    count = partial(_count, source.ids, source.places, classes, part.case, remember)
+    count = partial(_count, classes, part.case, remember)
     for each in own_workers.map(count, source.tasks(Context())):
         members.append(each.members)
         lost += each.lost
@@ -110,19 +109,15 @@ def _check(part: Part, data: Dataset, options: LabelOptions) -> None:
     # A wildcard easily catches the label raster, and a model that sees the answer looks perfect.
     files = {os.path.realpath(band.layer.path) for band in part.bands}
     if isinstance(options.labels, str | os.PathLike) and os.path.realpath(options.labels) in files:
-        raise InputError(
-            f"The labels '{options.labels}' are also among the bands. Leave them out of the inputs."
-        )
+        raise InputError(f"The labels '{options.labels}' are also among the bands. Take them out of those.")
 
 
-def _count(
-    ids: np.ndarray, places: np.ndarray, classes: int, case: str, remember: bool, task: Task
-) -> _Count:
-    labelled, truth = read_task(task, ids, places), task.truth
+def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
+    labelled, truth = task.read(), task.truth
     block, y, weights, groups, _ = labelled
     keys = np.empty(0, np.int64) if truth.groups is None else groups * classes + y
     valid = np.ones(truth.known.size, bool) if block.valid is None else block.valid
-    lost = places[np.searchsorted(ids, truth.ids.ravel()[truth.known.ravel() & ~valid])]
+    lost = look_up(task.places, truth.ids.ravel()[truth.known.ravel() & ~valid])
     cases = Block(block.cases().rows)
     return _Count(
         members=np.unique(keys[np.diff(keys, prepend=-1) != 0]),

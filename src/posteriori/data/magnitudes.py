@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.densities import Rows
 from posteriori.errors import InputError
 from posteriori.model import Features
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 
 FACTOR = 6  # no change of season or sun moves most bands this far past every class
 LOOKS = 24  # windows, at most

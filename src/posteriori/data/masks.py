@@ -13,10 +13,8 @@ from posteriori.errors import InputError, listing
 from posteriori.io.formats import is_array, is_frame, is_url, suffix
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.readers import open_layer
-from posteriori.io.raster.arrays import array_layer
+from posteriori.io.raster import Grid, Layer, as_layer
 from posteriori.io.raster.bands import Band, find_band
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import FileLayer, Layer
 
 VECTOR_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
 
@@ -59,23 +57,19 @@ def open_mask(mask: Source, band: Band | None, grid: Grid, downsample: float) ->
         from posteriori.io.vector.shapes import Shapes
 
         if values is not None:
-            raise InputError(
-                f"The mask '{source}' holds shapes, which have no values. Leave out those after '='."
-            )
+            raise InputError(f"The mask '{source}' holds shapes, not values. Leave out those after '='.")
         return Shapes(source, grid, downsample=downsample)
     if band is None:
         layer = _layer(source, grid, downsample)
         if len(layer.indexes) > 1:
-            raise InputError(
-                f"The mask '{layer.path}' has several bands. Give a file with one, or a band's name."
-            )
+            raise InputError(f"The mask '{layer.path}' has several bands. Give one, as a file or by name.")
         band = Band("mask", layer, 1)
     band.layer.align(grid)
     return BandMask(band, values)
 
 
 def _layer(source: Source, grid: Grid, downsample: float) -> Layer:
-    layer = array_layer(source) if is_array(source) else FileLayer(source)
+    layer = as_layer(source)
     if downsample == 1 or grid.matches(layer.grid) or is_array(source):
         return layer
     if isinstance(picture := open_layer(source), PictureLayer):  # drawn at the full resolution

@@ -5,18 +5,15 @@ from rasterio.windows import Window
 
 from posteriori.data.options import Source
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.formats import is_array
-from posteriori.io.raster.arrays import array_layer
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import FileLayer
-from posteriori.model.classes import Classes, canonical
+from posteriori.io.raster import Grid, as_layer
+from posteriori.model import Classes, canonical
 
 
 class PriorRaster:
     """Bands are matched to classes by their descriptions or, if they have none, by order."""
 
     def __init__(self, source: Source, grid: Grid, classes: Classes) -> None:
-        layer = self._layer = array_layer(source) if is_array(source) else FileLayer(source)
+        layer = self._layer = as_layer(source)
         layer.align(grid)
         self._indexes = list(range(1, len(layer.dtypes) + 1))
         if len(self._indexes) != len(classes):
@@ -28,9 +25,7 @@ class PriorRaster:
         if any(name and not name.startswith(("band", "layer")) for name in names):
             order = [classes.find(name) for name in names]
             if len(set(order)) < len(order):
-                raise InputError(
-                    f"Two bands of the priors '{layer.path}' name the same class. Name each class once."
-                )
+                raise InputError(f"Two bands of the priors '{layer.path}' name the same class. Rename one.")
             self._indexes = (np.argsort(order) + 1).tolist()
 
     def read(self, window: Window) -> np.ndarray:

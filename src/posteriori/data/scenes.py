@@ -16,12 +16,12 @@ from posteriori.data.priors import PriorRaster
 from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
+from posteriori.io.raster import Layer, either
 from posteriori.io.raster.bands import Band, match_bands, name_bands, pick_bands
-from posteriori.io.raster.grid import TILE, Grid
-from posteriori.io.raster.layers import Layer, either
+from posteriori.io.raster.grid import TILE, Grid, moved
 from posteriori.model import Feature, Features, Model
+from posteriori.spatial import Context
 from posteriori.spatial.block import Block, Crop, as_rows, widen
-from posteriori.spatial.context import Context
 
 WINDOW_BYTES, WINDOW_PIXELS = 6 * 2**20, 2**19
 HALO_SIDE = 512  # of windows with a halo, which would dwarf a strip
@@ -63,16 +63,13 @@ class Scene(Part):
 
         used = list(dict.fromkeys(band.layer for band in self.bands))
         areas = [layer.grid.pixel_area_in(used[0].grid.crs) for layer in used]
-        self.grid = next(
-            layer.grid for layer, area in zip(used, areas, strict=True) if area <= 1.05 * min(areas)
-        )
+        self.grid = used[int(np.argmax(np.array(areas) <= 1.05 * min(areas)))].grid  # the first of the finest
         if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self._notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture
         self.microns, self.downsample = used[0].microns, used[0].downsample
-        self.masks = [
-            open_mask(*each, self.grid, self.downsample) for each in zip(masks, mask_bands, strict=True)
-        ]
+        pairs = zip(masks, mask_bands, strict=True)
+        self.masks = [open_mask(mask, band, self.grid, self.downsample) for mask, band in pairs]
         self.priors = None
         if model is not None and options.priors is not None:
             self.priors = PriorRaster(options.priors, self.grid, model.classes)
@@ -107,10 +104,8 @@ class Scene(Part):
         else:
             width, height = (min(-(-side // TILE) * TILE, 4 * TILE) for side in (width, height))
             width *= max(pixels // (width * height), 1)
-        return [
-            Window(area.col_off + each.col_off, area.row_off + each.row_off, each.width, each.height)
-            for each in Grid(area.width, area.height).windows(width, height)
-        ]
+        windows = Grid(area.width, area.height).windows(width, height)
+        return [moved(window, area.row_off, area.col_off) for window in windows]
 
     def read(self, window: Window, *, keep_gaps: bool = False) -> Block:
         """A pixel is valid if it has every band or, with `keep_gaps`, any; its gaps are then NaN."""
@@ -157,14 +152,10 @@ class Scene(Part):
         if pixel is None:
             raise InputError("A scene has pixels, not rows. Give --pixel COLUMN,ROW.")
         try:
-            x, y = (
-                int(int(each) // self.downsample)
-                for each in (pixel.split(",") if isinstance(pixel, str) else pixel)
-            )
+            place = pixel.split(",") if isinstance(pixel, str) else pixel
+            x, y = (int(int(each) // self.downsample) for each in place)
         except ValueError:
-            raise InputError(
-                f"Cannot read the pixel '{pixel}'. Give its column and row, such as 120,45."
-            ) from None
+            raise InputError(f"Cannot read the pixel '{pixel}'. Give its column and row: 120,45.") from None
         if not (0 <= x < self.grid.width and 0 <= y < self.grid.height):
             height, width = (round(side * self.downsample) for side in self.grid.shape)
             raise InputError(

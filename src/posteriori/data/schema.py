@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,9 @@ from posteriori.errors import InputError, counted, listing
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame
 from posteriori.io.table.readers import Table
-from posteriori.model import Classes, Feature, Features
-from posteriori.model.classes import canonical
+from posteriori.model import Classes, Feature, Features, canonical
 from posteriori.progress import tracked
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 from posteriori.threads import Workers
 
 MOST_LEVELS = 1000
@@ -52,9 +52,8 @@ class Schema(NamedTuple):
             if feature.levels is None:
                 values[:] = batch.numbers(column)
                 continue
-            values[:] = batch.positions(
-                column, {canonical(level): k for k, level in enumerate(feature.levels)}
-            )
+            places = {canonical(level): k for k, level in enumerate(feature.levels)}
+            values[:] = batch.positions(column, places)
             if gaps := int(np.isnan(values).sum()):
                 unseen[column] = gaps - batch.counts(column)[None]
         return Block(X, unseen=unseen)
@@ -100,19 +99,14 @@ class Survey(NamedTuple):
 
         totals, counts = np.zeros((len(columns), 2), np.int64), [Counter[str | None]() for _ in labels]
         surveys = Workers(2).map(survey, table.batches())
-        for numerals, found in surveys if isinstance(table, Frame) else tracked(surveys, "Reading the table"):
+        for numerals, found in tracked(surveys, "Reading the table", shown=not isinstance(table, Frame)):
             totals += numerals
             for total, own in zip(counts, found, strict=True):
                 total.update(own)
             Classes.check_count(max(len(counts[0]) - 1, 1) if counts else 1)
-        text = [
-            column for column, (numerals, known) in zip(columns, totals, strict=True) if 2 * numerals < known
-        ]
-        return cls(
-            dict(zip(columns, totals[:, 1].tolist(), strict=True)),
-            text,
-            dict(zip(labels, counts, strict=True)),
-        )
+        text = list(compress(columns, 2 * totals[:, 0] < totals[:, 1]))
+        known = dict(zip(columns, totals[:, 1].tolist(), strict=True))
+        return cls(known, text, dict(zip(labels, counts, strict=True)))
 
 
 def find_levels(table: Table, columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -136,9 +130,7 @@ def usable_features(table: Table, survey: Survey) -> tuple[Features, list[str], 
         elif column in table.unnamed:
             warnings.append(f"'{name}' is not used: it has no name. Give it one if it is a feature.")
         elif count > MOST_LEVELS:
-            warnings.append(
-                f"'{name}' is not used: it is text with over {MOST_LEVELS:,} different values, like an id."
-            )
+            warnings.append(f"'{name}' is not used: it is text with over {MOST_LEVELS:,} values, like an id.")
         elif known >= ENOUGH_ROWS and count > 0.9 * known:
             warnings.append(f"'{name}' is not used: it is text with a value for each row, like an id.")
         else:

@@ -52,9 +52,7 @@ class Strata:
             found, counts = np.unique(values[valid], return_counts=True)
             if len({*pixels, *found.tolist()}) > MOST_CLASSES + 2:
                 path = self._raster.layer.path
-                raise InputError(
-                    f"'{path}' holds measurements rather than class ids. Give the classified map."
-                )
+                raise InputError(f"'{path}' holds measurements, not class ids. Give the classified map.")
             sizes = self.ground.areas_of(found, counts, values, window, valid)
             for value, count, size in zip(map(int, found), counts.tolist(), sizes.tolist(), strict=True):
                 pixels[value] += count

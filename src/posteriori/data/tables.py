@@ -16,12 +16,10 @@ from posteriori.io.formats import file_name, is_frame
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame, columns_of, with_columns
 from posteriori.io.table.readers import Table, open_table
-from posteriori.model import Feature, Features, Model
-from posteriori.model.classes import canonical
+from posteriori.model import Feature, Features, Model, canonical
 from posteriori.model.external import External
 from posteriori.model.layers import band_names
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.spatial import Block, Context
 
 PREDICTED = "predicted"
 PREFIXES = {"probabilities": "p_", "risk": "risk_", "confidence": ""}
@@ -81,9 +79,7 @@ class TableLabels(Labels):
         for column in self._grouping:
             numbers = piece.positions(column, self._numbers)
             if (blank := np.isnan(numbers) & known).any():
-                raise piece.error(
-                    int(blank.argmax()), column, "the group is missing. Give each row its group."
-                )
+                raise piece.error(int(blank.argmax()), column, "the group is missing. Give each row one.")
             groups = np.where(known, numbers, 0).astype(np.int64)
         ids = np.array(self.classes.ids)[np.where(known, places, 0).astype(np.intp)]
         return Truth(ids, known, groups) if known.any() else None
@@ -141,9 +137,7 @@ class FrameData(TableData):
 
         def added(name: str, values: Any) -> str:
             if np.ndim(values) != 1:
-                raise InputError(
-                    "A data frame takes its classes from the column --target, or from an array of --labels."
-                )
+                raise InputError("Give a data frame's classes as --target, or as an array of --labels.")
             name = name if getattr(values, "name", None) in (None, "", PREDICTED) else str(values.name)
             columns[name] = values if hasattr(values, "dtype") else np.array(values, object)
             return name
@@ -187,9 +181,8 @@ def _schema(table: Table, model: Model) -> Schema:
     # Settled over the whole table, so that a column has one type in every batch.
     text = Survey.of(table, schema.columns).text
     pairs = zip(model.features.names, schema.columns, strict=True)
-    return FrameSchema(
-        Features(Feature(name, () if own in text else None) for name, own in pairs), schema.columns
-    )
+    features = Features(Feature(name, () if own in text else None) for name, own in pairs)
+    return FrameSchema(features, schema.columns)
 
 
 def result_columns(
@@ -201,9 +194,8 @@ def result_columns(
         return dict(zip(names, map(pl.Series, values), strict=True))
     shown = (outcomes if outcomes.dtype.kind == "i" else outcomes.astype(str)).tolist()
     codes = model.classes.codes.outcomes[: len(shown)]
-    return {
-        PREDICTED: pl.Series(values.ravel()).replace_strict(pl.Series(codes), pl.Series(shown), default=None)
-    }
+    labels = pl.Series(values.ravel()).replace_strict(pl.Series(codes), pl.Series(shown), default=None)
+    return {PREDICTED: labels}
 
 
 def refuse_taken(added: Iterable[str], present: Sequence[str] | Mapping[str, Any], where: object) -> None:

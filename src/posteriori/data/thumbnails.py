@@ -7,8 +7,8 @@ from rasterio.windows import Window
 
 from posteriori.data.class_rasters import ClassRaster
 from posteriori.data.scenes import Scene
-from posteriori.io.raster.grid import TILE, Grid
-from posteriori.spatial.context import Context
+from posteriori.io.raster import TILE, Grid
+from posteriori.spatial import Context
 from posteriori.threads import Workers
 
 
@@ -55,15 +55,10 @@ def sampled(
     rows, columns = (_centres(length, max(round(length * scale), 1)) for length in (grid.height, grid.width))
 
     def piece(window: Window) -> tuple[slice, slice, np.ndarray]:
-        down, across = (
-            slice(*np.searchsorted(places, span))
-            for places, span in zip((rows, columns), window.toranges(), strict=True)
-        )
-        return (
-            down,
-            across,
-            read(window)[:, rows[down, None] - window.row_off, columns[across] - window.col_off],
-        )
+        down = slice(*np.searchsorted(rows, window.toranges()[0]))
+        across = slice(*np.searchsorted(columns, window.toranges()[1]))
+        values = read(window)[:, rows[down, None] - window.row_off, columns[across] - window.col_off]
+        return down, across, values
 
     result = None
     for down, across, values in workers.map(piece, windows):

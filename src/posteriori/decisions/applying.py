@@ -47,9 +47,7 @@ class Prediction(NamedTuple):
 
     def part(self, rows: slice | np.ndarray) -> "Prediction":
         """Some of the rows. A slice gives a view, through which results can be written."""
-        return Prediction(
-            self.labels[rows], *(None if each is None else each[..., rows] for each in self[1:])
-        )
+        return Prediction(*(None if each is None else each[..., rows] for each in self))  # type: ignore[arg-type]
 
 
 def apply_rule(
@@ -70,9 +68,8 @@ def apply_rule(
     ratios = np.empty(0) if out.ratios is None else out.ratios
     posteriors = NOTHING if out.probabilities is None else out.probabilities
     levels = positive, float(threshold + prior_odds), float(rule.reject)
-    kernels.decide(
-        scores, 1 / temperature, log_priors, savings, *levels, codes, out.labels, ratios, posteriors
-    )
+    gain = 1 / temperature
+    kernels.decide(scores, gain, log_priors, savings, *levels, codes, out.labels, ratios, posteriors)
     ratios -= prior_odds
 
 

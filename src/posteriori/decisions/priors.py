@@ -39,9 +39,7 @@ def resolve_priors(priors: Priors, classes: ClassNames, totals: np.ndarray) -> n
     except (TypeError, ValueError):
         raise InputError(f"The priors must be numbers. {EXAMPLE}") from None
     if shares.shape != totals.shape:
-        raise InputError(
-            f"There are {shares.size} priors for {len(totals)} classes. Give one for each class."
-        )
+        raise InputError(f"There are {shares.size} priors for {len(totals)} classes. Give each class one.")
     if not (np.isfinite(shares) & (shares >= 0)).all():
         raise InputError(f"Priors cannot be negative or infinite, but these are {shares.tolist()}.")
     shares *= totals > 0

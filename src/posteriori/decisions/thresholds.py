@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+Seed = int | np.random.Generator | None
+
 
 class Cases(NamedTuple):
     scores: np.ndarray

@@ -12,20 +12,3 @@ from posteriori.densities.mixture import Mixture
 from posteriori.densities.ranked import Ranked
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import Density, Scorer
-
-__all__ = [
-    "Bernoulli",
-    "Categorical",
-    "Density",
-    "Family",
-    "Gaussian",
-    "Histogram",
-    "Independent",
-    "KernelDensity",
-    "Linear",
-    "Mixture",
-    "Ranked",
-    "Rows",
-    "Sample",
-    "Scorer",
-]

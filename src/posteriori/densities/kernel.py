@@ -127,6 +127,5 @@ class KernelDensity(SampledFamily):
         shape = np.eye(rows.X.shape[1]) if metric == "euclidean" else pooled.covariances
         covariance = self._within("bandwidth", 1e-150, 1e150) ** 2 * shape
         weights, sizes = rows.weights / rows.totals[rows.y], np.bincount(rows.y)
-        return ParzenDensity(
-            rows.X, weights, sizes, covariance, repairs=(*pooled.repairs, Repair(HOLDS_ROWS))
-        )
+        repairs = *pooled.repairs, Repair(HOLDS_ROWS)
+        return ParzenDensity(rows.X, weights, sizes, covariance, repairs=repairs)

@@ -80,13 +80,9 @@ class Rows:
 
     def __add__(self, other: Self) -> "Rows":
         grouped = self.groups is not None and other.groups is not None
-        return Rows(
-            np.concatenate([self.X, other.X]),
-            np.concatenate([self.y, other.y]),
-            np.concatenate([self.weights, other.weights]),
-            self.n_classes,
-            np.concatenate([self.groups, other.groups]) if grouped else None,
-        )
+        X, y = np.concatenate([self.X, other.X]), np.concatenate([self.y, other.y])
+        groups = np.concatenate([self.groups, other.groups]) if grouped else None
+        return Rows(X, y, np.concatenate([self.weights, other.weights]), self.n_classes, groups)
 
     def columns(self, columns: Index) -> Self:
         """The same rows with some of their features.

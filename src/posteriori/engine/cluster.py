@@ -3,7 +3,7 @@
 import pickle
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -12,7 +12,7 @@ from typing import Any
 
 from posteriori.errors import InputError
 from posteriori.io.raster.files import configure_process, gdal
-from posteriori.threads import Result, Task, Workers, in_order
+from posteriori.threads import Result, Results, Task, Workers, in_order
 
 CONNECT, PATIENCE = 5, 30  # seconds to wait for the scheduler, and for a worker while there is none
 MOST_THREADS = 32  # here, that each feed the cluster an image of a folder
@@ -31,7 +31,7 @@ class Cluster(Workers):
 
     def map(
         self, work: Callable[[Task], Result], tasks: Iterable[Task], together: int = 1
-    ) -> Generator[Result, None, None]:
+    ) -> Results[Result]:
         import cloudpickle
 
         # Unlike scattered data, the result of a task is made again when its worker dies.
@@ -72,9 +72,7 @@ class Cluster(Workers):
         deadline = time.monotonic() + PATIENCE
         while not (slots := sum(self._client.nthreads().values())):
             if time.monotonic() > deadline:
-                raise ClusterError(
-                    f"The scheduler has no workers. Start some with `dask worker {self._address}`."
-                )
+                raise ClusterError(f"The scheduler has no workers. Start one: dask worker {self._address}")
             time.sleep(0.1)
         return slots
 
@@ -86,9 +84,8 @@ class Cluster(Workers):
                 return None
 
         own, found = installed(), {"The scheduler": self._client.run_on_scheduler(installed)}
-        found |= {
-            f"The worker {at}": each for at, each in self._client.run(installed, on_error="ignore").items()
-        }
+        on_workers = self._client.run(installed, on_error="ignore")
+        found |= {f"The worker {address}": version for address, version in on_workers.items()}
         for who, version in found.items():
             if version != own:
                 has = f"has Posteriori {version}" if version else "lacks Posteriori"

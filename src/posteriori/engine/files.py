@@ -13,28 +13,19 @@ from posteriori.engine.options import WriteOptions
 from posteriori.engine.sinks.counts import Counts
 from posteriori.engine.sinks.maps import map_sink
 from posteriori.errors import InputError, warn
-from posteriori.io.raster.files import files_of
+from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.threads import Workers
 
 
 def classify_part(
-    model: Model,
-    part: Part,
-    options: WriteOptions,
-    sources: list[Source],
-    workers: Workers,
-    *,
-    progress: bool = True,
+    model: Model, part: Part, options: WriteOptions, sources: Source, workers: Workers, progress: bool = True
 ) -> dict[str, Any]:
     """Write the outputs, none of which may replace any of the `sources`, and return how much each class got."""
     scene = part if isinstance(part, Scene) and part.case == "pixel" else None
     # The layers of a table may share a file.
-    paths = (
-        options.paths.values()
-        if scene
-        else {Path(path).resolve(): path for path in options.paths.values()}.values()
-    )
+    distinct = {Path(path).resolve(): path for path in options.paths.values()}
+    paths = options.paths.values() if scene else distinct.values()
     with Drafts([*paths, options.measure], overwrite=options.overwrite, inputs=files_of(sources)) as drafts:
         part.check(model)
         sink: AbstractContextManager[Sink]

@@ -18,7 +18,7 @@ from posteriori.engine.options import WriteOptions
 from posteriori.engine.sinks.maps import SUFFIXES
 from posteriori.errors import InputError, counted, unknown
 from posteriori.io.formats import is_table, suffix
-from posteriori.io.raster.files import files_of
+from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.progress import tracked
 from posteriori.threads import Workers
@@ -47,7 +47,7 @@ class FolderJob:
             raise unknown("format", options.format, FORMATS)
         if options.measure is not None and options.skip_existing:
             raise InputError(
-                "--measure would lack the images that --skip-existing leaves out. Give one of the two."
+                "--measure would lack the images that --skip-existing leaves out. Give just one."
             )
         self._model, self._data, self._options, self._sources = model, data, options, sources
         self._format = "tif" if options.cog else options.format
@@ -61,9 +61,8 @@ class FolderJob:
         todo = [i for i, image in enumerate(images) if image not in skipped]
         for form in forms:  # so that a refusal comes before any work
             every = [path for i in todo for path in self._paths(images[i], form).values()]
-            drafts = Drafts(
-                [*every, options.measure], overwrite=options.overwrite, inputs=files_of(self._sources)
-            )
+            sources = files_of(self._sources)
+            drafts = Drafts([*every, options.measure], overwrite=options.overwrite, inputs=sources)
 
         with closing(Workers(workers.count).map(partial(self._one, workers.share(), False), todo)) as running:
             small = list(tracked(running, "Classifying", len(todo)))
@@ -77,23 +76,18 @@ class FolderJob:
             from posteriori.engine.sinks.measurements import write_measurements  # which loads Polars
 
             with drafts:
-                write_measurements(
-                    drafts[options.measure], {Path(each["image"]).name: each for each in finished}
-                )
+                write_measurements(drafts[options.measure], {Path(f["image"]).name: f for f in finished})
         if failed:
             causes = " ".join(f"{Path(each['image']).name}: {each['error']}" for each in failed[:3])
             more = " The result lists the rest." if len(failed) > 3 else ""
-            raise IncompleteError(
-                f"{len(failed)} of {counted(len(results), 'image')} failed. {causes}{more}", result
-            )
+            count = f"{len(failed)} of {counted(len(results), 'image')}"
+            raise IncompleteError(f"{count} failed. {causes}{more}", result)
         return result
 
     def _paths(self, image: Path, form: str) -> dict[str, PathName]:
         endings, stem = {"map": form, "overlay": "png"}, self._stems[image]
-        return {
-            name: Path(path, f"{stem}.{endings.get(name, 'tif')}")
-            for name, path in self._options.paths.items()
-        }
+        folders = self._options.paths.items()
+        return {name: Path(folder, f"{stem}.{endings.get(name, 'tif')}") for name, folder in folders}
 
     def _is_finished(self, image: Path, forms: list[str]) -> bool:
         """An output has its name only once it is whole."""
@@ -135,12 +129,9 @@ def _make_folders(source: Path, folders: list[Path]) -> None:
                 f"A folder of images gives a folder of maps. Name one, and give '{folder}' to --measure for a "
                 "table of each image's areas."
             )
-        if not folder.is_dir() and (
-            folder.exists() or suffix(folder) in SUFFIXES["map"] + SUFFIXES["overlay"]
-        ):
-            raise InputError(
-                f"A folder of images gives a folder of outputs. Name one in place of '{folder}'."
-            )
+        names_a_file = folder.exists() or suffix(folder) in SUFFIXES["map"] + SUFFIXES["overlay"]
+        if names_a_file and not folder.is_dir():
+            raise InputError(f"A folder of images gives a folder of outputs. Name one, not '{folder}'.")
     for folder in folders:
         try:
             folder.mkdir(parents=True, exist_ok=True)

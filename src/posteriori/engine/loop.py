@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from posteriori.data.dataset import Piece, Reader
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.model import Model
 from posteriori.model.layers import layer_values
 from posteriori.progress import tracked
@@ -53,6 +53,6 @@ def run(
     windows = len(pieces) if isinstance(pieces, list) else None
     together = 8 if windows and not job.layers else 1  # a window of the map alone is small and quick
     with closing(workers.map(job, pieces, together)) as blocks:
-        for block in tracked(blocks, "Classifying", windows) if progress else blocks:
+        for block in tracked(blocks, "Classifying", windows, progress):
             for sink in sinks:
                 sink.write(block)

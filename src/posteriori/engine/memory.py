@@ -51,9 +51,8 @@ def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[st
     values = values.rechunk((-1, *chunks))
     values = da.overlap.overlap(values, depths, boundary="none") if halo else values
     # Each chunk gives all the layers, which are then picked out of it.
-    every = da.map_blocks(
-        _classify_chunk, values, job, chunks, drop_axis=0, chunks=chunks, meta=np.empty((0, 0), object)
-    )
+    objects = np.empty((0, 0), object)
+    every = da.map_blocks(_classify_chunk, values, job, chunks, drop_axis=0, chunks=chunks, meta=objects)
     result = {}
     for name in "map", *layers:
         bands = 1 if name == "map" else len(band_names(model, name))
@@ -67,33 +66,21 @@ def _prepare(
 ) -> Job:
     """From a few windows, check the units and take the medians."""
     model, scene, windows = shared
-    blocks = [
-        scene.holding(values, window).read(window) for values, window in zip(looks, windows, strict=True)
-    ]
+    blocks = [scene.holding(look, window).read(window) for look, window in zip(looks, windows, strict=True)]
     scene.check(model, blocks)
     medians = scene.medians(blocks) if model.context.normalize else None
-    return Job(
-        model,
-        WindowReader(scene, model.context.halo if scene.case == "pixel" else 0, medians),
-        layers,
-        scene.precision,
-    )
+    halo = model.context.halo if scene.case == "pixel" else 0
+    return Job(model, WindowReader(scene, halo, medians), layers, scene.precision)
 
 
 def _classify_chunk(
     values: np.ndarray, job: Any, chunks: Any, block_id: Any = None
 ) -> tuple[dict[str, np.ndarray]]:
-    (top, height), (left, width) = (
-        (sum(sizes[:i]), sizes[i]) for sizes, i in zip(chunks, block_id, strict=True)
-    )
-    area, reader = Window(left, top, width, height), job.reader
-    scene, sink = reader.scene.holding(values, reader.extent(area)[0]), ArraySink(area)
-    run(
-        replace(job, reader=replace(reader, scene=scene)),
-        scene.pieces(job.model.context, area),
-        [sink],
-        Workers(1),
-    )
+    (heights, widths), (row, column) = chunks, block_id
+    area = Window(sum(widths[:column]), sum(heights[:row]), widths[column], heights[row])
+    scene, sink = job.reader.scene.holding(values, job.reader.extent(area)[0]), ArraySink(area)
+    own = replace(job, reader=replace(job.reader, scene=scene))
+    run(own, scene.pieces(job.model.context, area), [sink], Workers(1))
     return (sink.layers,)
 
 

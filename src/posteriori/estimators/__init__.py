@@ -3,5 +3,3 @@
 from posteriori.estimators.bayes import BayesClassifier
 from posteriori.estimators.decision import DecisionClassifier
 from posteriori.estimators.linear import DiscriminantClassifier, PosteriorClassifier
-
-__all__ = ["BayesClassifier", "DecisionClassifier", "DiscriminantClassifier", "PosteriorClassifier"]

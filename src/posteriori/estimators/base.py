@@ -14,9 +14,9 @@ from posteriori.densities import Rows
 from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import InfiniteValue
 from posteriori.errors import InputError
-from posteriori.estimators.labels import labelled_rows
+from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_frame
-from posteriori.model import Classes, Features, Model
+from posteriori.model import Classes, Feature, Features, Model
 from posteriori.model.predictor import as_numbers
 
 
@@ -39,9 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             One with no rule, and that needs no neighbouring pixels.
         """
         if not model.rule.plain:
-            raise InputError(
-                "This model has a rule, which the estimator would ignore. Call the model's own predict."
-            )
+            raise InputError("This model has a rule, which the estimator would ignore. Call model.predict.")
         model.require_no_neighbours()
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels
@@ -126,7 +124,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             table = frames.as_table(X)
             features = frames.features_to_use(table) if whole else frames.features_so_far(table, known)
             if known is None:
-                self._remember(frames.every_column(table), features)
+                self._remember(Features(map(Feature, table.names.values())), features)
             return features, frames.encode(table, features)
         if known is not None:
             return known, self._rows(X, known)
@@ -147,15 +145,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        groups: ArrayLike | None,
-        classes: ArrayLike | None = None,
+        weights: PerRow,
+        groups: PerRow,
+        classes: PerRow = None,
         known: Features | None = None,
     ) -> tuple[Labelled, Rows]:
         """`classes` are given for one batch of several, and `known` for any batch after the first."""
         features, numbers = self._learn_features(X, known, whole=classes is None)
         _refuse_infinite(numbers, features)
-        self.classes_, rows = labelled_rows(numbers, y, sample_weight, groups, classes)
+        self.classes_, rows = labelled_rows(numbers, y, weights, groups, classes)
         return Labelled.of(rows, features, Classes.of(self.classes_.tolist())), rows
 
     def __sklearn_tags__(self) -> Tags:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from posteriori.data.labelled import Labelled
-from posteriori.decisions.priors import Priors, resolve_priors
+from posteriori.decisions import Priors, Seed, resolve_priors
 from posteriori.densities import Bernoulli, Family, Independent, Ranked, Rows, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
+from posteriori.estimators.labels import PerRow
 from posteriori.io.formats import is_array, is_lazy
 from posteriori.model import Model
 from posteriori.training.fitting import estimate, fit_model, usual_priors
@@ -67,13 +68,7 @@ class BayesClassifier(ProbabilisticClassifier):
     ) -> None:
         self.density, self.priors, self.n_jobs = density, priors, n_jobs
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None) -> Self:
         """Fit the densities, and tune whatever they leave open.
 
         Parameters
@@ -93,11 +88,7 @@ class BayesClassifier(ProbabilisticClassifier):
         return self._learn(*self._training_data(X, y, sample_weight, groups), first=True)
 
     def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: PerRow = None
     ) -> Self:
         """Learn from one more batch.
 
@@ -151,9 +142,8 @@ class BayesClassifier(ProbabilisticClassifier):
         self._statistics = statistics if first else self._statistics + statistics
         totals = rows.totals if first else self.model_.totals + rows.totals
         priors = usual_priors(self.density, None, drawn=False) if self.priors is None else self.priors
-        self.model_ = estimate(
-            data, self._family, self._statistics, totals, resolve_priors(priors, data.classes, totals)
-        )
+        shares = resolve_priors(priors, data.classes, totals)
+        self.model_ = estimate(data, self._family, self._statistics, totals, shares)
         return self
 
     def _fit_lazily(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -219,9 +209,7 @@ class BayesClassifier(ProbabilisticClassifier):
         """
         return self.predict_log_proba(X) + self.score_samples(X)[:, None]
 
-    def sample(
-        self, n_samples: int = 1, random_state: int | np.random.Generator | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[np.ndarray, np.ndarray]:
         """Draw rows from the model, with their labels. If any column is text, the rows hold objects.
 
         Parameters

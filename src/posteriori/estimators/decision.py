@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -15,13 +16,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from posteriori.data.labelled import Labelled
-from posteriori.decisions.rules import NeymanPearson, Novelty, Rules, by_kind
+from posteriori.decisions import NeymanPearson, Novelty, Rules
+from posteriori.decisions.rules import by_kind
 from posteriori.densities import Rows
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.estimators.base import Classifier
 from posteriori.estimators.bayes import BayesClassifier
-from posteriori.estimators.labels import labelled_rows
+from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.model import Classes, Features, Model
 from posteriori.model.external import External
 from posteriori.training.calibration import calibrate, hold_out, with_plain_rules, with_threshold
@@ -82,13 +84,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def _inner(self) -> BaseEstimator:
         return BayesClassifier() if self.estimator is None else self.estimator
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None) -> Self:
         """Fit the classifier, and set the rules on the rows that it has not seen.
 
         Parameters
@@ -115,7 +111,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self
 
     def _fit_with_rules(
-        self, estimator: Any, X: Any, rows: Rows, labels: np.ndarray, weighted: bool, rng: np.random.Generator
+        self, estimator: Any, X: Any, rows: Rows, labels: np.ndarray, weighted: bool, rng: Generator
     ) -> Model:
         rules = by_kind(self.rules)
         cap, novelty = rules.get(NeymanPearson), rules.get(Novelty)
@@ -123,9 +119,8 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         rows, for_floor = (rows, rows) if novelty is None else _split(rows, labels, None, rng)
         metadata: dict[str, np.ndarray] = {}
         if weighted:  # if nothing takes the weights, the classifier says so
-            metadata |= dict.fromkeys(
-                _parameters(estimator, "sample_weight") or ["sample_weight"], rows.weights
-            )
+            names = _parameters(estimator, "sample_weight") or ["sample_weight"]
+            metadata |= dict.fromkeys(names, rows.weights)
         if rows.groups is not None:
             metadata |= dict.fromkeys(_parameters(estimator, "groups"), rows.groups)
         model = self._adopt(estimator.fit(_select(X, rows), labels[rows.y], **metadata), labels)
@@ -196,9 +191,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _split(
-    rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: np.random.Generator
-) -> tuple[Rows, Rows]:
+def _split(rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: Generator) -> tuple[Rows, Rows]:
     kept, held = hold_out(Labelled.of(rows, Features.unnamed(1), Classes.of(labels.tolist())), cap, rng)
     return kept.total(lambda rows: rows), held.total(lambda rows: rows)
 

@@ -5,8 +5,7 @@ import numpy as np
 from posteriori.data.schema import Schema, Survey, find_levels, usable_features
 from posteriori.errors import InputError, warn
 from posteriori.io.table.frames import Frame, columns_of
-from posteriori.model import Feature, Features
-from posteriori.model.classes import canonical
+from posteriori.model import Feature, Features, canonical
 
 
 def as_table(frame: object) -> Frame:
@@ -16,10 +15,6 @@ def as_table(frame: object) -> Frame:
             f"Found a frame with {len(table.whole)} rows and {len(table.columns)} columns. It needs both."
         )
     return table
-
-
-def every_column(table: Frame) -> Features:
-    return Features(map(Feature, table.names.values()))
 
 
 def features_to_use(table: Frame) -> Features:
@@ -33,9 +28,7 @@ def features_so_far(table: Frame, known: Features | None) -> Features:
     """The features after one more batch. New categories go after the `known` ones, whose positions hold."""
     if known is None:
         text = Survey.of(table, table.columns).text
-        known = Features(
-            Feature(name, () if column in text else None) for column, name in table.names.items()
-        )
+        known = Features(Feature(name, () if key in text else None) for key, name in table.names.items())
     features = []
     for feature, column in zip(known, Schema.of(table, known).columns, strict=True):
         if feature.levels is not None:

@@ -9,13 +9,11 @@ from posteriori.data.labels.names import is_gap
 from posteriori.densities import Rows
 from posteriori.errors import InputError, listing
 
+PerRow = ArrayLike | None
+
 
 def labelled_rows(
-    X: np.ndarray,
-    labels: ArrayLike,
-    sample_weight: ArrayLike | None,
-    groups: ArrayLike | None,
-    classes: ArrayLike | None,
+    X: np.ndarray, labels: ArrayLike, sample_weight: PerRow, groups: PerRow, classes: ArrayLike | None
 ) -> tuple[np.ndarray, Rows]:
     """The sorted classes, and the rows that have any weight."""
     if labels is None:
@@ -36,8 +34,6 @@ def labelled_rows(
     if len(others := np.setdiff1d(found, known)):
         raise InputError(f"The labels {listing(others)} are not among the classes given at first.")
     numbers = None if groups is None else np.unique(column_or_1d(groups), return_inverse=True)[1]
-    places = (
-        np.searchsorted(known, np.arange(int(found[-1]) + 1)).take(y) if small else np.searchsorted(known, y)
-    )
-    rows = Rows(X, places, weights, len(known), numbers)
+    places = np.searchsorted(known, np.arange(int(found[-1]) + 1) if small else y)
+    rows = Rows(X, places.take(y) if small else places, weights, len(known), numbers)
     return known, rows if weights.all() else rows[weights > 0]

@@ -5,9 +5,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posteriori.decisions.priors import Priors
+from posteriori.decisions import Priors
 from posteriori.errors import unknown
 from posteriori.estimators.base import Classifier, ProbabilisticClassifier
+from posteriori.estimators.labels import PerRow
 from posteriori.training.fitting import fit_model
 from posteriori.training.linear import Logistic
 
@@ -40,13 +41,7 @@ class PosteriorClassifier(ProbabilisticClassifier):
     def __init__(self, C: float = 1.0, *, priors: Priors | None = None, n_jobs: int | None = None) -> None:
         self.C, self.priors, self.n_jobs = C, priors, n_jobs
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None) -> Self:
         """Fit the weights.
 
         Parameters
@@ -85,13 +80,7 @@ class DiscriminantClassifier(Classifier):
     def __init__(self, method: str = "fisher", *, n_jobs: int | None = None) -> None:
         self.method, self.n_jobs = method, n_jobs
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None) -> Self:
         """Fit the weights.
 
         Parameters

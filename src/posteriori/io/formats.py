@@ -35,9 +35,8 @@ def is_table(path: object) -> bool:
 
 def is_array(data: object) -> bool:
     """Whether it is NumPy, Dask or xarray data, or a column of a data frame."""
-    return hasattr(data, "data_vars") or (
-        hasattr(data, "shape") and hasattr(data, "dtype") and not is_frame(data)
-    )
+    shaped = hasattr(data, "shape") and hasattr(data, "dtype")
+    return hasattr(data, "data_vars") or (shaped and not is_frame(data))
 
 
 def is_frame(data: object) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 
 from posteriori.errors import InputError, listing, unknown
 
+ByLabel = Mapping[Any, str]
 MOST_CLASSES = 1000
 NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the classes, in this order
 
@@ -77,12 +78,7 @@ class Classes:
             )
 
     @classmethod
-    def of(
-        cls,
-        labels: Iterable[Any],
-        names: Mapping[int, str] | None = None,
-        colors: Mapping[Any, str] | None = None,
-    ) -> Self:
+    def of(cls, labels: Iterable[Any], names: ByLabel | None = None, colors: ByLabel | None = None) -> Self:
         """Classes for distinct labels. Whole numbers are kept as ids; anything else is numbered from 1."""
         labels, names, colors = list(labels), names or {}, colors or {}
         whole = not any(isinstance(label, str | bool | np.bool_) or label % 1 for label in labels)
@@ -175,7 +171,7 @@ def canonical(name: str) -> str:
 def _colors(names: list[str], given: list[str | None]) -> tuple[str, ...]:
     for pattern, color in CUSTOMARY.items():
         fitting = [
-            k for k, name in enumerate(names) if re.fullmatch(pattern, canonical(name)) and not given[k]
+            k for k, name in enumerate(map(canonical, names)) if re.fullmatch(pattern, name) and not given[k]
         ]
         if fitting and color not in given:
             given[fitting[0]] = color

@@ -10,8 +10,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.atomic import PathName
-from posteriori.decisions.applying import Prediction
-from posteriori.decisions.priors import Priors
+from posteriori.decisions import Prediction, Priors
 from posteriori.densities import Scorer
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
@@ -19,7 +18,7 @@ from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features
 from posteriori.model.model import Model, load
 from posteriori.model.predictor import Predictor
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 
 ModelLike = Any  # a Model, its file, or a fitted classifier
 LOG_ZERO = -750.0  # below the log of any float; stands in for minus infinity, so that log odds stay finite
@@ -94,14 +93,10 @@ class External(Model):
     @classmethod
     def of(cls, estimator: Any) -> Self:
         if not (hasattr(estimator, "classes_") and hasattr(estimator, "predict")):
-            raise InputError(
-                f"This {type(estimator).__name__} is not a fitted classifier. Call its fit first."
-            )
+            raise InputError(f"This {type(estimator).__name__} is not a fitted classifier. Call fit first.")
         classes = Classes.of(np.asarray(estimator.classes_).tolist())
-        scorer, names = (
-            EstimatorScorer(estimator, len(classes)),
-            getattr(estimator, "feature_names_in_", None),
-        )
+        scorer = EstimatorScorer(estimator, len(classes))
+        names = getattr(estimator, "feature_names_in_", None)
         features = Features.unnamed(scorer.shape[1]) if names is None else Features(map(Feature, names))
         return cls(features, classes, scorer, np.full(len(classes), 1 / len(classes)), np.ones(len(classes)))
 
@@ -110,9 +105,7 @@ class External(Model):
         return hasattr(self.scorer.estimator, "feature_names_in_")
 
     def with_priors(self, priors: Priors) -> Self:
-        raise InputError(
-            "The priors inside another library's estimator are unknown, so they cannot be changed."
-        )
+        raise InputError("The priors in another library's estimator are unknown, so they cannot be changed.")
 
     def save(self, path: PathName, *, overwrite: bool = False) -> None:
         raise InputError("A model file cannot hold another library's estimator. Save that by its own means.")
@@ -130,9 +123,8 @@ class _EstimatorPredictor(Predictor):
             self._decide_exactly(cases, codes, out)
         if self.rule.plain:
             estimator, valid = self.scorer.estimator, cases.valid
-            predicted = estimator.predict(
-                self.scorer.accepted(cases.rows if valid is None else cases.rows[valid])
-            )
+            rows = cases.rows if valid is None else cases.rows[valid]
+            predicted = estimator.predict(self.scorer.accepted(rows))
             known = np.asarray(estimator.classes_)
             order = np.argsort(known)
             places = order[np.searchsorted(known[order], np.ravel(predicted))]

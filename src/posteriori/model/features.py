@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from posteriori.errors import InputError
-from posteriori.spatial.context import Context
+from posteriori.spatial import Context
 
 MOST_FEATURES = 1_000_000
 

@@ -2,23 +2,25 @@
 
 import json
 from dataclasses import asdict
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from posteriori.atomic import Drafts, PathName
-from posteriori.decisions.rules import Rule
+from posteriori.decisions import Rule
 from posteriori.densities import Scorer
 from posteriori.errors import InputError, near_path
 from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features
 from posteriori.model.parts import ModelParts
 from posteriori.model.summary import check_summary
-from posteriori.spatial.context import Context
+from posteriori.spatial import Context
 
 FORMAT = "posteriori-model"
 VERSION = 1
+CLASS_KEYS = "id", "name", "color", "prior", "total"
 MOST_BYTES = 2**30
 
 Kind = TypeVar("Kind", bound=ModelParts)
@@ -30,9 +32,7 @@ def to_json(model: ModelParts) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
-        "classes": [
-            dict(zip(("id", "name", "color", "prior", "total"), row, strict=True)) for row in each_class
-        ],
+        "classes": [dict(zip(CLASS_KEYS, row, strict=True)) for row in each_class],
         "text_classes": classes.text,
         "features": [
             {key: value for key, value in asdict(feature).items() if value is not None}
@@ -47,9 +47,7 @@ def to_json(model: ModelParts) -> dict[str, Any]:
 
 
 def from_json(record: dict[str, Any], kind: type[Kind]) -> Kind:
-    ids, names, colors, priors, totals = (
-        tuple(each[key] for each in record["classes"]) for key in ("id", "name", "color", "prior", "total")
-    )
+    ids, names, colors, priors, totals = zip(*map(itemgetter(*CLASS_KEYS), record["classes"]), strict=True)
     return kind(
         Features(Feature(**each) for each in record["features"]),
         Classes(ids, names, colors, bool(record["text_classes"])),
@@ -87,13 +85,9 @@ def read(path: PathName, kind: type[Kind]) -> Kind:
                 return from_json(record, kind)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(
-            f"The model file '{path}' is damaged ({cause}). Restore it, or train again."
-        ) from None
+        raise InputError(f"The model file '{path}' is damaged ({cause}). Restore it, or retrain.") from None
     if record.get("format") != FORMAT:
-        raise InputError(
-            f"'{path}' is not a Posteriori model. Give the file that `posteriori train` wrote first."
-        )
+        raise InputError(f"'{path}' is not a Posteriori model. First give the file that `train` wrote.")
     raise InputError(
         f"'{path}' has model format {record['version']}, which is newer than this release reads ({VERSION}). "
         "Upgrade Posteriori."
@@ -103,7 +97,7 @@ def read(path: PathName, kind: type[Kind]) -> Kind:
 def _check_size(size: int, path: PathName) -> None:
     if size > MOST_BYTES:
         raise InputError(
-            f"The model '{path}' is over the limit of 1 GB. Use fewer features, or --method naive."
+            f"The model '{path}' is over the limit of 1 GB. Use fewer features or --method naive."
         )
 
 
@@ -114,8 +108,6 @@ def _layout(value: Any, indent: str = "") -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
     inner = indent + "  "
     keys = [f"{json.dumps(key)}: " for key in value] if isinstance(value, dict) else [""] * len(value)
-    lines = ",\n".join(
-        inner + key + _layout(member, inner) for key, member in zip(keys, members, strict=True)
-    )
+    lines = ",\n".join(inner + key + _layout(each, inner) for key, each in zip(keys, members, strict=True))
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     return f"{opening}\n{lines}\n{indent}{closing}"

@@ -1,7 +1,10 @@
-"""What can be written beside a map: its "probabilities", "confidence" and "risk"."""
+"""What comes with a map: its "probabilities", "confidence" and "risk", and the counts of its outcomes."""
+
+from typing import Any
 
 import numpy as np
 
+from posteriori.atomic import PathName
 from posteriori.model.model import Model
 
 LAYERS = ("probabilities", "confidence", "risk")
@@ -16,3 +19,16 @@ def layer_values(model: Model, layer: str, posteriors: np.ndarray) -> np.ndarray
     if layer == "risk":
         return np.einsum("kd,kn->dn", model.costs.astype(posteriors.dtype), posteriors)
     return posteriors.max(axis=0, keepdims=True) if layer == "confidence" else posteriors
+
+
+def count_record(model: Model, output: PathName, case: str, counts: np.ndarray) -> dict[str, Any]:
+    """What a command that writes a map or a table returns. `counts` are of the classes, then of `NO_CLASS`."""
+    *own, rejected, novel, nodata = counts.tolist()
+    classes = zip(model.classes.ids, model.classes.names, own, strict=True)
+    counted = [{"id": id_, "name": name, "count": count} for id_, name, count in classes]
+    record = {"output": str(output), "row": case, "classes": counted}
+    if model.rule.reject:
+        record["rejected"] = rejected
+    if model.rule.floor:
+        record["novel"] = novel
+    return record | {"nodata": nodata}

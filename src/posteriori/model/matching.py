@@ -13,10 +13,10 @@ from posteriori.model.classes import Classes, canonical
 
 
 class Matched(NamedTuple):
-    """The given classes, followed by those that only the reference has, and where each of its classes is."""
+    """The given classes, followed by those that only the reference has, and the place of each of its ids."""
 
     classes: Classes
-    places: np.ndarray
+    places: dict[int, int]
     notes: list[str]
     warnings: list[str]
 
@@ -60,17 +60,14 @@ def match_classes(given: Classes, true: Classes, names: Mapping[str, str], what:
         )
     warnings = []
     if extra := [own.name for k, own in enumerate(found) if k not in places]:
-        warnings.append(
-            f"The reference has no {listing(extra)}, so it is an error wherever the {what} has it."
-        )
+        warnings.append(f"The reference has no {listing(extra)}, so it is an error where the {what} has it.")
     if missing := [own.name for own in found[len(given) :]]:
-        warnings.append(
-            f"The {what} has no {listing(missing)}, so it is missed wherever the reference has it."
-        )
+        warnings.append(f"The {what} has no {listing(missing)}, so it is missed where the reference has it.")
     ids, shown, colors = zip(*found, strict=True)
     classes = Classes.of(ids, dict(zip(ids, shown, strict=True)), dict(zip(ids, colors, strict=True)))
     notes = [f"Classes matched by id: {listing(by_id)}."] if by_id else []
-    return Matched(replace(classes, text=given.text), np.array(places), notes, warnings)
+    places_of = dict(zip(true.ids, places, strict=True))
+    return Matched(replace(classes, text=given.text), places_of, notes, warnings)
 
 
 def _listed(classes: Classes, names: Mapping[str, str]) -> list[_Class]:
@@ -81,13 +78,18 @@ def _listed(classes: Classes, names: Mapping[str, str]) -> list[_Class]:
         own = _Class(id_, name, color)
         if classes.text:
             own = own._replace(id=int(name) if re.fullmatch(r"-?[0-9]{1,18}", name) else None)
-        keys = (
-            [canonical(name), str(id_)] if name == color else [canonical(name)]
-        )  # a mask's colour is no name
+        # A mask's colour is no name.
+        keys = [canonical(name), str(id_)] if name == color else [canonical(name)]
         if new := next(filter(None, map(wanted.get, keys)), None):
             own = _Class(own.id, new, None)
         listed.append(own)
     return listed
+
+
+def look_up(table: Mapping[int, int], wanted: np.ndarray) -> np.ndarray:
+    """The table's value for each of an array of its keys."""
+    keys, values = np.array(sorted(table.items())).T
+    return values[np.searchsorted(keys, wanted)]
 
 
 def named_places(names: Sequence[str | None], classes: Classes) -> dict[int, int]:

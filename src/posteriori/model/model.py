@@ -9,17 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori.atomic import PathName
-from posteriori.decisions.applying import Outputs, Prediction
-from posteriori.decisions.priors import Priors, resolve_priors
-from posteriori.decisions.rules import Costs, MinimumRisk
+from posteriori.decisions import Costs, MinimumRisk, Outputs, Prediction, Priors, Seed, resolve_priors
 from posteriori.densities import Density
 from posteriori.model.classes import Classes, with_abstentions
 from posteriori.model.features import Feature, Features
 from posteriori.model.file import read, save
 from posteriori.model.parts import ModelParts
 from posteriori.model.predictor import Predictor, as_numbers
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.spatial import Block, Context
 
 
 class Model(ModelParts):
@@ -207,9 +204,8 @@ class Model(ModelParts):
         threads : int or None, default=1
             How many threads to use. None is every core.
         """
-        return self.predict_block(
-            Block(X, valid, priors=priors), Outputs(codes, probabilities, ratios), threads
-        )
+        block = Block(X, valid, priors=priors)
+        return self.predict_block(block, Outputs(codes, probabilities, ratios), threads)
 
     def outcomes(
         self, rejected: Any = None, novel: Any = None, labels: np.ndarray | None = None
@@ -323,7 +319,7 @@ class Model(ModelParts):
         """
         return np.logaddexp.reduce(self.density("p(x)").scores(self._rows(X)) + self.log_priors[:, None])
 
-    def sample(self, n: int, seed: int | np.random.Generator | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, n: int, seed: Seed = None) -> tuple[np.ndarray, np.ndarray]:
         """Draw rows from p(x), with the position of the class that each came from.
 
         Parameters

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.decisions.rules import Rule
+from posteriori.decisions import Rule
 from posteriori.densities import Density, Scorer
 from posteriori.densities.scorer import checked
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
 from posteriori.model.features import Features
 from posteriori.model.summary import Summary
-from posteriori.spatial.context import Context
+from posteriori.spatial import Context
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,12 @@ class ModelParts:
         if self.rule.threshold and (self.rule.threshold.error == "miss" or self.rule.abstains):
             self.check_unfrozen(change)
 
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.scorer.kind != "discriminant"
+
     def require_probabilities(self, purpose: str) -> None:
-        if self.scorer.kind == "discriminant":
+        if not self.gives_probabilities:
             raise InputError(
                 f"{purpose} needs a model of probabilities, but this one is a discriminant function, which gives "
                 "only labels. Train with another method, such as the default or logistic."

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from posteriori import kernels
+from posteriori.decisions import Rule
 from posteriori.decisions.applying import Outputs, Prediction, apply_rule, novel_rows
-from posteriori.decisions.rules import Rule
 from posteriori.densities import Scorer
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import NO_CLASS
 from posteriori.model.colours import ColourTable
 from posteriori.model.quick import QuickLabels
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 from posteriori.spatial.blur import smoothed
 from posteriori.threads import Workers
 
@@ -65,9 +65,8 @@ class Predictor:
             prediction = self._blank(posteriors.shape[1], outputs)
             self._decide_on_posteriors(posteriors, log_priors, codes, prediction)
             if self.rule.floor:  # novelty belongs to the pixel itself
-                prediction.labels[wanted.rows[:, 0] == len(self.trained) + NO_CLASS.index("novel")] = codes[
-                    -1
-                ]
+                novel = wanted.rows[:, 0] == len(self.trained) + NO_CLASS.index("novel")
+                prediction.labels[novel] = codes[-1]
             yield self._with_nodata(prediction, wanted.valid, outputs)
 
     @cached_property
@@ -85,13 +84,10 @@ class Predictor:
         return np.ascontiguousarray(codes[:count]).reshape(count)
 
     def _blank(self, n: int, outputs: Outputs) -> Prediction:
-        return Prediction(
-            np.empty(n, int if outputs.codes is None else outputs.codes.dtype),
-            None
-            if outputs.probabilities is None
-            else np.empty((len(self.trained), n), outputs.probabilities),
-            np.zeros(n) if outputs.ratios else None,
-        )
+        labels = np.empty(n, int if outputs.codes is None else outputs.codes.dtype)
+        dtype = outputs.probabilities
+        shares: np.ndarray | None = None if dtype is None else np.empty((len(self.trained), n), dtype)
+        return Prediction(labels, shares, np.zeros(n) if outputs.ratios else None)
 
     def _with_nodata(self, prediction: Prediction, valid: np.ndarray | None, outputs: Outputs) -> Prediction:
         if valid is not None:
@@ -110,9 +106,8 @@ class Predictor:
         self.scorer.check_width(X)
         labels_only = out.probabilities is None and out.ratios is None and cases.priors is None
         if labels_only and self.rule.plain and not self.scorer.cost:  # the priors alone: one answer for all
-            out.labels[:] = codes[
-                np.argmax(self.scorer.scores(np.zeros((1, X.shape[1])))[:, 0] + self._offsets)
-            ]
+            scores = self.scorer.scores(np.zeros((1, X.shape[1])))[:, 0]
+            out.labels[:] = codes[np.argmax(scores + self._offsets)]
             return
         if labels_only and ColourTable.suits(X, len(codes)):
             path = self._decide_by_colour
@@ -127,9 +122,7 @@ class Predictor:
             return
         workers = Workers(threads)
         slices = kernels.slices(n, -(-n // min(parts, 4 * workers.count)))
-        list(
-            workers.map(lambda rows: path(cases._replace(chosen=rows).cases(), codes, out.part(rows)), slices)
-        )
+        list(workers.map(lambda at: path(cases._replace(chosen=at).cases(), codes, out.part(at)), slices))
 
     @cached_property
     def _colours(self) -> ColourTable:

@@ -76,11 +76,8 @@ def _fits(summary: Any, classes: int, features: int) -> bool:
     sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
     sound &= bool(re.fullmatch("([0-9a-f]{1,12}( |$))*", summary.get("fingerprints", "")))
     if found := summary.get("signatures"):
-        widths = {
-            "means": len(found["columns"]),
-            "deviations": len(found["columns"]),
-            "bhattacharyya": classes,
-        }
+        count = len(found["columns"])
+        widths = {"means": count, "deviations": count, "bhattacharyya": classes}
         sound &= all([*map(len, found[key])] == [width] * classes for key, width in widths.items())
         sound &= all(0 <= column < features for column in found["columns"])
     return sound and all(len(summary[key]) == length for key, length in lengths.items() if key in summary)

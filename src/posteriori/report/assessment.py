@@ -3,9 +3,9 @@
 from typing import Any
 
 from posteriori.errors import counted, plural
-from posteriori.model.classes import NO_CLASS
+from posteriori.model import NO_CLASS
 from posteriori.report.areas import describe_areas
-from posteriori.report.layout import paragraph, percent, table
+from posteriori.report.layout import bullets, paragraph, percent, table
 
 WIDEST_MATRIX = 16  # classes
 
@@ -17,18 +17,15 @@ def describe_assessment(result: dict[str, Any]) -> str:
         parts += [describe_areas(result["areas"]), "The sample itself, without weights:"]
     parts += [_verdict(result), _classes(result), *_confusion(result)]
     parts += [paragraph(text) for text in (_apart(result), _errors(result), *_extras(result)) if text]
-    if result["notes"]:
-        parts.append("\n".join(["Notes:", *(paragraph(note, "  - ") for note in result["notes"])]))
-    return "\n\n".join(parts)
+    return "\n\n".join(parts + bullets("Notes", result["notes"]))
 
 
 def _shown(measure: dict[str, Any], form: str = ".1%") -> str:
     if measure["value"] is None:
         return "–"
     interval = measure["interval"]
-    return f"{measure['value']:{form}}" + (
-        f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
-    )
+    around = f" ({interval[0]:{form}} to {interval[1]:{form}})" if interval else ""
+    return f"{measure['value']:{form}}{around}"
 
 
 def _verdict(result: dict[str, Any]) -> str:

@@ -36,12 +36,7 @@ def legend(ax: Axes, handles: Sequence, labels: Sequence[str], **placing: Any) -
     """Above the axes, unless placed elsewhere."""
     shown = list(labels[:MOST_ENTRIES])
     columns = max(1, min(4, 52 // (max(map(len, shown), default=0) + 7)))
-    placing = placing or {
-        "loc": "lower left",
-        "bbox_to_anchor": (0, 1),
-        "ncols": columns,
-        "borderaxespad": 0.2,
-    }
+    placing = placing or dict(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
     # Set afterwards, or a name that starts with an underscore would be left out.
     drawn = ax.legend(handles[:MOST_ENTRIES], ["-"] * len(shown), frameon=False, columnspacing=1, **placing)
     for text, label in zip(drawn.get_texts(), shown, strict=True):

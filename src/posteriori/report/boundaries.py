@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.ndimage import gaussian_filter
 
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.errors import InputError
 from posteriori.model import Model
 from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain, stroke
 from posteriori.report.maps import painted
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 
 CELLS = 160
 
@@ -42,9 +42,7 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
     X, y, view = np.asarray(X, float), np.asarray(y), view_of(model)
     model = model.without_context
     if view is None:
-        raise InputError(
-            f"Densities are drawn for up to {MOST_ENTRIES} classes, with features that are numbers."
-        )
+        raise InputError(f"Densities are drawn for up to {MOST_ENTRIES} classes, with numbers as features.")
     names, numbers = [plain(name) for name in model.classes.names], _numbers(model)
     if view == "odds":
         positive = model.rule.threshold.positive if model.rule.threshold else 1 - model.classes.background
@@ -59,9 +57,7 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
     else:
         exact = view == "features"
         Z = X if exact else _separating(X[:, numbers], y)
-        labels = (
-            [plain(n) for n in model.features.names] if exact else ["First direction", "Second direction"]
-        )
+        labels = list(map(plain, model.features.names)) if exact else ["First direction", "Second direction"]
         known = np.isfinite(Z).all(axis=1)
         X, Z, y = X[known], Z[known], y[known]
         axes = [np.linspace(*_span(z), CELLS) for z in Z.T]
@@ -92,7 +88,7 @@ def view_of(model: Model) -> str | None:
         return None
     if len(numbers) == len(model.features) <= 2:
         return "features"
-    if len(model.classes) == 2 and model.scorer.kind != "discriminant":
+    if len(model.classes) == 2 and model.gives_probabilities:
         return "odds"
     return "directions" if numbers else None
 
@@ -146,10 +142,8 @@ def _along_line(
     ax: Axes, model: Model, z: np.ndarray, y: np.ndarray, axis: np.ndarray, boundaries: np.ndarray
 ) -> None:
     for place, k in enumerate(np.unique(y)):
-        density, color = (
-            _density(z[y == k, None], [axis], 3) / np.sum(y == k),
-            stroke(model.classes.colors[k]),
-        )
+        density = _density(z[y == k, None], [axis], 3) / np.sum(y == k)
+        color = stroke(model.classes.colors[k])
         ax.fill_between(axis, density, color=color, alpha=0.3, linewidth=0)
         ax.plot(axis, density, DASHES[place % len(DASHES)], color=color, linewidth=2)
     for boundary in boundaries[np.isfinite(boundaries)]:
@@ -169,9 +163,8 @@ def _on_plane(
             ax.contour(*axes, np.ma.masked_where(regions < 0, inside).T, [0.5], colors=INK, linewidths=0.8)
     for k in np.unique(y):
         own = Z[y == k]
-        ax.plot(
-            *own[:: -(-len(own) // 250)].T, "os^Dv"[k % 5], color=stroke(colors[k]), ms=2.5, mew=0, alpha=0.8
-        )
+        some = own[:: -(-len(own) // 250)]
+        ax.plot(*some.T, "os^Dv"[k % 5], color=stroke(colors[k]), ms=2.5, mew=0, alpha=0.8)
         # Contours that hold nine tenths and half of the class.
         density = _density(own, axes, 4)
         heights = np.sort(density, axis=None)

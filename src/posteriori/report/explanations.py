@@ -12,30 +12,21 @@ def describe_fully(record: dict[str, Any]) -> str:
     """All that `inspect` returns or, where it explains a case, just that."""
     if "case" in record:
         return _case(record["case"], record)
-    more = (
-        [_signatures(record["signatures"]), _separability(record["separability"])]
-        if record.get("separability")
-        else []
-    )
+    if not record.get("separability"):
+        return describe(record)
+    more = _signatures(record["signatures"]), _separability(record["separability"])
     return "\n\n".join([describe(record), *more])
 
 
 def _signatures(signatures: dict[str, Any]) -> str:
     features, classes = signatures["features"], signatures["classes"]
-    columns = {
-        f"{each['name']} ": [
-            f"{m:.4g} ± {s:.2g}" for m, s in zip(each["means"], each["deviations"], strict=True)
-        ][:MOST_FEATURES]
-        for each in classes[:MOST_CLASSES]
-    }
-    cut = (
-        " (the first few; --json gives all)"
-        if len(features) > MOST_FEATURES or len(classes) > MOST_CLASSES
-        else ""
-    )
-    return f"Signatures, as mean ± deviation{cut}:\n\n" + table(
-        {"feature": features[:MOST_FEATURES], **columns}
-    )
+    columns = {"feature": features[:MOST_FEATURES]}
+    for each in classes[:MOST_CLASSES]:
+        pairs = zip(each["means"][:MOST_FEATURES], each["deviations"], strict=False)
+        columns[f"{each['name']} "] = [f"{mean:.4g} ± {deviation:.2g}" for mean, deviation in pairs]
+    whole = len(features) <= MOST_FEATURES and len(classes) <= MOST_CLASSES
+    cut = "" if whole else " (the first few; --json gives all)"
+    return f"Signatures, as mean ± deviation{cut}:\n\n{table(columns)}"
 
 
 def _separability(pairs: list[dict[str, Any]]) -> str:
@@ -55,13 +46,11 @@ def _separability(pairs: list[dict[str, Any]]) -> str:
 
 def _case(case: dict[str, Any], record: dict[str, Any]) -> str:
     classes = case["classes"]
-    columns = {
-        "class" if key == "name" else key.replace("_", " "): [
-            each[key] if key == "name" else "–" if each[key] is None else f"{each[key]:.4g}"
-            for each in classes
+    columns = {"class": [each["name"] for each in classes]}
+    for key in list(classes[0])[1:]:
+        columns[key.replace("_", " ")] = [
+            "–" if each[key] is None else f"{each[key]:.4g}" for each in classes
         ]
-        for key in classes[0]
-    }
     scores, temperature = "Scores" if "score" in classes[0] else "Log likelihoods", record["temperature"]
     tempered = f" {scores} are divided by the temperature, {temperature:.3g}." if temperature != 1 else ""
     parts = [paragraph(f"Decision: '{case['decision']}'.{tempered}{_overruled(case)}"), table(columns)]
@@ -78,11 +67,8 @@ def _overruled(case: dict[str, Any]) -> str:
 def _features(case: dict[str, Any], names: list[str]) -> str:
     values = ["missing" if v is None else v if isinstance(v, str) else f"{v:.6g}" for v in case["values"]]
     if not (shares := case.get("shares")):
-        more = (
-            f"\n  and {len(names) - MOST_FEATURES:,} more; --json gives all"
-            if len(names) > MOST_FEATURES
-            else ""
-        )
+        hidden = len(names) - MOST_FEATURES
+        more = f"\n  and {hidden:,} more; --json gives all" if hidden > 0 else ""
         return table({"feature": names[:MOST_FEATURES], "value": values[:MOST_FEATURES]}) + more
     rows = sorted(zip(names, values, shares["log_odds"], strict=True), key=lambda row: -abs(row[2]))
     rows, rest = rows[:MOST_FEATURES], [row[2] for row in rows[MOST_FEATURES:]]

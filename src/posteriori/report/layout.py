@@ -22,6 +22,11 @@ def paragraph(text: str, bullet: str = "") -> str:
     return textwrap.fill(printable(text), 100, initial_indent=bullet, subsequent_indent=indent)
 
 
+def bullets(heading: str, items: Sequence[str]) -> list[str]:
+    """A list under its heading, as one part of a text, or as none if it is empty."""
+    return ["\n".join([f"{heading}:", *(paragraph(item, "  - ") for item in items)])] if items else []
+
+
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from posteriori.io.raster.legend import Legend
+from posteriori.data.thumbnails import stretch
+from posteriori.io.raster import Legend
 from posteriori.model import Classes
 from posteriori.report.axes import legend, plain
 
@@ -32,10 +33,7 @@ def draw_scene(ax: Axes, bands: np.ndarray) -> Axes:
     >>> import numpy as np
     >>> ax = po.plots.draw_scene(Figure().subplots(), np.arange(48).reshape(3, 4, 4))
     """
-    # Stretch between percentiles, or a few bright roofs would darken everything else.
-    low, high = np.nanpercentile(bands, [2, 98], axis=(1, 2), keepdims=True)
-    stretched = np.clip((bands - low) / np.where(high > low, high - low, 1), 0, 1)
-    ax.imshow(stretched.transpose(1, 2, 0), interpolation="nearest")
+    ax.imshow(np.dstack([stretch(band, np.isfinite(band)) for band in bands]), interpolation="nearest")
     ax.set_axis_off()
     return ax
 

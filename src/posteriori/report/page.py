@@ -15,7 +15,7 @@ from PIL import Image
 
 from posteriori.densities import Rows
 from posteriori.errors import counted, plural
-from posteriori.io.raster.legend import Legend
+from posteriori.io.raster import Legend
 from posteriori.model import Model
 from posteriori.report import plots
 from posteriori.report.axes import INK
@@ -56,12 +56,8 @@ def render(
     rows: Rows | None = None,
 ) -> str:
     """`record` is what `inspect` says of the model, and `rows` are a sample of the labelled data."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("posteriori.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    loader = jinja2.PackageLoader("posteriori.report")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": percent, "plural": plural, "counted": counted}
     figures, record, count = {}, record or {}, len(result["classes"])
     if "confusion" in result:
@@ -117,18 +113,11 @@ def _slider(result: dict[str, Any]) -> dict[str, Any]:
     k = result["positive"]
     positive, other = result["classes"][k], result["classes"][1 - k]
     own = None, *plots.operating_point(result, k)
-    points = [
-        *zip(*(positive["curve"][key] for key in ("threshold", "false_alarm", "detection")), strict=True)
-    ]
+    curve = positive["curve"]
+    points = list(zip(curve["threshold"], curve["false_alarm"], curve["detection"], strict=True))
     points = sorted([own, *points], key=lambda point: -point[1] - point[2])
-    return {
-        "points": points,
-        "start": points.index(own),
-        "name": positive["name"],
-        "positives": positive["reference"],
-        "negatives": other["reference"],
-        "axes": SQUARE,
-    }
+    sizes = {"positives": positive["reference"], "negatives": other["reference"]}
+    return {"points": points, "start": points.index(own), "name": positive["name"], **sizes, "axes": SQUARE}
 
 
 def _key(previews: Sequence[Preview]) -> list[tuple[str, str]]:

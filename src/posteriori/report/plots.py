@@ -136,9 +136,8 @@ def draw_roc(ax: Axes, result: dict[str, Any]) -> Axes:
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     for place, k in enumerate(shown):
         curve, color, dashes = classes[k]["curve"], stroke(classes[k]["color"]), DASHES[place % len(DASHES)]
-        keys += ax.plot(
-            [0, *curve["false_alarm"]], [0, *curve["detection"]], dashes, color=color, linewidth=2
-        )
+        x, y = [0, *curve["false_alarm"]], [0, *curve["detection"]]
+        keys += ax.plot(x, y, dashes, color=color, linewidth=2)
         ax.plot(*operating_point(result, k), "o", color=color, markeredgecolor=INK, markersize=7, zorder=3)
         labels.append(f"{plain(classes[k]['name'])}, area {classes[k]['auc']:.3f}")
     legend(ax, keys, labels, loc="lower right", fontsize=9 if len(shown) <= 8 else 7)

@@ -3,23 +3,21 @@
 from typing import Any
 
 from posteriori.errors import counted, plural
-from posteriori.report.layout import paragraph, percent, table
+from posteriori.report.layout import bullets, percent, table
 
 CALIBRATION = "In calibration: "  # starts the notes on the labels that a rule was last set on
 
 
 def describe_calibration(record: dict[str, Any]) -> str:
     """The rule, and what was left out of the labels that it was set on."""
-    notes = [
-        note.removeprefix(CALIBRATION) for note in record.get("notes", []) if note.startswith(CALIBRATION)
-    ]
-    lines = ["", "Notes:", *(paragraph(note, "  - ") for note in notes)] if notes else []
-    return "\n".join([describe_rule(record), *lines])
+    own = [note for note in record.get("notes", []) if note.startswith(CALIBRATION)]
+    notes = bullets("Notes", [note.removeprefix(CALIBRATION) for note in own])
+    return "\n\n".join([describe_rule(record), *notes])
 
 
 def describe_rule(record: dict[str, Any]) -> str:
     """From what `inspect` returns."""
-    lines = ["Rule:", *(paragraph(step, "  - ") for step in rule_steps(record))]
+    lines = bullets("Rule", rule_steps(record))
     if costs := record["rule"].get("costs"):
         names = [each["name"] for each in record["classes"]]
         columns = {f"decide {name}": [f"{each[k]:g}" for each in costs] for k, name in enumerate(names)}
@@ -63,16 +61,10 @@ def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) 
         promise += f" It is the mean of the {plural(unit)}' rates: any one {unit} may do worse."
     if abstains:
         promise += " A rejected or novel positive counts as a miss."
-    price = (
-        f"The price is unknown: no held-out {unit} could show the {other} rate."
-        if threshold["price"] is None
-        else f"The price is a {other} rate of {percent(threshold['price'])} on held-out {plural(unit)}."
-    )
+    price = f"The price is a {other} rate of {percent(threshold['price'])} on held-out {plural(unit)}."
+    if threshold["price"] is None:
+        price = f"The price is unknown: no held-out {unit} could show the {other} rate."
     seen = "" if threshold["rate"] is None else f" Their {capped} rate was {percent(threshold['rate'])}."
     rest = "the likeliest other class" if len(names) > 2 else f"'{names[1 - threshold['positive']]}'"
-    return [
-        f"A {row} is '{positive}' if its log likelihood ratio against the rest is above {threshold['value']:.4g}, "
-        f"and otherwise {rest}.",
-        promise,
-        price + seen,
-    ]
+    test = f"its log likelihood ratio against the rest is above {threshold['value']:.4g}"
+    return [f"A {row} is '{positive}' if {test}, and otherwise {rest}.", promise, price + seen]

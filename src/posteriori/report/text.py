@@ -3,7 +3,7 @@
 from typing import Any
 
 from posteriori.errors import counted, plural
-from posteriori.report.layout import paragraph, percent, table
+from posteriori.report.layout import bullets, paragraph, percent, table
 from posteriori.report.rules import describe_rule
 
 
@@ -14,11 +14,9 @@ def describe(record: dict[str, Any]) -> str:
     shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
     headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
     formats: dict[str, Any] = {"prior": "{:.3f}".format, "recall": percent}
-    columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]} | {
-        heading: [formats.get(key, "{:,}".format)(each[key]) for each in classes]
-        for key, heading in headings.items()
-        if key in classes[0]
-    }
+    columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]}
+    for key in filter(classes[0].__contains__, headings):
+        columns[headings[key]] = [formats.get(key, "{:,}".format)(each[key]) for each in classes]
     parts = [
         paragraph(f"{counted(len(features), 'band' if row == 'pixel' else 'feature')}: {shown}"),
         table(columns, left=2),
@@ -45,9 +43,7 @@ def describe(record: dict[str, Any]) -> str:
         parts.append(_dice(record["dice"]))
     if record["rule"]:
         parts.append(describe_rule(record))
-    for heading, key in ("Notes", "notes"), ("Warnings", "warnings"):
-        if record.get(key):
-            parts.append("\n".join([f"{heading}:", *(paragraph(note, "  - ") for note in record[key])]))
+    parts += bullets("Notes", record.get("notes", [])) + bullets("Warnings", record.get("warnings", []))
     return "\n\n".join(parts)
 
 
@@ -55,9 +51,8 @@ def _method(record: dict[str, Any]) -> list[str]:
     if "chosen" not in record:
         return ["Built from given parameters."]
     trials, temperature = record.get("trials", []), record["temperature"]
-    softened = (
-        f" Posteriors are calibrated with a temperature of {temperature:.3g}." if temperature != 1 else ""
-    )
+    calibrated = f" Posteriors are calibrated with a temperature of {temperature:.3g}."
+    softened = calibrated if temperature != 1 else ""
     verb = " chose" if len(trials) > 1 else ":"
     parts = [paragraph(f"Method {record.get('method', '')}{verb} {record['chosen']}.{softened}")]
     if len(trials) > 1:

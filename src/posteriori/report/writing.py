@@ -17,9 +17,8 @@ from posteriori.data.thumbnails import map_thumbnail, sampled, scene_thumbnail
 from posteriori.densities import Rows, Sample
 from posteriori.engine.loop import Job
 from posteriori.io.formats import file_name
-from posteriori.io.raster.legend import Legend
-from posteriori.model import Model
-from posteriori.model.classes import canonical
+from posteriori.io.raster import Legend
+from posteriori.model import Model, canonical
 from posteriori.report.boundaries import view_of
 from posteriori.report.page import Preview, render
 from posteriori.threads import Workers
@@ -56,9 +55,8 @@ def _title(data: Dataset) -> str:
 def _shown(parts: Sequence[tuple[Part, Labels]]) -> list[Scene]:
     """The images of a folder are spread evenly, not picked for their looks."""
     places = np.unique(np.linspace(0, len(parts) - 1, MOST_IMAGES).astype(int)) if parts else ()
-    return [
-        part for part, _ in (parts[i] for i in places) if isinstance(part, Scene) and part.case == "pixel"
-    ]
+    shown = [parts[i][0] for i in places]
+    return [part for part in shown if isinstance(part, Scene) and part.case == "pixel"]
 
 
 def _some_rows(labelled: Labelled, model: Model) -> Rows:
@@ -68,9 +66,7 @@ def _some_rows(labelled: Labelled, model: Model) -> Rows:
 
 
 def _mapped(scene: Scene, model: Model, one_of_several: bool) -> Preview:
-    job = Job(
-        model, scene.reader(model.context), () if model.scorer.kind == "discriminant" else ("confidence",)
-    )
+    job = Job(model, scene.reader(model.context), ("confidence",) if model.gives_probabilities else ())
     side = SIDE * 2 // 3 if one_of_several else SIDE
 
     def read(window: Window) -> np.ndarray:
@@ -78,13 +74,9 @@ def _mapped(scene: Scene, model: Model, one_of_several: bool) -> Preview:
 
     labels, *confidence = sampled(read, scene.pieces(model.context), scene.grid, side, Workers())
     kind = "Image" if scene.is_picture else "Scene"
-    return Preview(
-        scene.name if one_of_several else kind,
-        labels,
-        Legend.of(model.classes),
-        scene_thumbnail(scene, side, Workers()),
-        *confidence,
-    )
+    image = scene_thumbnail(scene, side, Workers())
+    name = scene.name if one_of_several else kind
+    return Preview(name, labels, Legend.of(model.classes), image, *confidence)
 
 
 def _finished(scene: Scene, classes: list[dict[str, Any]]) -> Preview:

@@ -41,7 +41,7 @@ class Context:
         sigmas = [*self.scales, self.smooth or 1]
         if len(self.scales) > MOST_SCALES or not all(0.1 <= sigma <= MOST_SIGMA for sigma in sigmas):
             raise InputError(
-                f"A sigma must be from 0.1 to {MOST_SIGMA} pixels, with at most {MOST_SCALES} scales."
+                f"A sigma must be from 0.1 to {MOST_SIGMA} pixels, with up to {MOST_SCALES} scales."
             )
         check_resolution(self.resolution)
 
@@ -60,9 +60,8 @@ class Context:
         return sum(step.halo for step in self.steps) + reach(self.smooth)
 
     def to_json(self) -> dict[str, Any]:
-        settings = {each.name: getattr(self, each.name) for each in fields(self)} | {
-            "scales": list(self.scales)
-        }
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        settings["scales"] = list(self.scales)
         return {name: value for name, value in settings.items() if value}
 
     def added(self, bands: list[str]) -> list[str]:

@@ -23,9 +23,8 @@ class FilterBank(Step):
 
     def apply(self, block: Block, halo: int) -> Block:
         kept, (crop, _) = block.cropped(halo), block.around(halo)
-        features = np.empty(
-            (1 + 2 * len(self.scales), *kept.planes.shape), np.result_type(block.rows, np.float32)
-        )
+        dtype = np.result_type(block.rows, np.float32)
+        features = np.empty((1 + 2 * len(self.scales), *kept.planes.shape), dtype)
         features[0] = kept.planes
         for sigma, means, deviations in zip(self.scales, features[1::2], features[2::2], strict=True):
             _local_moments(block, sigma, crop, means, deviations)

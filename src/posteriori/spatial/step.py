@@ -1,18 +1,18 @@
 """What a step that makes features from a pixel's neighbours offers."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 from posteriori.spatial.block import Block
 
 
+@dataclass
 class Step(ABC):
     """`setting` is the value of the step's field in the context, as the model file holds it."""
 
+    setting: Any
     halo = 0  # how many pixels it looks to each side
-
-    def __init__(self, setting: Any) -> None:
-        self.setting = setting
 
     @abstractmethod
     def __str__(self) -> str:

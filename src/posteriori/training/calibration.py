@@ -3,32 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from posteriori.data.labelled import Labelled, LabelledBlock
-from posteriori.decisions import thresholds
-from posteriori.decisions.applying import Outputs
-from posteriori.decisions.rules import (
-    Floor,
-    MinimumRisk,
-    NeymanPearson,
-    Novelty,
-    Reject,
-    Rules,
-    Threshold,
-    by_kind,
-)
-from posteriori.decisions.thresholds import Cases
+from posteriori.data.labelled import Labelled
+from posteriori.decisions import Outputs, Rules, thresholds
+from posteriori.decisions.rules import Floor, MinimumRisk, NeymanPearson, Novelty, Reject, Threshold, by_kind
+from posteriori.decisions.thresholds import Cases, Seed
 from posteriori.densities import Rows
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
-from posteriori.spatial.block import Block
-from posteriori.spatial.context import Context
+from posteriori.spatial import Block, Context
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
 PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
@@ -37,12 +26,11 @@ CASES_A_GROUP = 4_000  # from each block
 MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 
 
-def hold_out(
-    data: Labelled, cap: NeymanPearson | None, rng: np.random.Generator
-) -> tuple[Labelled, Labelled]:
+def hold_out(data: Labelled, cap: NeymanPearson | None, rng: Generator) -> tuple[Labelled, Labelled]:
     """Split the groups at random into those to fit on and those to calibrate on."""
     classes = len(data.classes)
-    pairs = np.unique(np.concatenate([np.empty(0, int), *data.map(partial(_members, classes), Context())]))
+    found = data.map(lambda each: np.unique(each.groups * classes + each.y), Context())
+    pairs = np.unique(np.concatenate([np.empty(0, int), *found]))
     groups, y = np.divmod(rng.permutation(pairs).astype(np.int64), classes)
     at_risk = np.zeros(len(y), bool) if cap is None else _at_risk(cap, y, data.classes.find(cap.positive))
     # Every class keeps a group to be fitted on.
@@ -61,7 +49,7 @@ def hold_out(
     return data.part(held, inside=False), data.part(held, inside=True)
 
 
-def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: np.random.Generator) -> Model:
+def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Generator) -> Model:
     """The model with a threshold that holds the cap, given its present priors, rejection and novelty."""
     positive, miss = model.classes.find(cap.positive), cap.error == "miss"
     if not 0 < model.priors[positive] < 1:
@@ -74,9 +62,8 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: np.ran
         value = _implied_threshold(model, cap, positive, rng)
     else:
         _check_groups(cap, data, risky.units)
-        value = thresholds.threshold(
-            risky._replace(scores=sign * risky.scores), cap.control, cap.cap, cap.delta, rng
-        )
+        turned = risky._replace(scores=sign * risky.scores)
+        value = thresholds.threshold(turned, cap.control, cap.cap, cap.delta, rng)
     if value == math.inf:
         raise InputError(
             f"Rejected and novel cases count as misses, and they alone leave no room for a cap of {cap.cap:.3g}. "
@@ -96,28 +83,20 @@ def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | No
     """
     density = model.density("Novelty")
     if not len(rows):
-        raise InputError(
-            "A novelty floor is set on held-out labels, and there are none. Add more to each class."
-        )
+        raise InputError("A novelty floor needs held-out labels, and there are none. Add more to each class.")
     some = rows.X[:: len(rows) // 300 + 1].astype(float)
     usual, whole = np.zeros(some.shape[1]), model.without_context.score_samples(some)
     for j in range(len(usual)):
         known = ~np.isnan(some[:, j])
         without = np.where(np.arange(len(usual)) == j, np.nan, some[known])
-        usual[j] = (
-            np.median(whole[known] - model.without_context.score_samples(without)) if known.any() else 0
-        )
+        if known.any():
+            usual[j] = np.median(whole[known] - model.without_context.score_samples(without))
     densities = density.scores(rows.X) if densities is None else densities
     evidence = np.logaddexp.reduce(densities + model.log_priors[:, None]) + np.isnan(rows.X) @ usual
     cases = Cases.of(-evidence, np.zeros(len(rows)), rows.weights)
     value = -thresholds.threshold(cases, "empirical", rate, 0, np.random.default_rng(0))
     floor = Floor(max(value, -1e300) - MARGIN * (1 + abs(value)), rate, model.priors, usual)
     return replace(model, rule=replace(model.rule, floor=floor))
-
-
-def _members(classes: int, labelled: LabelledBlock) -> np.ndarray:
-    """A number for each pair of group and class."""
-    return np.unique(labelled.groups * classes + labelled.y)
 
 
 def _ratios(model: Model, outcomes: np.ndarray | None, ratios: np.ndarray | None) -> np.ndarray:
@@ -130,9 +109,7 @@ def _at_risk(cap: NeymanPearson, y: np.ndarray, positive: int) -> np.ndarray:
     return (y == positive) == (cap.error == "miss")
 
 
-def _held_out_ratios(
-    model: Model, cap: NeymanPearson, data: Labelled, rng: np.random.Generator
-) -> tuple[Cases, Cases]:
+def _held_out_ratios(model: Model, cap: NeymanPearson, data: Labelled, rng: Generator) -> tuple[Cases, Cases]:
     """The log likelihood ratios of the cases that can suffer the capped error, and of the others."""
     positive = model.classes.find(cap.positive)
 
@@ -151,7 +128,7 @@ def _held_out_ratios(
     return risky, others
 
 
-def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: np.random.Generator) -> float:
+def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: Generator) -> float:
     """The threshold if the densities were the truth, turned so that a high score is an error."""
     density = model.density("--control model")
     if model.context.smooth:
@@ -178,11 +155,7 @@ def _check_groups(cap: NeymanPearson, data: Labelled, available: int, total: int
     if available >= needed or cap.control == "model":
         return needed
     which = f"'{cap.positive}'" if cap.error == "miss" else f"classes other than '{cap.positive}'"
-    have = (
-        f"there are {available}"
-        if total is None
-        else f"of the {total} there are, the fit can spare {available}"
-    )
+    spare = "there are" if total is None else f"of the {total} there are, the fit can spare"
     remedies = [f"label more {plural(unit)}"]
     if available:
         for control in dict.fromkeys([cap.control, "average"]):
@@ -192,13 +165,11 @@ def _check_groups(cap: NeymanPearson, data: Labelled, available: int, total: int
         remedies.append("use --control empirical, which promises nothing")
     raise InputError(
         f"A cap of {cap.cap:g} with --control {cap.control} needs {counted(needed, f'held-out {unit}')} of {which}, "
-        f"but {have}. You can: {'; '.join(remedies)}."
+        f"but {spare} {available}. You can: {'; '.join(remedies)}."
     )
 
 
-def calibrate(
-    model: Model, data: Labelled, rules: Rules, seed: int | np.random.Generator | None = 0
-) -> Model:
+def calibrate(model: Model, data: Labelled, rules: Rules, seed: Seed = 0) -> Model:
     """Set rules on data that the model has not seen."""
     kinds, rng = by_kind(rules), np.random.default_rng(seed)
     if cap := kinds.get(NeymanPearson):

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from posteriori.data.labelled import Labelled
-from posteriori.decisions.priors import Priors, resolve_priors
+from posteriori.decisions import Priors, resolve_priors
 from posteriori.densities import Family, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.errors import InputError, listing
@@ -38,33 +38,33 @@ def fit_model(
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
     folds = Folds(sample.rows, data.case == "pixel")
     families = [adapt_family(family, folds.rows, data.features) for family in candidates(method, folds)]
-    summary = Summary(
-        method=method if isinstance(method, str) else type(method).__name__,
-        priors=_about_priors(priors, method, data.drawn),
-        rows=sample.counts.tolist(),
-    )
+    name = method if isinstance(method, str) else type(method).__name__
+    about = _about_priors(priors, method, data.drawn)
+    summary = Summary(method=name, priors=about, rows=sample.counts.tolist())
     tuned, selection, temperature = method == "auto" or bool(families[0].grid()), None, 1.0
     if len(folds.validation) and (validate or tuned):
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
         # so that changing them later gives the model that training with them would have.
         with thread_pools().limit(limits=1):
             selection = Selection(families, folds, usual, calibrate=tuned)
-        family, temperature = selection.chosen.family, selection.chosen.temperature
+        chosen = selection.chosen
+        family, temperature = chosen.family, chosen.temperature
         summary["trials"] = [
             Trial(
-                method=str(t.family), accuracy=t.accuracy, brier=t.losses.sum(), chosen=t is selection.chosen
+                method=str(each.family),
+                accuracy=each.accuracy,
+                brier=each.losses.sum(),
+                chosen=each is chosen,
             )
-            for t in selection.finalists
+            for each in selection.finalists
         ]
     else:
-        family = families[0].tuned(
-            {name: values[len(values) // 2] for name, values in families[0].grid().items()}
-        )
+        middle = {name: values[len(values) // 2] for name, values in families[0].grid().items()}
+        family = families[0].tuned(middle)
     statistics = family.summarize(sample.rows) if sample.whole else data.total(family.summarize)
     model = estimate(data, family, statistics, sample.totals, shares)
-    return Fitted(
-        replace(model, temperature=temperature, summary=model.summary | summary), family, folds, selection
-    )
+    model = replace(model, temperature=temperature, summary=model.summary | summary)
+    return Fitted(model, family, folds, selection)
 
 
 def usual_priors(method: Method, given: Priors | None, drawn: bool) -> str:
@@ -82,9 +82,8 @@ def estimate(
     for text, classes, columns in scorer.repairs:
         names = [data.classes.names[k] for k in classes] + [features[j].name for j in columns]
         notes.append(text.format(listing(names)))
-    summary = data.summary | Summary(
-        row=data.case, unit=data.group, chosen=str(family), notes=list(dict.fromkeys(notes))
-    )
+    notes = list(dict.fromkeys(notes))
+    summary = data.summary | Summary(row=data.case, unit=data.group, chosen=str(family), notes=notes)
     return Model(features, data.classes, scorer, priors, totals, summary=summary, context=data.context)
 
 

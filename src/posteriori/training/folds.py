@@ -50,10 +50,8 @@ class Folds:
 
         A covariance fitted there is far worse than the final one, so the fold misjudges it.
         """
-        left, counts = (
-            self._left[list(self.held_out)],
-            np.bincount(self.rows.y, minlength=self.rows.n_classes),
-        )
+        left = self._left[list(self.held_out)]
+        counts = np.bincount(self.rows.y, minlength=self.rows.n_classes)
         return ((left > 0) & (left <= self.rows.X.shape[1]) & (left < counts / 2)).any(axis=0)
 
     @property

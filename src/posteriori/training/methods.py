@@ -4,17 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from posteriori.densities import (
-    Bernoulli,
-    Categorical,
-    Family,
-    Gaussian,
-    Histogram,
-    Independent,
-    KernelDensity,
-    Mixture,
-    Ranked,
-)
+from posteriori import densities
+from posteriori.densities import Categorical, Family, Gaussian, KernelDensity, Mixture, Ranked
 from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
 from posteriori.densities.scorer import MOST_COVARIANCES
@@ -71,11 +62,11 @@ METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
     "maxlik": Gaussian(shrinkage=0),
     "gaussian": gaussian,
     "pooled": lambda folds: gaussian(folds, "pooled"),
-    "naive": Independent(),
-    "bernoulli": Bernoulli(),
+    "naive": densities.Independent(),
+    "bernoulli": densities.Bernoulli(),
     "mixture": Mixture(),
     "kernel": KernelDensity(),
-    "histogram": Histogram(),
+    "histogram": densities.Histogram(),
     "logistic": Logistic(),
     "fisher": Fisher(),
     "perceptron": Perceptron(),

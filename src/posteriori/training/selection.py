@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from posteriori import kernels
+from posteriori.decisions import Rule
 from posteriori.decisions.applying import Prediction, apply_rule
-from posteriori.decisions.rules import Rule
 from posteriori.densities import Family
 from posteriori.training.folds import Folds
 
@@ -40,11 +40,8 @@ class Selection:
         self._calibrate = calibrate
         with np.errstate(divide="ignore"):
             self._log_priors = np.log(priors)
-        weights = (
-            self._validation.weights
-            * priors[self._validation.y]
-            / self._validation.totals[self._validation.y]
-        )
+        rows = self._validation
+        weights = rows.weights * priors[rows.y] / rows.totals[rows.y]
         self._weights = weights / weights.sum()
         self._trials: list[dict[tuple[int, ...], Trial]] = [{} for _ in families]
         self._families = families

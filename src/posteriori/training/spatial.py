@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from posteriori.data.labelled import Labelled, LabelledBlock, Predicted
-from posteriori.decisions.applying import Outputs
-from posteriori.decisions.priors import resolve_priors
+from posteriori.decisions import Outputs, resolve_priors
 from posteriori.densities import Gaussian, Mixture, Sample
-from posteriori.spatial.context import Context
+from posteriori.spatial import Context
 from posteriori.training.fitting import Fitted
 from posteriori.training.folds import Folds
 from posteriori.training.selection import Selection, clear_gain
@@ -47,18 +47,12 @@ class HeldOutMaps:
     def __init__(self, fitted: Fitted, data: Labelled, sigmas: Sequence[float]) -> None:
         self._data, self._sigmas, self._folds = data, sigmas, fitted.folds
         self._context = replace(fitted.model.context, smooth=max(sigmas))
-        self._models = {
-            fold: self._folds.model(fitted.model, fitted.family, fold) for fold in self._folds.held_out
-        }
-        cells, counts = zip(
-            *(each for found in data.map(self._count, self._context) for each in found), strict=True
-        )
+        self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}
+        cells, counts = zip(*chain.from_iterable(data.map(self._count, self._context)), strict=True)
         self._images, groups, self._y = np.hstack(cells)
         self._counts = np.concatenate(counts)  # cells × sigmas × decided classes
-        self._cell_folds, self._groups = (
-            self._folds.fold_of(groups),
-            np.unique(groups, return_inverse=True)[1],
-        )
+        self._cell_folds = self._folds.fold_of(groups)
+        self._groups = np.unique(groups, return_inverse=True)[1]
         self.sigma = sigmas[self._best(np.ones(len(groups), bool))]
         # As with the method, a fold has no say in the sigma that it is validated with.
         self._chosen = {fold: self._best(self._cell_folds != fold) for fold in self._models}
@@ -80,10 +74,8 @@ class HeldOutMaps:
         for fold, (block, y, _, groups, image) in self._by_fold(labelled):
             keys, cells = np.unique(groups * classes + y, return_inverse=True)
             predictions = self._models[fold].predictor.with_smoothings(block, self._sigmas, Outputs())
-            counts = [
-                np.bincount(cells * classes + each.labels, minlength=len(keys) * classes)
-                for each in predictions
-            ]
+            size = len(keys) * classes
+            counts = [np.bincount(cells * classes + each.labels, minlength=size) for each in predictions]
             table = np.reshape(counts, (len(self._sigmas), len(keys), classes)).swapaxes(0, 1)
             found.append((np.array([np.full(len(keys), image), *np.divmod(keys, classes)]), table))
         return found

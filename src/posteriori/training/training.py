@@ -12,12 +12,12 @@ from posteriori.assessment.signatures import measured_signatures
 from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Labelled, Predicted
 from posteriori.data.magnitudes import with_magnitudes
-from posteriori.decisions.priors import Priors, resolve_priors
-from posteriori.decisions.rules import MinimumRisk, NeymanPearson, Novelty, Rules, by_kind
+from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Priors, Rules, resolve_priors
+from posteriori.decisions.rules import by_kind
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Dice, HeldOut, Summary
-from posteriori.spatial.context import Context
+from posteriori.spatial import Context
 from posteriori.spatial.filter_bank import SCALES, WIDE_SCALES
 from posteriori.training.calibration import hold_out, with_floor, with_plain_rules, with_threshold
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
@@ -72,16 +72,15 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
         if sigmas := _sigmas(fitted, data, options):
             maps = HeldOutMaps(fitted, data, sigmas)
             model = model.with_smoothing(maps.sigma)
-            scored = options.curves and model.scorer.kind != "discriminant"
+            scored = options.curves and model.gives_probabilities
             stream = chain(maps.counted(), maps.scored() if scored else ())
         elif not sample.whole:
             notes.append("The counts are scaled up from a random sample of each class.")
         # A name might identify a patient, so images go by their place.
         images = range(1, len(data.images) + 1) if len(data.images) > 1 else ()
         positive = None if cap is None else data.classes.find(cap.positive)
-        held_out = measures(Tally.of(stream, len(data.classes)), data.classes, positive, images) | {
-            "notes": notes
-        }
+        tally = Tally.of(stream, len(data.classes))
+        held_out = measures(tally, data.classes, positive, images) | {"notes": notes}
         summary |= _summarized(held_out, len(np.unique(folds.groups)))
     summary["warnings"] = [*cautions(data, folds), *warnings]
     model = replace(model, summary=model.summary | summary)
@@ -100,34 +99,26 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
 
 def _contexts(data: Labelled, options: TrainOptions) -> list[Context]:
     """Those to choose from, the plainest first. `auto` tries on pictures what the user leaves open."""
-    given = (
-        options.scales if options.scales is None or isinstance(options.scales, str) else tuple(options.scales)
-    )
+    asked = () if options.scales is None else options.scales
+    given: list[Any] = list(asked.split(",") if isinstance(asked, str) else asked)
     if options.features is False and given:
-        raise InputError(
-            "--scales are those of the features that --no-features turns off. Give one of the two."
-        )
+        raise InputError("--scales are those of the features that --no-features turns off. Give just one.")
     if data.case == "row" and (options.features or given or options.normalize or options.smooth):
-        raise InputError(
-            "Spatial context needs pixels with neighbours, which rows lack. Leave those options out."
-        )
+        raise InputError("Spatial context needs neighbours, which rows lack. Leave those options out.")
     try:
-        scales = tuple(map(float, given.split(",") if isinstance(given, str) else given or SCALES))
+        scales = tuple(map(float, given or SCALES))
     except ValueError:
-        raise InputError(f"Cannot read the scales '{given}'. Give sigmas in pixels, such as 2,8.") from None
+        raise InputError(
+            f"Cannot read the scales '{options.scales}'. Give sigmas in pixels, such as 2,8."
+        ) from None
     explores = options.method == "auto" and data.pictures
     banks = [scales] if options.features or given else [()]
     if explores and options.features is None and not given:
         banks += [SCALES, WIDE_SCALES]
-    normalized = (
-        [False, True] if explores and options.normalize is None and data.images else [bool(options.normalize)]
-    )
-    smooth = options.smooth or 0
-    return [
-        replace(data.context, normalize=each, scales=bank, smooth=smooth)
-        for each in normalized
-        for bank in banks
-    ]
+    tries_normalizing = explores and options.normalize is None and data.images
+    normalized = [False, True] if tries_normalizing else [bool(options.normalize)]
+    plain = replace(data.context, smooth=options.smooth or 0)
+    return [replace(plain, normalize=each, scales=bank) for each in normalized for bank in banks]
 
 
 def _sigmas(fitted: Fitted, data: Labelled, options: TrainOptions) -> Sequence[float]:
@@ -153,9 +144,8 @@ def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:
         raise InputError(f"{found} usable training {data.case}s, and a classifier needs two. {reasons}")
     if totals.all():
         return []
-    return [
-        f"{listing(names[totals == 0])}: no usable training {data.case}, so its probability is always zero."
-    ]
+    unseen = listing(names[totals == 0])
+    return [f"{unseen}: no usable training {data.case}, so its probability is always zero."]
 
 
 def _summarized(result: dict[str, Any], groups: int) -> Summary:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from posteriori.data.labelled import Labelled, Predicted
-from posteriori.decisions.applying import Outputs
+from posteriori.decisions import Outputs
 from posteriori.errors import counted, listing, plural
 from posteriori.model import Classes
-from posteriori.spatial.block import Block
+from posteriori.spatial import Block
 from posteriori.training.fitting import Fitted, thread_pools
 from posteriori.training.folds import Folds
 
@@ -20,20 +20,17 @@ SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
 def held_out_rows(fitted: Fitted) -> Predicted:
     """The validation rows, each by a fit without its fold. The fold has no say in that fit's settings either."""
     model, _, folds, selection = fitted
-    rows, scored = folds.validation, model.scorer.kind != "discriminant"
+    rows, scored = folds.validation, model.gives_probabilities
     assert selection is not None and rows.groups is not None
     outcomes, posteriors = np.empty(len(rows), int), np.empty((rows.n_classes, len(rows)))
+    outputs = Outputs(probabilities=float if scored else None)
     with thread_pools().limit(limits=1):
         for fold, places in folds.held_out.items():
             trial = selection.without(fold)
             own = replace(folds.model(model, trial.family, fold), temperature=trial.temperature)
-            prediction = own.predict_block(
-                Block(rows.X[places]), Outputs(probabilities=float if scored else None)
-            )
+            prediction = own.predict_block(Block(rows.X[places]), outputs)
             outcomes[places], posteriors[:, places] = prediction.labels, prediction.probabilities
-    return Predicted(
-        rows.y, outcomes, rows.groups, rows.weights, probabilities=posteriors if scored else None
-    )
+    return Predicted(rows.y, outcomes, rows.groups, rows.weights, 0, posteriors if scored else None)
 
 
 def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
@@ -67,9 +64,8 @@ def suspect_polygons(
     place = np.searchsorted(numbers, polygons)
     labelled, shares = y[first][place], sizes / totals[place]
     # With only two polygons of a class, each is as likely to be the odd one.
-    firm = (
-        (decided != labelled) & (shares >= SUSPICIOUS) & (sizes >= 3) & (np.bincount(y[first])[labelled] > 2)
-    )
+    enough = (sizes >= 3) & (np.bincount(y[first])[labelled] > 2)
+    firm = (decided != labelled) & (shares >= SUSPICIOUS) & enough
     found = np.flatnonzero(firm)[np.argsort(-shares[firm], kind="stable")]
     notes = [
         f"Polygon {polygons[i] + 1} in the file is labelled '{classes.names[labelled[i]]}', but {shares[i]:.0%} of it "

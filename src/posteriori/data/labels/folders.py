@@ -20,7 +20,7 @@ from posteriori.errors import InputError, counted, listing, warn
 from posteriori.io.formats import GEOJSON, suffix
 from posteriori.io.image.masks import MaskKey, align_mask
 from posteriori.io.image.readers import open_layer
-from posteriori.io.raster.layers import Layer
+from posteriori.io.raster import Layer
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, Model
 
@@ -33,9 +33,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
     ) -> None:
         masks = options.labels
         if not isinstance(masks, str | PathLike):
-            raise InputError(
-                "A folder of images needs labels. Give --labels, with a folder of masks or outlines."
-            )
+            raise InputError("A folder of images needs labels. Give --labels a folder of masks or outlines.")
         self._images, self._masks, spare = images_and_masks(folder, masks)
         self.names = [image.name for image in self._images]
         self.group = "image" if options.group is None else "patient"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.errors import listing
-from posteriori.model.classes import Classes, canonical
+from posteriori.model import Classes, canonical
 
 WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0*)?")
 
@@ -46,9 +46,8 @@ def class_key(labels: Iterable[Hashable] | Mapping[Any, int]) -> ClassKey:
     classes = Classes.of([shown[key] for key in order])
     ids = {label: id_ for id_, key in zip(classes.ids, order, strict=True) for label in spellings[key]}
     merged = [key for key, each in spellings.items() if text and len(each) > 1]
-    return ClassKey(
-        classes, ids, [f"{listing(spellings[k])} are taken as one class, '{shown[k]}'." for k in merged]
-    )
+    notes = [f"{listing(spellings[key])} are taken as one class, '{shown[key]}'." for key in merged]
+    return ClassKey(classes, ids, notes)
 
 
 def whole_number(label: Hashable) -> int | None:

@@ -18,9 +18,7 @@ def open_labels(scene: Scene, options: LabelOptions) -> Labels:
     if holds_shapes(source):
         return ShapeLabels(Shapes(source, scene.grid, options.layer, scene.downsample), scene.grid, options)
     if any(each is not None for each in (options.class_field, options.group, options.layer)):
-        raise InputError(
-            "The labels are not a vector file, so they have no fields or layers. Leave those options out."
-        )
+        raise InputError("Only a vector file of labels has fields or layers. Leave those options out.")
     if isinstance(source, str | os.PathLike):
         raster, notes = label_raster(open_layer(source), scene.grid, scene.downsample, options)
     else:

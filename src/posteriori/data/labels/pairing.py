@@ -11,8 +11,9 @@ from posteriori.atomic import PathName
 from posteriori.data.options import Source
 from posteriori.errors import InputError, listing, near_path
 from posteriori.io.formats import GEOJSON, IMAGES, is_frame, suffix
-from posteriori.model.classes import canonical
+from posteriori.model import canonical
 
+PATIENT_WORDS = r"(patient|subject|case|group)([ _]?id)?"
 MASK_WORDS = r"masks?|seg(mentations?)?|labels?|gt|ground[ _-]?truth|annotations?|anno"
 
 
@@ -32,9 +33,7 @@ def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], lis
 
 def _files(folder: PathName, suffixes: Sequence[str], what: str) -> list[Path]:
     if not Path(folder).is_dir():
-        raise InputError(
-            f"'{folder}' is not a folder.{near_path(folder)} Give the folder that holds the {what}."
-        )
+        raise InputError(f"'{folder}' is not a folder.{near_path(folder)} Give the folder of the {what}.")
     shown = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
     if files := sorted((p for p in shown if suffix(p) in suffixes and p.is_file()), key=lambda p: p.name):
         return files
@@ -93,9 +92,7 @@ def patients_of(source: Source, images: list[Path]) -> list[int]:
     keys = {name: [cell and _stem(cell) for cell in cells] for name, cells in columns.items()}
     named = max(keys, key=lambda name: (len(set(keys[name]) & set(stems)), "patient" not in canonical(name)))
     others = [name for name in columns if name != named]
-    likely = [
-        name for name in others if re.fullmatch(r"(patient|subject|case|group)([ _]?id)?", canonical(name))
-    ]
+    likely = [name for name in others if re.fullmatch(PATIENT_WORDS, canonical(name))]
     if len(likely := likely or others) != 1:
         raise InputError(
             f"'{path}' needs a column of images and one named 'patient'. It has {listing(table.columns)}."
@@ -105,7 +102,5 @@ def patients_of(source: Source, images: list[Path]) -> list[int]:
         if stem and patient and patients.setdefault(stem, canonical(patient)) != canonical(patient):
             raise InputError(f"'{path}' gives two patients for the image '{stem}'. Keep one row.")
     if missing := [image.name for image, stem in zip(images, stems, strict=True) if stem not in patients]:
-        raise InputError(
-            f"'{path}' gives no patient for {listing(missing)}. Give each a row, below a header."
-        )
+        raise InputError(f"'{path}' gives no patient for {listing(missing)}. Give each a row below a header.")
     return np.unique([patients[stem] for stem in stems], return_inverse=True)[1].tolist()

@@ -13,21 +13,17 @@ from posteriori.data.options import LabelOptions, Source
 from posteriori.errors import InputError
 from posteriori.io.formats import is_lazy
 from posteriori.io.image.masks import MaskKey, align_mask
-from posteriori.io.raster.arrays import array_layer
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import Layer
-from posteriori.io.raster.legend import Legend
+from posteriori.io.raster import Grid, Layer, Legend, as_layer
 from posteriori.model import Classes
 
 BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at least so many pixels
 GLANCES = 24  # windows that tell whether most of a raster is labelled
 MOST_PATCHES = 500_000  # each is remembered, so more would let memory grow with the scene
 REMEDY = "Give whole numbers in one band, and check that the scene and the labels have not changed places."
+WithNotes = tuple[ClassRaster, list[str]]
 
 
-def label_raster(
-    layer: Layer, grid: Grid, downsample: float, options: LabelOptions
-) -> tuple[ClassRaster, list[str]]:
+def label_raster(layer: Layer, grid: Grid, downsample: float, options: LabelOptions) -> WithNotes:
     """A layer as the labels of one scene or image, with notes on how it is read."""
     if layer.is_picture:
         key = MaskKey([align_mask(layer, grid, downsample)])
@@ -37,9 +33,7 @@ def label_raster(
     return raster, ["The labels were resampled to the scene's grid.", *notes] if layer.align(grid) else notes
 
 
-def with_blanks(
-    raster: ClassRaster, options: LabelOptions, zero_is_blank: bool
-) -> tuple[ClassRaster, list[str]]:
+def with_blanks(raster: ClassRaster, options: LabelOptions, zero_is_blank: bool) -> WithNotes:
     """The raster with the value that marks no class. Unless the user says otherwise, that is 0 or none."""
     key, notes = raster.key, list[str]()
     if options.unlabelled is None:
@@ -55,9 +49,8 @@ def with_blanks(
         notes.append(f"The value {blank[0]:g} means unlabelled; --unlabelled none makes it a class.")
     elif key and 0 in key.ids:
         notes.append("The value 0 is a class; --unlabelled 0 makes it mean unlabelled.")
-    return replace(raster, blank=(*blank, *raster.legend.special.values())), notes + (
-        key.notes if key else []
-    )
+    notes += key.notes if key else []
+    return replace(raster, blank=(*blank, *raster.legend.special.values())), notes
 
 
 def label_arrays(labels: Source, options: LabelOptions, pixels: bool) -> tuple[list[ClassRaster], list[str]]:
@@ -65,11 +58,9 @@ def label_arrays(labels: Source, options: LabelOptions, pixels: bool) -> tuple[l
     labels = labels if hasattr(labels, "dims") or is_lazy(labels) else np.asanyarray(labels)
     stack = list(np.ndindex(labels.shape[:-2]))
     if labels.dtype.kind in "iuf":
-        layers = [array_layer(labels[image]) for image in stack]
-        found = [
-            with_blanks(ClassRaster(each, REMEDY), options, pixels and 0 not in each.legend.names)
-            for each in layers
-        ]
+        layers = [as_layer(labels[image]) for image in stack]
+        rasters = [ClassRaster(layer, REMEDY) for layer in layers]
+        found = [with_blanks(each, options, pixels and 0 not in each.legend.names) for each in rasters]
         return [raster for raster, _ in found], found[0][1]
     values = labels if isinstance(labels, np.ndarray) else np.asarray(labels)
     cells = values.ravel().tolist()
@@ -77,7 +68,7 @@ def label_arrays(labels: Source, options: LabelOptions, pixels: bool) -> tuple[l
     key = class_key(cell for cell in cells if str(cell) != unlabelled)
     ids, known = key.look_up(cells)
     ids = np.where(known, ids, NO_VALUE).reshape(labels.shape)
-    layers = [array_layer(ids[image]) for image in stack]
+    layers = [as_layer(ids[image]) for image in stack]
     for layer in layers:
         layer.nodata, layer.legend = [NO_VALUE], Legend.of(key.classes)._replace(special={})
     return [ClassRaster(layer, REMEDY, text=key.classes.text) for layer in layers], key.notes

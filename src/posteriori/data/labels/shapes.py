@@ -12,10 +12,10 @@ from posteriori.data.dataset import Labels, Truth
 from posteriori.data.labels.names import ClassKey, class_key, is_blank
 from posteriori.data.options import LabelOptions
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster import Grid
 from posteriori.io.vector.qupath import CLASS_FIELD
 from posteriori.io.vector.shapes import Shapes
-from posteriori.model.classes import Classes, canonical
+from posteriori.model import Classes, canonical
 
 BACKGROUND = "background"
 TILES = 5  # along a scene's longer side. The background is cut into them, so that parts can be held out
@@ -39,9 +39,8 @@ class ShapeLabels(Labels):
         self.classes, self._notes = key.classes, shapes.notes + key.notes
         # The last entry is for the pixels that no shape covers.
         self._ids, self._known = key.look_up([*labels, BACKGROUND if filled else None])
-        self._groups = np.append(
-            np.arange(len(labels)) if options.group is None else _groups(shapes, options.group), 0
-        )
+        groups = np.arange(len(labels)) if options.group is None else _groups(shapes, options.group)
+        self._groups = np.append(groups, 0)
         dimensions = shapely.get_dimensions(shapes.geometries).max(initial=0) if labels else 2
         self._shape = ["point", "line", "polygon"][dimensions]
         self.group = "group" if options.group else self._shape

@@ -12,6 +12,7 @@ from posteriori.engine.loop import Classified
 from posteriori.errors import counted, warn
 from posteriori.io.raster.ground import Ground
 from posteriori.model import Model
+from posteriori.model.layers import count_record
 
 
 class Counts:
@@ -36,9 +37,8 @@ class Counts:
         for note in self._part.notes():
             warn(note)
         for name, count in (+self._unseen).items():
-            warn(
-                f"'{name}' has a category not seen in training in {counted(count, 'row')}, taken as missing."
-            )
+            rows = counted(count, "row")
+            warn(f"'{name}' has a category not seen in training in {rows}, taken as missing.")
         if not self._counts[:-1].any():
             warn("Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero.")
 
@@ -46,30 +46,10 @@ class Counts:
         result, ground = count_record(self._model, output, self._part.case, self._counts), self._ground
         if ground is None or ground.unit == "pixels":
             return result
-        *areas, rejected, novel, _ = (
-            self._areas if ground.pixel is None else self._counts * ground.pixel
-        ).tolist()
+        every = self._areas if ground.pixel is None else self._counts * ground.pixel
+        *areas, rejected, novel, _ = every.tolist()
         for entry, area in zip(result["classes"], areas, strict=True):
             entry["area"] = area
-        result |= {
-            f"{name}_area": area
-            for name, area in [("rejected", rejected), ("novel", novel)]
-            if name in result
-        }
+        apart = {"rejected": rejected, "novel": novel}
+        result |= {f"{name}_area": area for name, area in apart.items() if name in result}
         return result | ({"pixel_area": ground.pixel} if ground.pixel else {}) | {"area_unit": ground.unit}
-
-
-def count_record(model: Model, output: PathName, case: str, counts: np.ndarray) -> dict[str, Any]:
-    """What a command that writes a map or a table returns. `counts` are of the classes, then of `NO_CLASS`."""
-    *own, rejected, novel, nodata = counts.tolist()
-    classes = zip(model.classes.ids, model.classes.names, own, strict=True)
-    record = {
-        "output": str(output),
-        "row": case,
-        "classes": [{"id": id_, "name": name, "count": count} for id_, name, count in classes],
-    }
-    if model.rule.reject:
-        record["rejected"] = rejected
-    if model.rule.floor:
-        record["novel"] = novel
-    return record | {"nodata": nodata}

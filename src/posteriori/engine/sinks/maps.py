@@ -16,20 +16,16 @@ from posteriori.engine.loop import Classified
 from posteriori.engine.options import WriteOptions
 from posteriori.errors import InputError
 from posteriori.io.formats import suffix
+from posteriori.io.raster import FileLayer
 from posteriori.io.raster.cog import write_cog
 from posteriori.io.raster.geotiff import MapWriter, RasterWriter
-from posteriori.io.raster.layers import FileLayer
 from posteriori.model import Classes, Model
 from posteriori.model.layers import band_names
 from posteriori.threads import Workers
 
 TIFF = (".tif", ".tiff")
-# The module of each other form. It has `check(grid, classes)` and `write(map_path, path, grid, downsample)`.
-FORMS = {
-    ".png": "posteriori.io.image.png",
-    ".geojson": "posteriori.io.vector.geojson",
-    ".gpkg": "posteriori.io.vector.geopackage",
-}
+# The module in `io` of each other form. It has `check(grid, classes)` and `write(map_path, path, grid, downsample)`.
+FORMS = {".png": "image.png", ".geojson": "vector.geojson", ".gpkg": "vector.geopackage"}
 SUFFIXES = {"map": (*TIFF, *FORMS), "overlay": (".png", ".jpg", ".jpeg")}
 
 
@@ -52,23 +48,20 @@ def map_sink(
             raise InputError(
                 f"The {name} cannot be written as '{path}'. Give a name that ends in {' or '.join(allowed)}."
             )
-    form = import_module(FORMS[ending]) if (ending := suffix(options.paths["map"])) in FORMS else None
+    ending, layers = suffix(options.paths["map"]), options.layers
+    form = import_module(f"posteriori.io.{FORMS[ending]}") if ending in FORMS else None
     if form and options.cog:
         raise InputError("--cog writes GeoTIFFs. Give the map a name that ends in .tif.")
     if form:
         form.check(scene.grid, model.classes)
     paths = {name: drafts[path] for name, path in options.paths.items()}
     with TemporaryDirectory(dir=paths["map"].parent) as scratch:
-        tiffs = {
-            name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in options.layers
-        }
+        tiffs = {name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in layers}
         tiffs["map"] = Path(scratch, "map.tif") if options.cog or form else paths["map"]
         with ExitStack() as files:
-            writers: dict[str, RasterWriter] = {}
-            writers["map"] = files.enter_context(
-                MapWriter(tiffs["map"], scene.grid, model.classes, scene.microns)
-            )
-            for name in options.layers:
+            writer: RasterWriter = MapWriter(tiffs["map"], scene.grid, model.classes, scene.microns)
+            writers = {"map": files.enter_context(writer)}
+            for name in layers:
                 writer = RasterWriter(tiffs[name], scene.grid, np.float32, np.nan, band_names(model, name))
                 writers[name] = files.enter_context(writer)
             yield MapSink(writers)
@@ -85,6 +78,5 @@ def _overlay(scene: Scene, classes: Classes, map_path: Path, path: Path, workers
 
     side, layer = overlay_side(scene.grid), FileLayer(map_path)
     image, labels = scene_thumbnail(scene, side, workers), map_thumbnail(ClassRaster(layer, ""), side)
-    write_overlay(
-        path, image, labels, layer.legend, classes.ids[classes.background] if scene.is_picture else None
-    )
+    clear = classes.ids[classes.background] if scene.is_picture else None
+    write_overlay(path, image, labels, layer.legend, clear)

@@ -7,13 +7,7 @@ import polars as pl
 
 from posteriori.io.table.writer import table_writer
 
-COLUMNS = {
-    "image": pl.String,
-    "class": pl.String,
-    "pixels": pl.Int64,
-    "share": pl.Float64,
-    "area": pl.Float64,
-}
+COLUMNS = {"image": str, "class": str, "pixels": int, "share": float, "area": float}
 
 
 def write_measurements(path: Path, results: dict[str, dict[str, Any]]) -> None:
@@ -21,14 +15,9 @@ def write_measurements(path: Path, results: dict[str, dict[str, Any]]) -> None:
     rows = []
     for image, result in results.items():
         outcomes = [(each["name"], each["count"], each.get("area")) for each in result["classes"]]
-        outcomes += [
-            (f"({key})", result[key], result.get(f"{key}_area"))
-            for key in ("rejected", "novel")
-            if key in result
-        ]
+        apart = [key for key in ("rejected", "novel") if key in result]
+        outcomes += [(f"({key})", result[key], result.get(f"{key}_area")) for key in apart]
         total = sum(count for _, count, _ in outcomes)
-        rows += [
-            (image, name, count, count / total if total else None, area) for name, count, area in outcomes
-        ]
+        rows += [(image, name, n, n / total if total else None, area) for name, n, area in outcomes]
     with table_writer(path) as write:
         write(pl.DataFrame(rows, COLUMNS, orient="row").to_dict(), None)

@@ -4,6 +4,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from posteriori.engine.loop import Classified
+from posteriori.io.raster.grid import moved
 
 
 class ArraySink:
@@ -15,9 +16,7 @@ class ArraySink:
 
     def write(self, block: Classified) -> None:
         area, window = self._area, block.piece
-        place = Window(
-            window.col_off - area.col_off, window.row_off - area.row_off, window.width, window.height
-        )
+        place = moved(window, -area.row_off, -area.col_off)
         for name, values in block.layers.items():
             if name not in self.layers:
                 self.layers[name] = np.empty((len(values), area.height, area.width), values.dtype)

@@ -26,15 +26,11 @@ class TableSink:
     def write(self, block: Classified) -> None:
         tables: dict[Write, dict[str, pl.Series]] = {}
         for name, write in self._writers.items():
-            tables.setdefault(write, {}).update(
-                result_columns(self._model, name, block.layers[name], self._outcomes)
-            )
+            columns = result_columns(self._model, name, block.layers[name], self._outcomes)
+            tables.setdefault(write, {}).update(columns)
         for write, columns in tables.items():
-            passed = (
-                block.piece.frame
-                if write is self._writers["map"] and isinstance(block.piece, Batch)
-                else None
-            )
+            passes = write is self._writers["map"] and isinstance(block.piece, Batch)
+            passed = block.piece.frame if passes else None
             refuse_taken(columns, [] if passed is None else passed.columns, self._name)
             write(columns, passed)
 

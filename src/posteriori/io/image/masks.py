@@ -9,9 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing
 from posteriori.io.image.pictures import COLORS, PictureLayer
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import Layer
-from posteriori.io.raster.legend import Legend
+from posteriori.io.raster import Grid, Layer, Legend
 from posteriori.model.classes import MOST_CLASSES
 
 COLOR = 2**56  # added to a packed colour, which sets its key apart from any grey value

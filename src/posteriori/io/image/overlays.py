@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from posteriori.errors import printable
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.legend import Legend
+from posteriori.io.raster import Grid, Legend
 
 SMALLEST, LARGEST = 600, 2000  # pixels on the longer side
 PICTURE_TINT, SCENE_TINT = 0.35, 0.65  # false colours are strong, and would be taken for classes

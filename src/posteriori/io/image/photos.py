@@ -12,7 +12,7 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
-from posteriori.io.raster.layers import FileLayer, Pixels
+from posteriori.io.raster import FileLayer, Pixels
 
 ORIENTATION = 274  # the tag, in EXIF and in TIFF
 
@@ -85,9 +85,8 @@ class Photo(WholePicture):
         with decoding(self.path), Image.open(self.path) as image:
             clear = image.has_transparency_data
             mode = "RGB" if self.channels == COLORS else "L"
-            values = np.atleast_3d(np.asarray(image.convert(f"{mode}A" if clear else mode))).transpose(
-                2, 0, 1
-            )
+            converted = image.convert(f"{mode}A" if clear else mode)
+            values = np.atleast_3d(np.asarray(converted)).transpose(2, 0, 1)
         return (values[:-1], values[-1] > 0) if clear else (values, None)
 
 

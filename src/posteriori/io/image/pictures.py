@@ -9,8 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.io.formats import absolute
-from posteriori.io.raster.grid import TILE, Grid
-from posteriori.io.raster.layers import Layer, Pixels
+from posteriori.io.raster import TILE, Grid, Layer, Pixels
 
 COLORS = ("red", "green", "blue")
 PIECE = 1024  # the side of what is decoded at once for resampling
@@ -51,9 +50,8 @@ class PictureLayer(Layer):
 
     def __init__(self, picture: Picture) -> None:
         height, width = picture.levels[0]
-        super().__init__(
-            picture.path, Grid(width, height), [picture.dtype] * len(picture.channels), picture.channels
-        )
+        dtypes = [picture.dtype] * len(picture.channels)
+        super().__init__(picture.path, Grid(width, height), dtypes, picture.channels)
         self.picture = picture
         self.shrink(1.0)
 

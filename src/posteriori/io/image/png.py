@@ -7,8 +7,8 @@ import rasterio.shutil
 
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
+from posteriori.io.raster import Grid
 from posteriori.io.raster.geotiff import writing
-from posteriori.io.raster.grid import Grid
 from posteriori.model import Classes
 
 

@@ -12,8 +12,7 @@ from posteriori.errors import InputError
 from posteriori.io.image.photos import ORIENTATION, Dicom, Photo, Turned
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.tiff import DESCRIPTION, PlainTiff, read_tags
-from posteriori.io.raster.files import open_raster
-from posteriori.io.raster.layers import FileLayer, Layer
+from posteriori.io.raster import FileLayer, Layer, open_raster
 
 PNG = b"\x89PNG"
 PHOTOS = PNG, b"\xff\xd8\xff", b"BM"

@@ -17,7 +17,7 @@ from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.image.photos import decoding
 from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
-from posteriori.io.raster.layers import Pixels
+from posteriori.io.raster import Pixels
 
 CACHE_BYTES = 48 * 2**20  # neighbouring windows share the tiles along their edges
 MICRONS = {"nm": 1e-3, "mm": 1e3, "cm": 1e4} | dict.fromkeys(("µm", "μm", "um", "micron", "microns"), 1.0)

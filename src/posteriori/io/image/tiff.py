@@ -10,8 +10,7 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.io.image.photos import ORIENTATION
 from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
-from posteriori.io.raster.files import open_raster
-from posteriori.io.raster.layers import FileLayer, Pixels
+from posteriori.io.raster import FileLayer, Pixels, open_raster
 
 DESCRIPTION = 270
 
@@ -30,9 +29,8 @@ class PlainTiff(Picture):
         full = self._layers[0]
         self._indexes, self.block = full.indexes, full.block
         self._colors = None if self.palette is None else shown_colors(self.palette)
-        self.channels = (
-            COLORS if len(full.indexes if self._colors is None else self._colors) == 3 else (None,)
-        )
+        count = len(full.indexes if self._colors is None else self._colors)
+        self.channels = COLORS if count == 3 else (None,)
         self.dtype = full.dtypes[0] if self._colors is None else "uint8"
         per_inch = {"2": 1, "3": 2.54}.get(tags.get("TIFFTAG_RESOLUTIONUNIT", "2")[:1], 0)
         self.microns = microns_from_dpi(float(tags.get("TIFFTAG_XRESOLUTION", 0)) * per_inch)

@@ -10,13 +10,14 @@ from rasterio.crs import CRS
 from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing
-from posteriori.io.formats import is_lazy
+from posteriori.io.formats import is_array, is_lazy
 from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import Layer, Pixels
+from posteriori.io.raster.layers import FileLayer, Layer, Pixels
 from posteriori.io.raster.legend import SPECIAL_COLORS, Legend
 
 BAND_DIMS = ("band", "bands", "variable", "channel", "feature", "wavelength", "c")
 ROW_DIMS, COLUMN_DIMS = ("y", "lat", "latitude", "row"), ("x", "lon", "longitude", "column", "col")
+PLACING = ("crs", "transform", "grid_mapping")  # attributes that a result keeps
 NOT_BANDS = (*ROW_DIMS, *COLUMN_DIMS, "time")
 
 
@@ -105,20 +106,16 @@ class Cube:
         if self.template is None:
             return result
         dims, coords = (self.dims, {}) if layers is None else (("class", *self.dims), {"class": list(layers)})
-        place = {
-            key: value
-            for key, value in self.template.attrs.items()
-            if key in ("crs", "transform", "grid_mapping")
-        }
+        place = {key: value for key, value in self.template.attrs.items() if key in PLACING}
         wrapped = type(self.template)(result, {**self.template.coords, **coords}, dims, name, place | attrs)
-        wrapped.encoding = {
-            key: value for key, value in self.template.encoding.items() if key == "grid_mapping"
-        }
+        wrapped.encoding = {key: each for key, each in self.template.encoding.items() if key in PLACING}
         return wrapped.transpose(..., *self.template.dims)
 
 
-def array_layer(data: Any) -> ArrayLayer:
-    """A mask, a label raster or the like: one image, with any bands first."""
+def as_layer(data: Any) -> Layer:
+    """A mask, a label raster or the like: a file, or an array of one image with any bands first."""
+    if not is_array(data):
+        return FileLayer(data)
     if hasattr(data, "dims"):
         cube = Cube(data, None)
         if cube.values.ndim == 3:
@@ -139,9 +136,8 @@ def _legend(attrs: dict[str, Any]) -> Legend:
     values, names = (np.atleast_1d(attrs.get(key, [])).tolist() for key in ("flag_values", "class_names"))
     if len(values) != len(names) or names[-2:] != list(SPECIAL_COLORS):
         return Layer.legend
-    return Legend(
-        dict(zip(values[:-2], names, strict=False)), {}, dict(zip(names[-2:], values[-2:], strict=True))
-    )
+    special = dict(zip(names[-2:], values[-2:], strict=True))
+    return Legend(dict(zip(values[:-2], names[:-2], strict=True)), {}, special)
 
 
 def _stacked(data: Any) -> tuple[Any, list[Any]]:
@@ -153,11 +149,8 @@ def _stacked(data: Any) -> tuple[Any, list[Any]]:
         raise InputError("The Dataset has no variables to take as bands.")
     # A layer without dates, such as elevation, serves for every date. Bounds and the like are no bands.
     dims = set(max(grids.values(), key=lambda each: (each.ndim, each.size)).dims)
-    bands = {
-        name: each
-        for name, each in grids.items()
-        if set(each.dims) <= dims and each.ndim >= min(len(dims), 2)
-    }
+    least = min(len(dims), 2)
+    bands = {name: each for name, each in grids.items() if set(each.dims) <= dims and each.ndim >= least}
     stack = data[list(bands)].to_dataarray("band")
     stack.attrs = next(iter(bands.values())).attrs
     return stack, list(bands.values())
@@ -209,16 +202,13 @@ def _band_names(data: Any, axis: int) -> tuple[str, ...]:
     """From a coordinate of text or, as rioxarray reads them, from the descriptions."""
     numbers, d = range(1, data.shape[axis] + 1), data.shape[axis]
     if hasattr(data, "dims"):
-        labels: Any = (
-            data[data.dims[axis]].values.tolist() if data.dims[axis] in data.coords else list(numbers)
-        )
+        dim = data.dims[axis]
+        labels: Any = data[dim].values.tolist() if dim in data.coords else list(numbers)
         described = data.attrs.get("long_name")
         if all(isinstance(label, str) for label in labels):
             return tuple(labels)
         # Selecting bands leaves the descriptions as they were, so they go by each band's own number.
-        if isinstance(described, tuple | list) and all(
-            label in range(1, len(described) + 1) for label in labels
-        ):
+        if isinstance(described, tuple | list) and set(labels) <= set(range(1, len(described) + 1)):
             return tuple(str(described[label - 1] or f"band {label}") for label in labels)
         numbers = labels if sorted(labels) == list(range(1, d + 1)) else numbers
     return tuple(f"band {number}" for number in numbers)

@@ -14,18 +14,10 @@ def write_cog(tiff: Path, path: Path) -> None:
         dtype = dataset.dtypes[0]
     floats = dtype.startswith("float")
     # An average of class ids is another class, and GDAL's mode rounds wide ids to floats.
-    for_ids = "mode" if dtype in ("uint8", "uint16") else "nearest"
+    resampling = "average" if floats else "mode" if dtype in ("uint8", "uint16") else "nearest"
     with writing(path):
-        rasterio.shutil.copy(
-            tiff,
-            path,
-            driver="COG",
-            blocksize=TILE,
-            compress="deflate",
-            level=1,
-            predictor="yes" if floats else "no",
-            overview_resampling="average" if floats else for_ids,
-            bigtiff="if_safer",
-        )
+        options = {"blocksize": TILE, "compress": "deflate", "level": 1, "bigtiff": "if_safer"}
+        options |= {"predictor": "yes" if floats else "no", "overview_resampling": resampling}
+        rasterio.shutil.copy(tiff, path, driver="COG", **options)
     if (names := Path(f"{tiff}.aux.xml")).exists():
         names.replace(f"{path}.aux.xml")

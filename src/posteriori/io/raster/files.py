@@ -76,11 +76,14 @@ def _is_cut(dataset: rasterio.DatasetReader) -> bool:
         return False
     bands = dataset.indexes if dataset.interleaving == Interleaving.band else [1]
     strips = product(bands, range(-(-dataset.height // rows)))
-    start, band, strip = max(
-        (int(dataset.get_tag_item(f"BLOCK_OFFSET_0_{y}", "TIFF", b) or 0), b, y) for b, y in strips
-    )
-    size = int(dataset.get_tag_item(f"BLOCK_SIZE_0_{strip}", "TIFF", band) or 0)
-    return start + size > os.path.getsize(dataset.name)  # noqa: PTH202
+    end = max(sum(block_span(dataset, band, 0, row)) for band, row in strips)
+    return end > os.path.getsize(dataset.name)  # noqa: PTH202
+
+
+def block_span(dataset: rasterio.DatasetReader, band: int, column: int, row: int) -> list[int]:
+    """Where a TIFF's tile or strip starts in the file, and its length."""
+    items = f"BLOCK_OFFSET_{column}_{row}", f"BLOCK_SIZE_{column}_{row}"
+    return [int(dataset.get_tag_item(item, "TIFF", band) or 0) for item in items]
 
 
 def unreadable(path: PathName, error: BaseException) -> InputError:
@@ -98,9 +101,7 @@ def unreadable(path: PathName, error: BaseException) -> InputError:
         )
     # A mosaic's source may be remote, and GDAL names it by whatever follows its last slash.
     cause = re.sub(r"^\S+(?=, band \d)|\S*\?\S+", lambda name: _harmless(name[0]), cause)
-    return InputError(
-        f"Cannot read '{os.fspath(path)}' as a raster ({cause}). Check that it is one, and whole."
-    )
+    return InputError(f"Cannot read '{path}' as a raster ({cause}). Check that it is one, and whole.")
 
 
 def _harmless(name: str) -> str:

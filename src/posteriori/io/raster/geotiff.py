@@ -17,9 +17,10 @@ from rasterio.windows import Window
 
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
+from posteriori.io.raster.files import block_span
 from posteriori.io.raster.grid import TILE, Grid
 from posteriori.io.raster.legend import Legend
-from posteriori.model.classes import Classes
+from posteriori.model import Classes
 
 
 class RasterWriter:
@@ -88,12 +89,8 @@ def check_tiles(path: Path) -> None:
     check_room(path)
     size = path.stat().st_size
     with rasterio.open(path) as dataset:
-        tiles = [f"{column}_{row}" for (row, column), _ in dataset.block_windows(1)]
-        for band, tile in itertools.product(dataset.indexes, tiles):
-            start, length = (
-                int(dataset.get_tag_item(f"BLOCK_{item}_{tile}", "TIFF", band) or 0)
-                for item in ("OFFSET", "SIZE")
-            )
+        for band, ((row, column), _) in itertools.product(dataset.indexes, dataset.block_windows(1)):
+            start, length = block_span(dataset, band, column, row)
             if not length or start + length > size:
                 raise RasterioError("part of it did not reach the disk")
 

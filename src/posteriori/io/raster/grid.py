@@ -9,9 +9,7 @@ from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
 TILE = 256  # of the rasters that are written
-LABEL_SIDE = (
-    512  # of the windows in which labels are read; fixed, so that no result depends on a file's layout
-)
+LABEL_SIDE = 512  # of the windows in which labels are read: fixed, so that no file's layout sways a result
 UNPLACED = Affine.identity()
 
 
@@ -31,9 +29,8 @@ class Grid:
         return self.crs is not None or not self.transform.is_identity
 
     def bounds(self) -> tuple[float, float, float, float]:
-        xs, ys = zip(
-            *(self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)), strict=True
-        )
+        corners = [self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)]
+        xs, ys = zip(*corners, strict=True)
         return min(xs), min(ys), max(xs), max(ys)
 
     def bounds_in(self, crs: CRS | None) -> tuple[float, float, float, float]:
@@ -66,3 +63,7 @@ class Grid:
     def label_windows(self) -> list[Window]:
         """Squares or, along a single row of cases, runs of as many pixels."""
         return list(self.windows(LABEL_SIDE**2 if self.height == 1 else LABEL_SIDE, LABEL_SIDE))
+
+
+def moved(window: Window, down: int, across: int) -> Window:
+    return Window(window.col_off + across, window.row_off + down, window.width, window.height)

@@ -1,6 +1,7 @@
 """The area that a grid's pixels cover on the ground."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
@@ -53,15 +54,14 @@ class Ground:
         counts: np.ndarray,
         values: np.ndarray,
         window: Window,
-        valid: np.ndarray | bool = True,
+        valid: ArrayLike = True,
     ) -> np.ndarray:
         """The area that each of some values covers in a window, given how many pixels have it."""
         if self.pixel is not None:
             return counts * self.pixel
         areas, values = (self.areas(window) * valid).ravel(), values.ravel()
-        return np.array(
-            [areas @ (values == value) if count else 0 for value, count in zip(wanted, counts, strict=True)]
-        )
+        pairs = zip(wanted, counts, strict=True)
+        return np.array([areas @ (values == value) if count else 0 for value, count in pairs])
 
     def _measure(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Hectares, from two short chords through each pixel's centre. In space, poles are nothing special."""

@@ -147,9 +147,8 @@ class FileLayer(Layer):
     def _dataset(self) -> DatasetReader:
         # GDAL's handles give wrong pixels when threads share them.
         if not hasattr(self._local, "dataset"):
-            self._local.dataset = (
-                self._warped(self.target) if self.target else open_raster(self.path, **self._options)
-            )
+            dataset = self._warped(self.target) if self.target else open_raster(self.path, **self._options)
+            self._local.dataset = dataset
         return self._local.dataset
 
     def _warped(self, grid: Grid) -> WarpedVRT:

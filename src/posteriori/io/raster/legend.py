@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from posteriori.model.classes import Classes
+from posteriori.model import Classes
 
 TAG = "POSTERIORI_LEGEND"
 SPECIAL_COLORS = {"rejected": "#bbbbbb", "novel": "#000000"}
@@ -17,18 +17,16 @@ class Legend(NamedTuple):
 
     @classmethod
     def of(cls, classes: Classes) -> Self:
-        names, colors = (
-            dict(zip(classes.ids, each, strict=True)) for each in (classes.names, classes.colors)
-        )
+        names = dict(zip(classes.ids, classes.names, strict=True))
+        colors = dict(zip(classes.ids, classes.colors, strict=True))
         return cls(names, colors, {"rejected": classes.codes.rejected, "novel": classes.codes.novel})
 
     @classmethod
     def from_tags(cls, tags: Mapping[str, str]) -> Self:
         """An empty legend, unless the tags hold one."""
         record = json.loads(tags.get(TAG, "{}"))
-        names, colors = (
-            {int(id_): each for id_, each in record.get(part, {}).items()} for part in ("names", "colors")
-        )
+        names = {int(id_): name for id_, name in record.get("names", {}).items()}
+        colors = {int(id_): color for id_, color in record.get("colors", {}).items()}
         return cls(names, colors, record.get("special", {}))
 
     def tags(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.errors import InputError
-from posteriori.model.classes import canonical
+from posteriori.model import canonical
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
 BINARY = {"false": 0.0, "true": 1.0, "0": 0.0, "1": 1.0}
@@ -73,9 +73,7 @@ class Batch:
         if values is None:
             values = self._typed(name)
         if (infinite := values.is_infinite()).any():
-            raise self.error(
-                infinite.arg_true()[0], name, "the value is infinite. Correct it, or empty the cell."
-            )
+            raise self.error(infinite.arg_true()[0], name, "the value is infinite. Correct it, or empty it.")
         return values.to_numpy()
 
     def positions(self, name: str, known: dict[str, int]) -> np.ndarray:
@@ -83,9 +81,8 @@ class Batch:
         raw = self._strings(name)
         seen = raw.drop_nulls().unique()  # cleaning each different cell once is far quicker
         places = [None if cell is None else _look_up(known, cell) for cell in _cleaned(seen)]
-        return raw.replace_strict(
-            seen, pl.Series(places, dtype=pl.Float64), default=None, return_dtype=pl.Float64
-        ).to_numpy()
+        found = pl.Series(places, dtype=pl.Float64)
+        return raw.replace_strict(seen, found, default=None, return_dtype=pl.Float64).to_numpy()
 
     def counts(self, name: str) -> Counter[str | None]:
         """How often each cleaned cell occurs, in the order of first occurrence."""

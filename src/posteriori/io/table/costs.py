@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.table.readers import open_table
-from posteriori.model.classes import Classes, canonical
+from posteriori.model import Classes, canonical
 
 
 def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
@@ -16,34 +16,24 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     table = open_table(path, classes.names)
     batches, known = table.batches(), set(map(canonical, classes.names))
     first = next(batches)
-    others = {
-        column: [canonical(cell) for cell in first.text(column) if cell]
-        for column in table.columns
-        if canonical(table.names[column]) not in known
-    }
+    unknown = [column for column in table.columns if canonical(table.names[column]) not in known]
+    others = {column: [canonical(cell) for cell in first.text(column) if cell] for column in unknown}
     corner = next((column for column in others if known.intersection(others[column])), table.columns[0])
     # A column of numbers under an unknown name is kept: it may be a misspelt class.
-    remarks = [
-        column for column, cells in others.items() if not any(re.match(r"[-+.,]?\d", c) for c in cells)
-    ]
+    remarks = [key for key, cells in others.items() if not any(re.match(r"[-+.,]?\d", c) for c in cells)]
     decisions = [column for column in table.columns if column not in (corner, *remarks, *table.unnamed)]
     costs: dict[str, dict[str, float]] = {}
     for batch in chain([first], batches):
-        cells = (
-            np.array([batch.numbers(column) for column in decisions]).reshape(len(decisions), len(batch)).T
-        )
+        cells = np.reshape([batch.numbers(column) for column in decisions], (len(decisions), len(batch))).T
         for row, (name, values) in enumerate(zip(batch.text(corner), cells, strict=True)):
             if name is None or name in costs:
                 raise batch.error(
-                    row, corner, "each row must start with a true class, and each class have one row."
+                    row, corner, "each row must start with a true class, and each class only one."
                 )
             if np.isnan(values).any():
-                raise batch.error(
-                    row, decisions[np.isnan(values).argmax()], "the cost is missing. Write 0 for none."
-                )
-            costs[name] = dict(
-                zip((table.names[column] for column in decisions), values.tolist(), strict=True)
-            )
+                column = decisions[np.isnan(values).argmax()]
+                raise batch.error(row, column, "the cost is missing. Write 0 for none.")
+            costs[name] = dict(zip(map(table.names.__getitem__, decisions), values.tolist(), strict=True))
         Classes.check_count(max(len(costs), 1))
     if len(decisions) < len(classes) and len(costs) >= len(classes):
         raise InputError(

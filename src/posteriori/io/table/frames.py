@@ -18,7 +18,7 @@ class Frame(Table):
         super().__init__("the data frame", list(columns))
         if len(lengths := {len(column) for column in columns.values()}) > 1:
             raise InputError(
-                f"There are {min(lengths):,} and {max(lengths):,} rows. Give one label for each row."
+                f"There are {min(lengths):,} and {max(lengths):,} rows. Give each row one label."
             )
         frame = pl.DataFrame(dict(zip(self.columns, map(_series, columns.values()), strict=True)))
         self.whole = Batch(frame, np.arange(len(frame)), "Row")
@@ -51,11 +51,8 @@ def _series(column: Any) -> pl.Series:
     """Polars' own conversion from pandas needs PyArrow, and refuses columns of mixed types."""
     if isinstance(column, pl.Series):
         return column
-    if (
-        isinstance(column.dtype, np.dtype)
-        and column.dtype.kind in "biufU"
-        and not hasattr(column, "recordmask")
-    ):
+    plain = isinstance(column.dtype, np.dtype) and not hasattr(column, "recordmask")
+    if plain and column.dtype.kind in "biufU":
         return pl.Series(np.asarray(column), nan_to_null=True)
     import pandas
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.model.classes import canonical
+from posteriori.model import canonical
 
 
 def split_rows(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
@@ -40,19 +40,14 @@ def find_header(path: PathName, rows: list[list[str]], wanted: set[str]) -> int:
         raise InputError(f"'{path}' is empty. Check that it is the right file.")
 
     def merit(row: list[str]) -> tuple[bool, int, bool]:
-        return (
-            cells_used(row) >= min(width, 2),
-            names_held([row], wanted),
-            len(row) >= width,
-        )  # a title is one cell
+        no_title = cells_used(row) >= min(width, 2)  # a title is one cell
+        return no_title, names_held([row], wanted), len(row) >= width
 
     header = max(range(len(rows)), key=lambda i: merit(rows[i]))
     cells = [cell.strip() for cell in rows[header]]
     numbers = all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in cells)
     if numbers and not names_held([cells], wanted):
-        raise InputError(
-            f"'{path}' starts with numbers, not a header. Add a first row that names the columns."
-        )
+        raise InputError(f"'{path}' starts with numbers, not a header. Add a first row of column names.")
     return header
 
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -17,16 +18,9 @@ import polars as pl
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, counted, near_path, unknown
 from posteriori.io.formats import PARQUET, WORKBOOKS, suffix
+from posteriori.io.table import headers
 from posteriori.io.table.cells import Batch, bare
-from posteriori.io.table.headers import (
-    cells_used,
-    find_header,
-    has_decimal_commas,
-    names_held,
-    split_rows,
-    usual_width,
-)
-from posteriori.model.classes import canonical
+from posteriori.model import canonical
 
 HEAD = 200  # lines in which the header is sought
 BATCH_CELLS = 300_000
@@ -106,15 +100,16 @@ class Delimited(Table):
                 if len(line) >= MOST_COLUMNS:  # before so many cells are split in four ways
                     _check_width(path, 1 + max(map(re.sub('"[^"]*"', "", line).count, "\t;,|")))
                 head.append(line)
-            splits = {mark: list(split_rows(head, mark)) for mark in "\t;,|"}
+            splits = {mark: list(headers.split_rows(head, mark)) for mark in "\t;,|"}
         cells = {mark: [row for row, _ in split] for mark, split in splits.items()}
         self._separator = max(
-            cells, key=lambda mark: (usual_width(cells[mark]) > 1, names_held(cells[mark], wanted))
+            cells,
+            key=lambda mark: (headers.usual_width(cells[mark]) > 1, headers.names_held(cells[mark], wanted)),
         )
         rows = cells[self._separator]
-        header = find_header(path, rows, wanted)
+        header = headers.find_header(path, rows, wanted)
         self._start = splits[self._separator][header][1]
-        self._decimal_comma = has_decimal_commas(rows[header + 1 :], self._separator)
+        self._decimal_comma = headers.has_decimal_commas(rows[header + 1 :], self._separator)
         super().__init__(path, rows[header], header)
 
     def _read(self) -> Iterator[Batch]:
@@ -133,9 +128,8 @@ class Delimited(Table):
         if odd and not pl.Series([text]).str.contains(f"^({cell}([{mark}]|\r?\n))*{cell}$")[0]:
             return None
         try:
-            frame = pl.read_csv(
-                content, has_header=False, separator=mark, schema=dict.fromkeys(self.columns, pl.String)
-            )
+            schema = dict.fromkeys(self.columns, pl.String)
+            frame = pl.read_csv(content, has_header=False, separator=mark, schema=schema)
         except pl.exceptions.PolarsError:
             return None
         codes = np.frombuffer(content, np.uint8)
@@ -146,9 +140,8 @@ class Delimited(Table):
     def _irregular(self, text: str, file: TextIO, done: int) -> tuple[pl.DataFrame, np.ndarray, int]:
         """Row by row, reading on in the file if the text ends within quotes."""
         lines, mark, width = io.StringIO(text, newline="").readlines(), self._separator, len(self.columns)
-        reader = csv.reader(
-            chain(lines, file), delimiter=mark, skipinitialspace=f'{mark} "' in text, strict=True
-        )
+        spaced = f'{mark} "' in text
+        reader = csv.reader(chain(lines, file), delimiter=mark, skipinitialspace=spaced, strict=True)
         rows, starts = [], []
         while (start := reader.line_num + 1) <= len(lines):
             place = f"'{self.path}', line {done + start}"
@@ -158,7 +151,7 @@ class Delimited(Table):
                 raise InputError(
                     f"{place}: a quote is not closed at the end of its cell. Close it, and double any quote within."
                 ) from None
-            if (len(row) < width and cells_used(row)) or cells_used(row[width:]):
+            if (len(row) < width and headers.cells_used(row)) or headers.cells_used(row[width:]):
                 raise InputError(
                     f"{place} has {counted(len(row), 'cell')}, but the header has {width}. Give the row a cell "
                     f"for each column, with quotes around any that holds {mark!r}, or delete it."
@@ -193,17 +186,16 @@ class Workbook(Table):
 
         with _readable(path, fastexcel.FastExcelError):
             book = fastexcel.read_excel(Path(path))
-            sheets = {
-                name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-                for name in book.sheet_names
-            }
+            load = partial(book.load_sheet, header_row=None, skip_rows=0)
+            sheets = {name: load(name, dtypes="string").to_polars() for name in book.sheet_names}
             heads = {
-                name: [[c or "" for c in row] for row in each.head(HEAD).rows()]
-                for name, each in sheets.items()
+                name: list(map(list, each.head(HEAD).fill_null("").rows())) for name, each in sheets.items()
             }
-            self._sheet = max(heads, key=lambda name: (names_held(heads[name], wanted), bool(heads[name])))
-            header = find_header(path, heads[self._sheet], wanted)
-            exact = book.load_sheet(self._sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
+            self._sheet = max(
+                heads, key=lambda name: (headers.names_held(heads[name], wanted), bool(heads[name]))
+            )
+            header = headers.find_header(path, heads[self._sheet], wanted)
+            exact = load(self._sheet, dtypes="float").to_polars()
         super().__init__(path, heads[self._sheet][header], header)
         # As text, numbers come rounded to a few decimals.
         columns = [
@@ -217,10 +209,8 @@ class Workbook(Table):
         yield Batch(*self._filled(self._frame, lines), f"'{self.path}', sheet '{self._sheet}', row")
 
 
-READERS: dict[str, Callable[[PathName, set[str]], Table]] = {
-    **dict.fromkeys(PARQUET, Parquet),
-    **dict.fromkeys(WORKBOOKS, Workbook),
-}
+READERS: dict[str, Callable[[PathName, set[str]], Table]]
+READERS = dict.fromkeys(PARQUET, Parquet) | dict.fromkeys(WORKBOOKS, Workbook)
 
 
 def _check_width(path: PathName, columns: int) -> None:

@@ -31,14 +31,11 @@ def _delimited(path: Path) -> Iterator[Write]:
         columns = [guarded(each) if each.dtype == pl.String else each for each in pl.DataFrame(own)]
         frame = pl.DataFrame(dict(zip(guarded(pl.Series(list(own))), columns, strict=True)))
         try:
-            _joined(frame, passed).write_csv(
-                file, include_header=not file.tell(), separator=SEPARATORS[suffix(path)]
-            )
+            _joined(frame, passed).write_csv(file, include_header=not file.tell(), separator=separator)
         except pl.exceptions.PolarsError as error:
-            raise InputError(
-                f"Cannot write '{path.name}' ({error}). Write a .parquet file instead."
-            ) from None
+            raise InputError(f"Cannot write '{path.name}' ({error}). Write a .parquet instead.") from None
 
+    separator = SEPARATORS[suffix(path)]
     with path.open("wb", buffering=0) as file:
         yield write
 

@@ -7,8 +7,7 @@ import numpy as np
 from affine import Affine
 
 from posteriori.errors import InputError
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import FileLayer
+from posteriori.io.raster import FileLayer, Grid
 from posteriori.io.vector.regions import check_ids, regions
 from posteriori.model import Classes
 

@@ -9,9 +9,8 @@ import numpy as np
 import shapely
 
 from posteriori.errors import InputError
+from posteriori.io.raster import FileLayer, Grid
 from posteriori.io.raster.geotiff import writing
-from posteriori.io.raster.grid import Grid
-from posteriori.io.raster.layers import FileLayer
 from posteriori.io.vector.regions import check_ids, regions
 from posteriori.model import Classes
 
@@ -42,14 +41,8 @@ def write_points(path: Path, rows: np.ndarray, columns: np.ndarray, grid: Grid) 
     """The centres of some pixels, each with an empty class."""
     points = shapely.points(*(grid.transform * (columns + 0.5, rows + 0.5)))
     older = {"VERSION": "1.2"}  # older releases of QGIS warn of later ones
-    _write(
-        path,
-        points,
-        {"class": np.full(len(points), None)},
-        grid,
-        geometry_type="Point",
-        dataset_options=older,
-    )
+    fields = {"class": np.full(len(points), None)}
+    _write(path, points, fields, grid, geometry_type="Point", dataset_options=older)
 
 
 def _write(

@@ -10,7 +10,7 @@ import shapely
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.formats import GEOJSON, suffix
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster import Grid
 
 CLASS_FIELD = "classification"
 

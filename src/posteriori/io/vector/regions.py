@@ -8,7 +8,7 @@ import rasterio
 from rasterio.features import shapes
 
 from posteriori.errors import InputError
-from posteriori.io.raster.files import open_raster
+from posteriori.io.raster import open_raster
 from posteriori.model import Classes
 
 

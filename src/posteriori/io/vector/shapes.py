@@ -14,7 +14,7 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, unknown
 from posteriori.io.formats import GEOJSON, IMAGES, is_frame, is_url, suffix
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster import Grid
 from posteriori.io.vector.qupath import in_pixels, read_annotations
 
 
@@ -54,16 +54,13 @@ class Shapes:
             geometries = self._read(layer, grid)
         geometries = shapely.transform(geometries, lambda xy: np.clip(xy / downsample, -1e9, 1e9))
         self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
-        geometries[self.mended] = shapely.make_valid(
-            geometries[self.mended], method="structure", keep_collapsed=False
-        )
+        invalid = geometries[self.mended]
+        geometries[self.mended] = shapely.make_valid(invalid, method="structure", keep_collapsed=False)
         self.geometries, self._tree = geometries, shapely.STRtree(geometries)
 
     def _take(self, frame: Any, grid: Grid) -> np.ndarray:
         if not hasattr(frame, "crs"):
-            raise InputError(
-                "The data frame holds no shapes. Give a GeoDataFrame, a file, or an array of classes."
-            )
+            raise InputError("The data frame holds no shapes. Give a GeoDataFrame, a file or an array.")
         others = frame.drop(columns=frame.geometry.name)
         self.fields = {str(name): others[name].to_numpy(object, na_value=None) for name in others}
         crs = frame.crs.to_string() if frame.crs else None
@@ -124,9 +121,8 @@ class Shapes:
         burnt = np.full((window.height, window.width), -1, np.int32)
         if len(numbers):
             shapes = zip(self.geometries[numbers], numbers.tolist(), strict=True)
-            features.rasterize(
-                shapes, out=burnt, transform=Affine.translation(window.col_off, window.row_off)
-            )
+            corner = Affine.translation(window.col_off, window.row_off)
+            features.rasterize(shapes, out=burnt, transform=corner)
         return burnt
 
 

@@ -1,0 +1,67 @@
+"""The Typer application, and how a function becomes one of its commands."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from posteriori import __version__
+from posteriori.cli import options
+from posteriori.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"posteriori {__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")]
+
+
+@app.callback()
+def _about(version: Version = False) -> None:
+    """Classify pixels and table rows by Bayes decision theory.
+
+    \b
+    Example:
+      posteriori train B*.tif --labels fields.gpkg -o model.json
+      posteriori classify model.json B*.tif -o map.tif
+    """
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a repeated option, of which the parser would silently keep the last."""
+        given = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise InputError(
+                    f"{option.opts[-1]} is given {count} times, and takes one value. Give it once."
+                )
+        return super().parse_args(ctx, args)
+
+
+def command(**parameters: options.Parameter) -> Callable[[Any], Any]:
+    """Make a function of keyword arguments a command. Typer reads the options from its signature."""
+
+    def register(function: Any) -> Any:
+        function.__signature__ = Signature(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=details, annotation=kind)  # type: ignore[arg-type]
+            for name, (kind, details) in parameters.items()
+        )
+        return app.command(cls=_Command)(function)
+
+    return register
+
+
+def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:
+    print(json.dumps(result, indent=2) if as_json else as_text(result))

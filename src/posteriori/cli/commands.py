@@ -1,0 +1,220 @@
+"""Each command calls the function of its name, and prints. Those load on first use, so `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import posteriori
+from posteriori.cli import options as o
+from posteriori.cli.app import command, show
+from posteriori.cli.options import argument, flag, option, output
+from posteriori.report.areas import describe_survey
+from posteriori.report.explanations import describe_fully
+from posteriori.report.results import describe_result
+from posteriori.report.rules import describe_calibration
+from posteriori.report.text import describe
+
+METHODS = (
+    "auto (the default) chooses by cross-validation. Generative: maxlik, gaussian, pooled, naive, bernoulli, "
+    "mixture, kernel, histogram. Discriminative: logistic. Labels only: fisher, perceptron. Baseline: prior."
+)
+FINISHED = "A map, a folder of maps, or a table with a column 'predicted'. With --model, what to classify."
+
+
+@command(folder=argument("[FOLDER]", "Where to work.", Path, "posteriori-demo"), overwrite=o.OVERWRITE)
+def demo(**options: Any) -> None:
+    """Run the whole job on a small real scene, offline.
+
+    \b
+    Example:
+      posteriori demo my-first-map
+    """
+    posteriori.demo(**options)
+
+
+@command(
+    inputs=o.INPUTS,
+    output=output("PATH", "The model file to write."),
+    **o.LABELS,
+    report=o.REPORT,
+    method=option("NAME", METHODS, default="auto"),
+    priors=o.PRIORS,
+    **o.RULES,
+    features=flag(
+        "--features/--no-features", "Add blurs and local deviations. [default: tried for images]", None
+    ),
+    scales=option("SIGMAS", "The sigmas of those features, in pixels. [default: 2,8]"),
+    normalize=flag(
+        "--normalize/--no-normalize", "Divide by each image's median. [default: tried for a folder]", None
+    ),
+    smooth=o.SMOOTH,
+    **o.PIXELS,
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def train(as_json: bool, **options: Any) -> None:
+    """Train a model, and say how well it does on held-out labels.
+
+    \b
+    Example:
+      posteriori train B*.tif --labels fields.gpkg --class-field crop -o model.json
+      posteriori train images/ --labels masks/ --classes 0=normal,255=tumour -o model.json
+      posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
+    """
+    record = posteriori.inspect(posteriori.train(**options))
+    if sys.stdout.isatty() and not as_json:  # they are on the screen already; a saved summary keeps them
+        record["warnings"] = []
+    show(record, describe, as_json)
+
+
+@command(
+    model=o.MODEL,
+    inputs=o.INPUTS,
+    output=output("PATH", "A map (.tif, .png), regions (.geojson, .gpkg), a table or a folder."),
+    probabilities=option("PATH", "Also write each class's posterior.", Path),
+    confidence=option("PATH", "Also write the largest posterior.", Path),
+    risk=option("PATH", "Also write each decision's expected cost.", Path),
+    overlay=option("PATH", "Also draw the map over the image, as PNG or JPEG.", Path),
+    measure=option("TABLE", "Also write each class's pixels, share and area in each image.", Path),
+    format=option("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
+    priors=option(
+        "PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."
+    ),
+    costs=o.RULES["costs"],
+    reject=o.RULES["reject"],
+    smooth=o.SMOOTH,
+    rejected_label=option("LABEL", "For rejected rows of a table. [default: rejected or -1]"),
+    novel_label=option("LABEL", "For novel rows of a table. [default: novel or -2]"),
+    **o.PIXELS,
+    missing=option(
+        "HOW", "For a pixel that lacks some bands: nodata (the default) or marginalize.", default="nodata"
+    ),
+    check_units=o.CHECK_UNITS,
+    **o.WORKERS,
+    window_size=option("PIXELS", "The side of the windows that are read.", int),
+    cog=flag("--cog", "Write cloud-optimised GeoTIFFs, with overviews."),
+    skip_existing=flag("--skip-existing", "For a folder: leave out images whose outputs exist."),
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def classify(as_json: bool, **options: Any) -> None:
+    """Apply a model to a scene, an image, a folder of images or a table.
+
+    \b
+    Example:
+      posteriori classify model.json B*.tif -o map.tif --confidence confidence.tif
+      posteriori classify model.json images/ -o maps/ --overlay overlays/
+    """
+    from posteriori.engine.folders import IncompleteError
+
+    try:
+        show(posteriori.classify(**options), describe_result, as_json)
+    except IncompleteError as error:
+        show(error.result, describe_result, as_json)
+        raise
+
+
+@command(
+    model=o.MODEL,
+    inputs=o.INPUTS,
+    output=output("PATH", "The model file to write."),
+    **o.LABELS,
+    **o.RULES,
+    priors=o.PRIORS,
+    smooth=o.SMOOTH,
+    **o.PIXELS,
+    check_units=o.CHECK_UNITS,
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def calibrate(as_json: bool, **options: Any) -> None:
+    """Set a cap or a novelty floor on labels that the model has not seen.
+
+    \b
+    Example:
+      posteriori calibrate model.json new.csv --positive tumour --miss 0.05 -o capped.json
+    """
+    show(posteriori.inspect(posteriori.calibrate(**options)), describe_calibration, as_json)
+
+
+@command(
+    inputs=argument("INPUT...", FINISHED),
+    **o.LABELS,
+    model=option("PATH", "Classify INPUT with this model first.", Path),
+    probabilities=option("PATH", "The map's probabilities, with a band for each class."),
+    areas=flag("--areas", "Estimate the classes' areas from a stratified sample of points."),
+    report=o.REPORT,
+    positive=option("CLASS", "The class to give misses and false alarms for."),
+    costs=o.RULES["costs"],
+    **o.PIXELS,
+    check_units=o.CHECK_UNITS,
+    **o.WORKERS,
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def assess(as_json: bool, **options: Any) -> None:
+    """Measure a map, a classified table or a model against reference labels.
+
+    \b
+    Examples:
+      posteriori assess map.tif --labels points.gpkg --areas --report report.html
+      posteriori assess new.csv --target diagnosis --model model.json
+    """
+    from posteriori.report.assessment import describe_assessment
+
+    show(posteriori.assess(**options), describe_assessment, as_json)
+
+
+@command(
+    map=argument("MAP", "A classified map, from any program.", str),
+    n=option("N", "How many points to draw.", int, "-n", default=...),
+    output=output("POINTS", "The GeoPackage to write."),
+    seed=option("S", "Another seed draws other points. [default: 0]", int, default=0),
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def survey(as_json: bool, **options: Any) -> None:
+    """Draw random points to label, for estimating a map's areas.
+
+    \b
+    Example:
+      posteriori survey map.tif -n 500 -o points.gpkg
+      posteriori assess map.tif --labels points.gpkg --areas
+    """
+    show(posteriori.survey(**options), describe_survey, as_json)
+
+
+@command(
+    model=o.MODEL,
+    inputs=argument("[INPUT]...", "A table or scene with a case to explain.", default=None),
+    row=option("N", "The row of the table to explain, from 1.", int),
+    pixel=option("COLUMN,ROW", "The pixel of the scene to explain, from 0."),
+    as_json=o.JSON,
+)
+def inspect(as_json: bool, **options: Any) -> None:
+    """Show what a model holds, or why it gives one case its class.
+
+    \b
+    Example:
+      posteriori inspect model.json
+      posteriori inspect model.json B*.tif --pixel 120,45
+    """
+    show(posteriori.inspect(**options), describe_fully, as_json)
+
+
+@command(
+    model=o.MODEL,
+    n=option("N", "How many rows to draw.", int, "-n", default=...),
+    output=output("TABLE", "The CSV, TSV or Parquet file to write."),
+    seed=option("S", "Draw the same rows each time.", int),
+    overwrite=o.OVERWRITE,
+    as_json=o.JSON,
+)
+def sample(as_json: bool, **options: Any) -> None:
+    """Draw synthetic rows from a generative model.
+
+    \b
+    Example:
+      posteriori sample model.json -n 1000 -o synthetic.csv --seed 1
+    """
+    show(posteriori.sample(**options), describe_result, as_json)
