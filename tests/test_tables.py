@@ -38,7 +38,7 @@ def saved(text, name="t.csv"):
 
 def read(path, **options):
     data = label(open_data(path, ReadOptions()), LabelOptions(target="class", **options), Workers(1))
-    return data, data.total(lambda rows: rows).X
+    return data, data.rows().X
 
 
 def blobs(names=("x", "y"), n=60):

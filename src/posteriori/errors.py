@@ -46,6 +46,14 @@ class InputError(ValueError):
             self.add_note("In Python, " + ", ".join(f"{flag} is {_parameter(flag)}" for flag in flags) + ".")
 
 
+class IncompleteError(InputError):
+    """Some images of a folder failed. `result` has those that were finished, and the causes."""
+
+    def __init__(self, message: str, result: dict | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
+
+
 def _parameter(flag: str) -> str:
     name = flag.removeprefix("--").replace("-", "_")
     return f"`{name[3:]}=False`" if name.startswith("no_") else f"`{name}`"

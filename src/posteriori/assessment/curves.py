@@ -18,15 +18,10 @@ def probability_measures(rows: Rows) -> tuple[dict[str, Any], list[dict[str, Any
     bins = (confidence * BINS).astype(int).clip(max=BINS - 1)
     mass, stated, seen = (np.bincount(bins, shares * each, BINS) for each in (1, confidence, right))
     filled = mass > 0
-    overall = {
-        "log_loss": float(-shares @ np.log(own.clip(eps, 1 - eps))),
-        "brier": float(brier / 2 if rows.n_classes == 2 else brier),  # two classes have the 0 to 1 form
-        "reliability": {
-            "confidence": (stated[filled] / mass[filled]).tolist(),
-            "accuracy": (seen[filled] / mass[filled]).tolist(),
-            "share": mass[filled].tolist(),
-        },
-    }
+    overall: dict[str, Any] = {"log_loss": float(-shares @ np.log(own.clip(eps, 1 - eps)))}
+    overall["brier"] = float(brier / 2 if rows.n_classes == 2 else brier)  # two classes have the 0 to 1 form
+    confidence, accuracy = (np.array([stated, seen])[:, filled] / mass[filled]).tolist()
+    overall["reliability"] = {"confidence": confidence, "accuracy": accuracy, "share": mass[filled].tolist()}
     return overall, [_against_rest(p[:, k], y == k, shares) for k in range(rows.n_classes)]
 
 

@@ -1,9 +1,11 @@
 """Why a model decides as it does: how far apart its classes are, and what decided one case."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from posteriori.assessment.records import records
 from posteriori.assessment.signatures import MOST_CLASSES, signatures
 from posteriori.decisions import Outputs
 from posteriori.densities import Density, Scorer
@@ -26,30 +28,15 @@ def separability(model: Model) -> dict[str, Any]:
     if found is None:
         return {}
     trained, names = np.flatnonzero(model.totals > 0).tolist(), model.classes.names
-    distances = sorted((found["bhattacharyya"][a][b], a, b) for a in trained for b in trained if a < b)
-    return {
-        "signatures": {
-            "features": [model.features[j].name for j in found["columns"]],
-            "classes": [
-                {
-                    "name": names[k],
-                    "color": model.classes.colors[k],
-                    "means": found["means"][k],
-                    "deviations": found["deviations"][k],
-                }
-                for k in trained
-            ],
-        },
-        "separability": [
-            {
-                "classes": [names[a], names[b]],
-                "bhattacharyya": distance,
-                "jeffries_matusita": (jm := float(2 * (1 - np.exp(-max(distance, 0))))),
-                "confusable": jm < SEPARATE,
-            }
-            for distance, a, b in distances
-        ],
-    }
+    columns: dict[str, Any] = {"name": names, "color": model.classes.colors}
+    classes = records(columns | {"means": found["means"], "deviations": found["deviations"]})
+    features, pairs = [model.features[j].name for j in found["columns"]], []
+    for distance, a, b in sorted((found["bhattacharyya"][a][b], a, b) for a, b in combinations(trained, 2)):
+        jm = float(2 * (1 - np.exp(-max(distance, 0))))
+        pair = {"classes": [names[a], names[b]], "bhattacharyya": distance, "jeffries_matusita": jm}
+        pairs.append(pair | {"confusable": jm < SEPARATE})
+    shown = {"features": features, "classes": [classes[k] for k in trained]}
+    return {"signatures": shown, "separability": pairs}
 
 
 def model_record(model: Model) -> dict[str, Any]:
@@ -65,20 +52,13 @@ def model_record(model: Model) -> dict[str, Any]:
     if (linear := model.linear) is not None and linear[0].any():
         intercepts = [value if np.isfinite(value) else None for value in linear[1].tolist()]
         summary |= {"weights": linear[0].tolist(), "intercepts": intercepts}
-    return {
-        "classes": _records(columns),
+    record: dict[str, Any] = {
+        "classes": records(columns),
         "features": model.features.names,
         "bands": len(model.bands),
-        "temperature": model.temperature,
-        "context": model.context.to_json(),
-        "rule": model.rule.to_json(),
-        **summary,
-        **separability(model),
     }
-
-
-def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    record |= dict(temperature=model.temperature, context=model.context.to_json(), rule=model.rule.to_json())
+    return record | summary | separability(model)
 
 
 def explain(model: Model, block: Block) -> dict[str, Any]:
@@ -99,10 +79,7 @@ def explain(model: Model, block: Block) -> dict[str, Any]:
     if decision.probabilities is not None:
         columns["smoothed"] = decision.probabilities[:, 0].tolist()
     shown = model.features.decode(np.nan_to_num(X))
-    result: dict[str, Any] = {
-        "decision": [*names, *NO_CLASS][decision.labels[0]],
-        "classes": _records(columns),
-    }
+    result: dict[str, Any] = dict(decision=[*names, *NO_CLASS][decision.labels[0]], classes=records(columns))
     gaps = np.isnan(X[0])
     result["values"] = [None if gaps[j] else column.item() for j, column in enumerate(shown.values())]
     totals = model.log_joint(X)[0]

@@ -22,16 +22,13 @@ from posteriori.model.matching import look_up, match_classes, named_places
 from posteriori.progress import tracked
 from posteriori.threads import Workers
 
+Maps = Sequence[tuple[Scene, Labels]]
 MOST_BINS = 2**21
 REMEDY = "To classify a scene first, give --model."
 
 
 def compare_maps(
-    parts: Sequence[tuple[Scene, Labels]],
-    options: LabelOptions,
-    probabilities: Source,
-    positive: object,
-    workers: Workers,
+    parts: Maps, options: LabelOptions, probabilities: Source, positive: object, workers: Workers
 ) -> Comparison:
     first, labels = parts[0]
     if len({band.layer for band in first.bands}) > 1 or first.options.bands or first.options.resolution:

@@ -1,11 +1,13 @@
 """Measures of accuracy from a tally, with intervals that resample whole groups."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from posteriori.assessment.curves import probability_measures
+from posteriori.assessment.records import records
 from posteriori.assessment.tally import Tally
 from posteriori.errors import InputError
 from posteriori.model import NO_CLASS, Classes
@@ -39,28 +41,18 @@ def measures(
         by_class = {"users": hits / given, "producers": hits / true, "f1": 2 * hits / (true + given)}
     if tally.costs is not None:
         overall["cost"] = draws @ tally.spent[used] / total
-    entries = [
-        {
-            "id": classes.ids[k],
-            "name": classes.names[k],
-            "color": classes.colors[k],
-            "reference": round(true[0, k]),
-            "mapped": round(given[0, k]),
-            **{name: _measure(name, values[:, k], spread[name][k]) for name, values in by_class.items()},
-        }
-        for k in range(count)
-    ]
+    columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
+    columns |= {"reference": map(round, true[0]), "mapped": map(round, given[0])}
+    columns |= {key: map(partial(_measure, key), values.T, spread[key]) for key, values in by_class.items()}
+    entries, counts = records(columns), tally.confusion.round().astype(int)
     result = {
         "count": round(total[0]),
         "units": tally.groups,
         **{name: _measure(name, values, n) for name, values in overall.items()},
         "baseline": float(true[0].max() / total[0]),
         "classes": entries,
-        "confusion": matrix.round().astype(int).tolist(),
-        **{
-            name: tally.confusion[:, count + i].round().astype(int).tolist()
-            for i, name in enumerate(NO_CLASS)
-        },
+        "confusion": counts[:, :count].tolist(),
+        **dict(zip(NO_CLASS, counts[:, count:].T.tolist(), strict=True)),
     }
     if tally.costs is not None:  # the best that one decision for all can do
         result["baseline_cost"] = float((true[0] @ tally.costs).min() / total[0])

@@ -4,9 +4,12 @@ The estimators are those of Olofsson et al. 2014, "Good practices for estimating
 of land change".
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+from posteriori.assessment.records import records
 
 Z = 1.96
 RARE_POINTS = 50  # what a rare class gets, if the sample is large enough
@@ -27,10 +30,13 @@ def allocate(n: int, areas: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
     """Areas and accuracies, each as {"value", "interval"}, with None for what cannot be known.
 
-    Args:
-        counts: Points as strata × reference classes. The first strata are the classes, in the same order.
-            Any further ones are parts of the map that got no class, and so are never right.
-        mapped: The area of each stratum, which is 0 for a class that the map lacks.
+    Parameters
+    ----------
+    counts
+        Points as strata × reference classes. The first strata are the classes, in the same order.
+        Any further ones are parts of the map that got no class, and so are never right.
+    mapped
+        The area of each stratum, which is 0 for a class that the map lacks.
     """
     points, total = counts.sum(axis=1, keepdims=True), mapped.sum()
     shares = counts / np.maximum(points, 1)
@@ -42,18 +48,13 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
         producers = right / areas
         omitted = variances.sum(axis=0) - own
         producers_variances = ((1 - producers) ** 2 * own + producers**2 * omitted) / areas**2
-    return {
-        "accuracy": _estimate(right.sum() / total, own.sum() / total**2),
-        "classes": [
-            {
-                "mapped_area": float(mapped[k]),
-                "area": _estimate(areas[k], variances[:, k].sum(), total),
-                "users": _estimate(users[k], spreads[k, k]),
-                "producers": _estimate(producers[k], producers_variances[k]),
-            }
-            for k in range(len(areas))
-        ],
+    columns = {
+        "mapped_area": mapped[: len(areas)].tolist(),
+        "area": map(partial(_estimate, most=total), areas, variances.sum(axis=0)),
+        "users": map(_estimate, users, spreads.diagonal()),
+        "producers": map(_estimate, producers, producers_variances),
     }
+    return {"accuracy": _estimate(right.sum() / total, own.sum() / total**2), "classes": records(columns)}
 
 
 def _estimate(value: float, variance: float, most: float = 1.0) -> dict[str, Any]:

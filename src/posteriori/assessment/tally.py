@@ -15,11 +15,16 @@ KEPT_PROBABILITIES = 1_000_000
 class Tally:
     """An outcome is the position of a class or, after the classes, of one of `NO_CLASS`.
 
-    Attributes:
-        confusion: The weight of each true class (rows) and outcome (columns).
-        margins: For each bucket of groups and each class: its hits, its decided cases, and the cases given it.
-        scored: The posteriors of all cases that have them or, past a limit, of a sample.
-        images: Each image's hits, decided cases and cases given, by class.
+    Attributes
+    ----------
+    confusion
+        The weight of each true class (rows) and outcome (columns).
+    margins
+        For each bucket of groups and each class: its hits, its decided cases, and the cases given it.
+    scored
+        The posteriors of all cases that have them or, past a limit, of a sample.
+    images
+        Each image's hits, decided cases and cases given, by class.
     """
 
     def __init__(self, classes: int, costs: np.ndarray | None = None) -> None:

@@ -8,6 +8,7 @@ import posteriori
 from posteriori.cli import options as o
 from posteriori.cli.app import command, show
 from posteriori.cli.options import argument, flag, option, output
+from posteriori.errors import IncompleteError
 from posteriori.report.areas import describe_survey
 from posteriori.report.explanations import describe_fully
 from posteriori.report.results import describe_result
@@ -105,8 +106,6 @@ def classify(as_json: bool, **options: Any) -> None:
       posteriori classify model.json B*.tif -o map.tif --confidence confidence.tif
       posteriori classify model.json images/ -o maps/ --overlay overlays/
     """
-    from posteriori.engine.folders import IncompleteError
-
     try:
         show(posteriori.classify(**options), describe_result, as_json)
     except IncompleteError as error:

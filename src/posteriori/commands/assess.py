@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from posteriori.assessment.comparison import Comparison, compare_model
-from posteriori.assessment.maps import compare_maps
+from posteriori.assessment.maps import Maps, compare_maps
 from posteriori.assessment.measures import measures
 from posteriori.assessment.tally import Tally
 from posteriori.atomic import Drafts, PathName
 from posteriori.commands.rules import cost_table
-from posteriori.data.dataset import Labels
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
-from posteriori.data.scenes import Scene, only_scene
+from posteriori.data.scenes import only_scene
 from posteriori.decisions import Costs, MinimumRisk, Rule
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError
@@ -117,7 +116,7 @@ def assess(
             from posteriori.assessment.areas import estimate_areas  # which loads Shapely
 
             estimates["areas"] = estimate_areas(only_scene(data, "--areas"), labelling)
-        maps: Sequence[tuple[Scene, Labels]] = ()
+        maps: Maps = ()
         if model is not None:
             labelled = label(data, labelling, workers, remember=not model.context.spatial)
             comparison = compare_model(model, labelled)
@@ -126,7 +125,7 @@ def assess(
 
             comparison = compare_table(cast(TableData, data), labelling)
         else:
-            maps = cast(Sequence[tuple[Scene, Labels]], data.labelled_parts(labelling))
+            maps = cast(Maps, data.labelled_parts(labelling))
             comparison = compare_maps(maps, labelling, probabilities, positive, workers)
         result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates
         if areas:

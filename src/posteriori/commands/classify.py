@@ -13,7 +13,7 @@ from posteriori.engine.cluster import start_workers
 from posteriori.engine.files import classify_part
 from posteriori.engine.folders import FolderJob
 from posteriori.engine.memory import classify_in_memory
-from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks import WriteOptions
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, suffix
 from posteriori.model import Model, ModelLike, as_model

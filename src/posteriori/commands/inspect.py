@@ -4,17 +4,13 @@ from typing import Any
 
 from posteriori.assessment.explanation import explain, model_record
 from posteriori.data.opening import open_data
-from posteriori.data.options import ReadOptions, Source
+from posteriori.data.options import Pixel, ReadOptions, Source
 from posteriori.errors import InputError
 from posteriori.model import ModelLike, as_model
 
 
 def inspect(
-    model: ModelLike,
-    inputs: Source = None,
-    *,
-    row: int | None = None,
-    pixel: str | tuple[int, int] | None = None,
+    model: ModelLike, inputs: Source = None, *, row: int | None = None, pixel: Pixel = None
 ) -> dict[str, Any]:
     """A model's classes, features, rule and training summary; and, for one case, the reasons for its class.
 

@@ -14,7 +14,7 @@ from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
 from posteriori.data.labels.opening import open_labels
 from posteriori.data.labels.rasters import BlockLabels, RasterLabels, label_arrays
 from posteriori.data.masks import BandMask
-from posteriori.data.options import LabelOptions, ReadOptions, Source
+from posteriori.data.options import LabelOptions, Pixel, ReadOptions, Source
 from posteriori.data.scenes import Scene, WindowReader
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import is_array, is_lazy
@@ -81,7 +81,7 @@ class RowScene(ArrayScene):
         model.require_no_neighbours()
         super().check(model, blocks)
 
-    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+    def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if row is None or not 0 < row <= self.grid.width:
             raise InputError(f"The array has {counted(self.grid.width, 'row')}. Give --row, counted from 1.")
         return self.reader(context)(Window(row - 1, 0, 1, 1))

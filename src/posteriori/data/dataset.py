@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from posteriori.data.options import LabelOptions, ReadOptions, Source, as_list, split_mask
+from posteriori.data.options import LabelOptions, Pixel, ReadOptions, Source, as_list, split_mask
 from posteriori.errors import InputError
-from posteriori.io.raster import Grid
 from posteriori.model import Classes, Features, Model
 from posteriori.spatial import Block, Context
 from posteriori.threads import Workers
+
+if TYPE_CHECKING:  # the estimators do without GDAL
+    from posteriori.io.raster import Grid
 
 Piece = Any  # where a block lies: a window of an image, or a batch of a table's rows
 Reader = Callable[[Piece], Block]
@@ -40,7 +42,7 @@ class Part(ABC):
 
     name: str
     case: str
-    grid: Grid | None
+    grid: "Grid | None"
     features: Features
     precision: type
 
@@ -53,7 +55,7 @@ class Part(ABC):
         """What reads a block, with all that a context needs. It can be called from any thread, and pickled."""
 
     @abstractmethod
-    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+    def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         """The block of a row, counted from 1, or of a pixel."""
 
     @abstractmethod

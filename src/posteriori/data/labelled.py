@@ -190,6 +190,9 @@ class Labelled:
             return summarize(Rows(nothing, np.empty(0, int), np.empty(0), classes))
         return reduce(operator.add, parts, first)
 
+    def rows(self) -> Rows:
+        return self.total(lambda rows: rows)
+
     def sample(self) -> Sample:
         """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
         capacity = int(np.clip(8e6 / len(self.classes) / len(self.bands), 1000, 20_000))

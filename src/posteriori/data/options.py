@@ -11,6 +11,7 @@ from posteriori.io.formats import is_url
 from posteriori.spatial.context import check_resolution
 
 Source = Any  # a path or an address, a list of those, or an array or data frame of any library
+Pixel = str | tuple[int, int] | None  # its column and row
 Bands = str | Sequence[int | str]
 ClassNames = str | Mapping[Any, str]
 

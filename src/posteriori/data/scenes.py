@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from posteriori.data import magnitudes
 from posteriori.data.dataset import Dataset, Part
 from posteriori.data.masks import mask_band, open_mask
-from posteriori.data.options import ReadOptions, as_list
+from posteriori.data.options import Pixel, ReadOptions, as_list
 from posteriori.data.priors import PriorRaster
 from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
@@ -148,7 +148,7 @@ class Scene(Part):
             windows = scattered(self.pieces(Context()))[: 20 * magnitudes.LOOKS]
             magnitudes.check_units(model.bands, map(self.read, windows) if blocks is None else blocks)
 
-    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+    def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if pixel is None:
             raise InputError("A scene has pixels, not rows. Give --pixel COLUMN,ROW.")
         try:

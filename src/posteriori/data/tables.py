@@ -9,7 +9,7 @@ import polars as pl
 
 from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, Truth
 from posteriori.data.labels.names import class_key
-from posteriori.data.options import LabelOptions, as_list
+from posteriori.data.options import LabelOptions, Pixel, as_list
 from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame
@@ -41,7 +41,7 @@ class TablePart(Part):
     def notes(self) -> list[str]:
         return self.table.notes
 
-    def one_case(self, context: Context, row: int | None, pixel: str | tuple[int, int] | None) -> Block:
+    def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if row is None:
             raise InputError("A table has rows, not pixels. Give --row N.")
         done = 0

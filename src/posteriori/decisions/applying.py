@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from posteriori import kernels
 from posteriori.decisions.rules import Rule
@@ -23,7 +24,7 @@ class Outputs(NamedTuple):
         Whether the log likelihood ratios of the rule's positive class are wanted.
     """
 
-    codes: np.ndarray | None = None
+    codes: ndarray | None = None
     probabilities: type | None = None
     ratios: bool = False
 
@@ -41,22 +42,17 @@ class Prediction(NamedTuple):
         If wanted, the log likelihood ratios of a rule's positive class against the rest.
     """
 
-    labels: np.ndarray
-    probabilities: np.ndarray | None = None
-    ratios: np.ndarray | None = None
+    labels: ndarray
+    probabilities: ndarray | None = None
+    ratios: ndarray | None = None
 
-    def part(self, rows: slice | np.ndarray) -> "Prediction":
+    def part(self, rows: slice | ndarray) -> "Prediction":
         """Some of the rows. A slice gives a view, through which results can be written."""
         return Prediction(*(None if each is None else each[..., rows] for each in self))  # type: ignore[arg-type]
 
 
 def apply_rule(
-    rule: Rule,
-    scores: np.ndarray,
-    temperature: float,
-    log_priors: np.ndarray,
-    codes: np.ndarray,
-    out: Prediction,
+    rule: Rule, scores: ndarray, temperature: float, log_priors: ndarray, codes: ndarray, out: Prediction
 ) -> None:
     """Everything but novelty, which needs the densities as they were before priors and smoothing."""
     positive, threshold, prior_odds = -1, 0.0, 0.0
@@ -73,11 +69,11 @@ def apply_rule(
     ratios -= prior_odds
 
 
-def novel_rows(rule: Rule, X: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def novel_rows(rule: Rule, X: ndarray, scores: ndarray) -> ndarray:
     """Which rows fall below the rule's floor, given their log densities."""
     assert rule.floor is not None
     floors, novel = np.full(scores.shape[1], rule.floor.value), np.empty(len(X), bool)
-    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and np.isnan(X.min()):
+    if isinstance(X, ndarray) and X.dtype.kind == "f" and np.isnan(X.min()):
         floors[: len(X)] -= np.isnan(X) @ rule.floor.usual
     with np.errstate(divide="ignore"):
         kernels.flag_novel(scores, np.log(rule.floor.priors), floors, novel)

@@ -9,7 +9,7 @@ from posteriori.data.dataset import Part
 from posteriori.data.options import Source
 from posteriori.data.scenes import Scene
 from posteriori.engine.loop import Job, Sink, run
-from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.counts import Counts
 from posteriori.engine.sinks.maps import map_sink
 from posteriori.errors import InputError, warn
@@ -41,7 +41,7 @@ def classify_part(
         counts = Counts(model, part)
         with sink as files:
             job = Job(model, part.reader(model.context), options.layers, part.precision)
-            run(job, part.pieces(model.context), [files, counts], workers, progress=progress)
+            run(job, part.pieces(model.context), [files, counts], workers, progress)
         counts.warn()
         result = counts.result(options.paths["map"])
         if options.measure is not None:

@@ -14,9 +14,9 @@ from posteriori.data.files import FolderData
 from posteriori.data.options import Source
 from posteriori.engine.cluster import ClusterError
 from posteriori.engine.files import classify_part
-from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.maps import SUFFIXES
-from posteriori.errors import InputError, counted, unknown
+from posteriori.errors import IncompleteError, InputError, counted, unknown
 from posteriori.io.formats import is_table, suffix
 from posteriori.io.raster import files_of
 from posteriori.model import Model
@@ -27,14 +27,6 @@ FORMATS = ("png", "tif", "geojson")
 SLIDES = (".svs", ".btf", ".ome.tif", ".ome.tiff")
 LARGE = 2**22  # pixels, from which an image has windows enough for every thread
 HUGE = 2**26  # pixels, from which any image counts as a slide: viewers load a PNG whole
-
-
-class IncompleteError(InputError):
-    """Some images of a folder failed. `result` has those that were finished, and the causes."""
-
-    def __init__(self, message: str, result: dict[str, Any] | None = None) -> None:
-        super().__init__(message)
-        self.result = result or {}
 
 
 class FolderJob:

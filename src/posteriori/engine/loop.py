@@ -1,6 +1,6 @@
 """The one loop: read a block, predict, and hand the result to each sink."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -14,12 +14,14 @@ from posteriori.model.layers import layer_values
 from posteriori.progress import tracked
 from posteriori.threads import Workers
 
+Layers = dict[str, np.ndarray]
+
 
 class Classified(NamedTuple):
     """A block's "map" and other layers, each with a row for each band and a column for each case."""
 
     piece: Piece
-    layers: dict[str, np.ndarray]
+    layers: Layers
     unseen: dict[str, int]
 
 
@@ -47,12 +49,10 @@ class Job:
         return Classified(piece, layers, block.unseen or {})
 
 
-def run(
-    job: Job, pieces: Iterable[Piece], sinks: Sequence[Sink], workers: Workers, *, progress: bool = False
-) -> None:
+def run(job: Job, pieces: Iterable[Piece], sinks: list[Sink], workers: Workers, shown: bool = False) -> None:
     windows = len(pieces) if isinstance(pieces, list) else None
     together = 8 if windows and not job.layers else 1  # a window of the map alone is small and quick
     with closing(workers.map(job, pieces, together)) as blocks:
-        for block in tracked(blocks, "Classifying", windows, progress):
+        for block in tracked(blocks, "Classifying", windows, shown):
             for sink in sinks:
                 sink.write(block)

@@ -10,7 +10,7 @@ from rasterio.windows import Window
 from posteriori.data.arrays import ArrayScene
 from posteriori.data.dataset import Part
 from posteriori.data.scenes import WindowReader
-from posteriori.engine.loop import Job, run
+from posteriori.engine.loop import Job, Layers, run
 from posteriori.engine.sinks.counts import Counts
 from posteriori.engine.sinks.memory import ArraySink, RowSink
 from posteriori.errors import warn
@@ -73,9 +73,7 @@ def _prepare(
     return Job(model, WindowReader(scene, halo, medians), layers, scene.precision)
 
 
-def _classify_chunk(
-    values: np.ndarray, job: Any, chunks: Any, block_id: Any = None
-) -> tuple[dict[str, np.ndarray]]:
+def _classify_chunk(values: np.ndarray, job: Any, chunks: Any, block_id: Any = None) -> tuple[Layers]:
     (heights, widths), (row, column) = chunks, block_id
     area = Window(sum(widths[:column]), sum(heights[:row]), widths[column], heights[row])
     scene, sink = job.reader.scene.holding(values, job.reader.extent(area)[0]), ArraySink(area)
@@ -84,5 +82,5 @@ def _classify_chunk(
     return (sink.layers,)
 
 
-def _pick(chunk: tuple[dict[str, np.ndarray]], name: str) -> np.ndarray:
+def _pick(chunk: tuple[Layers], name: str) -> np.ndarray:
     return chunk[0][name]

@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from posteriori.data.labelled import Labelled
-from posteriori.densities import Rows
 from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import InfiniteValue
 from posteriori.errors import InputError
@@ -18,6 +17,8 @@ from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_frame
 from posteriori.model import Classes, Feature, Features, Model
 from posteriori.model.predictor import as_numbers
+
+Encoded = tuple[Features, np.ndarray]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -114,23 +115,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         return as_numbers(SparseRows.of(X) if sparse else X)
 
-    def _learn_features(
-        self, X: ArrayLike, known: Features | None, whole: bool
-    ) -> tuple[Features, np.ndarray]:
-        """The features and the rows. Unless these are the `whole` data, no column can be judged useless."""
+    def _learn_features(self, X: ArrayLike, known: Features | None, whole: bool) -> Encoded:
+        """Unless these are the `whole` data, no column can be judged useless. Earlier batches had the `known`."""
         if is_frame(X):
             from posteriori.estimators import frames
 
             table = frames.as_table(X)
             features = frames.features_to_use(table) if whole else frames.features_so_far(table, known)
-            if known is None:
-                self._remember(Features(map(Feature, table.names.values())), features)
-            return features, frames.encode(table, features)
-        if known is not None:
-            return known, self._rows(X, known)
-        rows = self._checked(X)
-        features = Features.unnamed(rows.shape[1])
-        self._remember(features, features)
+            columns, rows = Features(map(Feature, table.names.values())), frames.encode(table, features)
+        else:
+            rows = self._checked(X) if known is None else self._rows(X, known)
+            columns = features = known or Features.unnamed(rows.shape[1])
+        if known is None:
+            self._remember(columns, features)
+        _refuse_infinite(rows, features)
         return features, rows
 
     def _remember(self, columns: Features, used: Features) -> None:
@@ -141,20 +139,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _training_data(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        weights: PerRow,
-        groups: PerRow,
-        classes: PerRow = None,
-        known: Features | None = None,
-    ) -> tuple[Labelled, Rows]:
-        """`classes` are given for one batch of several, and `known` for any batch after the first."""
-        features, numbers = self._learn_features(X, known, whole=classes is None)
-        _refuse_infinite(numbers, features)
-        self.classes_, rows = labelled_rows(numbers, y, weights, groups, classes)
-        return Labelled.of(rows, features, Classes.of(self.classes_.tolist())), rows
+    def _training_data(self, X: ArrayLike, y: ArrayLike, weights: PerRow, groups: PerRow) -> Labelled:
+        features, numbers = self._learn_features(X, None, whole=True)
+        self.classes_, rows = labelled_rows(numbers, y, weights, groups, None)
+        return Labelled.of(rows, features, Classes.of(self.classes_.tolist()))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,14 +9,14 @@ from sklearn.utils import Tags
 
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import Priors, Seed, resolve_priors
-from posteriori.densities import Bernoulli, Family, Independent, Ranked, Rows, Sample
+from posteriori.densities import Bernoulli, Family, Independent, Ranked, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
-from posteriori.estimators.labels import PerRow
+from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_array, is_lazy
-from posteriori.model import Model
+from posteriori.model import Classes, Model
 from posteriori.training.fitting import estimate, fit_model, usual_priors
 from posteriori.training.linear import LinearFamily
 from posteriori.training.methods import METHODS, Method, check_method
@@ -85,7 +85,7 @@ class BayesClassifier(ProbabilisticClassifier):
         self._seen = None
         if is_array(X) and is_lazy(X) and sample_weight is None and groups is None:
             return self._fit_lazily(X, y)
-        return self._learn(*self._training_data(X, y, sample_weight, groups), first=True)
+        return self._learn(self._training_data(X, y, sample_weight, groups), first=True)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: PerRow = None
@@ -111,10 +111,11 @@ class BayesClassifier(ProbabilisticClassifier):
             self._seen, known = None, None
         else:
             classes, known = self.classes_, self.model_.features
-        data, rows = self._training_data(X, y, sample_weight, None, classes, known)
-        rows = deepcopy(rows)  # some may be kept, and the caller may fill its arrays with the next batch
-        data = Labelled.of(rows, data.features, data.classes)
-        self._learn(data, rows, first)
+        features, numbers = self._learn_features(X, known, whole=False)
+        self.classes_, rows = labelled_rows(numbers, y, sample_weight, None, classes)
+        # Some rows may be kept, and the caller may fill its arrays with the next batch.
+        data = Labelled.of(deepcopy(rows), features, Classes.of(self.classes_.tolist()))
+        self._learn(data, first)
         # Column types and ranks follow from the data, so a later batch can overturn them.
         family = self._fixed_family()
         may_change = isinstance(family, Independent | Ranked) or any(each.levels for each in data.features)
@@ -124,13 +125,14 @@ class BayesClassifier(ProbabilisticClassifier):
             self._seen = data.sample()
         return self
 
-    def _learn(self, data: Labelled, rows: Rows, first: bool) -> Self:
+    def _learn(self, data: Labelled, first: bool) -> Self:
         fixed = self._fixed_family()
         if fixed is None:
             self._statistics = data.sample() if first else self._statistics + data.sample()
             every = data if first else Labelled.of(self._statistics.rows, data.features, data.classes)
             self.model_ = fit_model(every, self._statistics, self.density, self.priors).model
             return self
+        rows = data.rows()
         if first:
             self._family = adapt_family(fixed, rows, data.features)
         elif self._seen:

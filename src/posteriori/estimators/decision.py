@@ -193,7 +193,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
 def _split(rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: Generator) -> tuple[Rows, Rows]:
     kept, held = hold_out(Labelled.of(rows, Features.unnamed(1), Classes.of(labels.tolist())), cap, rng)
-    return kept.total(lambda rows: rows), held.total(lambda rows: rows)
+    return kept.rows(), held.rows()
 
 
 def _select(X: Any, rows: Rows) -> Any:

@@ -49,7 +49,7 @@ class PosteriorClassifier(ProbabilisticClassifier):
         X, y, sample_weight, groups : array-like
             As `BayesClassifier.fit` takes them.
         """
-        data, _ = self._training_data(X, y, sample_weight, groups)
+        data = self._training_data(X, y, sample_weight, groups)
         self.model_ = fit_model(data, data.sample(), Logistic(self.C), self.priors).model
         return self
 
@@ -90,7 +90,7 @@ class DiscriminantClassifier(Classifier):
         """
         if self.method not in ("fisher", "perceptron"):
             raise unknown("discriminant", self.method, ["fisher", "perceptron"])
-        data, _ = self._training_data(X, y, sample_weight, groups)
+        data = self._training_data(X, y, sample_weight, groups)
         self.model_ = fit_model(data, data.sample(), self.method, None).model
         return self
 

@@ -16,10 +16,14 @@ MOST_FEATURES = 1_000_000
 class Feature:
     """A column or a band.
 
-    Attributes:
-        name: Its name, or its place ("band 3", "x2") where the data gave none.
-        levels: For a column of text, its categories. A row holds the position of its category.
-        magnitudes: For a band, the size of its values in the darkest class and in the brightest pixels.
+    Attributes
+    ----------
+    name
+        Its name, or its place ("band 3", "x2") where the data gave none.
+    levels
+        For a column of text, its categories. A row holds the position of its category.
+    magnitudes
+        For a band, the size of its values in the darkest class and in the brightest pixels.
     """
 
     name: str

@@ -27,17 +27,14 @@ Kind = TypeVar("Kind", bound=ModelParts)
 
 
 def to_json(model: ModelParts) -> dict[str, Any]:
-    classes = model.classes
+    classes, features = model.classes, [asdict(feature).items() for feature in model.features]
     each_class = zip(classes.ids, classes.names, classes.colors, model.priors, model.totals, strict=True)
     return {
         "format": FORMAT,
         "version": VERSION,
         "classes": [dict(zip(CLASS_KEYS, row, strict=True)) for row in each_class],
         "text_classes": classes.text,
-        "features": [
-            {key: value for key, value in asdict(feature).items() if value is not None}
-            for feature in model.features
-        ],
+        "features": [{key: value for key, value in each if value is not None} for each in features],
         "temperature": model.temperature,
         "rule": model.rule.to_json(),
         "context": model.context.to_json(),

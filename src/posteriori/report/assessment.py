@@ -32,17 +32,13 @@ def _verdict(result: dict[str, Any]) -> str:
     units, unit, accuracy = result["units"], result["unit"], result["accuracy"]
     among = f"thousands of {plural(unit)}" if units is None else counted(units, unit)
     beaten = (accuracy["interval"] or [accuracy["value"]])[0] > result["baseline"]
+    within = f" in {among}" if unit != result["row"] else ""
+    gain = "" if beaten else " The accuracy shows no clear gain over it."
+    spread = f"One {unit} gives no intervals" if units == 1 else f"The 95% intervals resample {plural(unit)}"
     return paragraph(
-        f"Accuracy {_shown(accuracy)} on {counted(result['count'], result['row'])}"
-        + (f" in {among}." if unit != result["row"] else ".")
-        + f" Kappa {_shown(result['kappa'], '.3f')}."
-        + f" Baseline from priors only, always naming the commonest class: {percent(result['baseline'])}."
-        + ("" if beaten else " The accuracy shows no clear gain over it.")
-        + (
-            f" One {unit} gives no intervals."
-            if units == 1
-            else f" The 95% intervals resample {plural(unit)}."
-        )
+        f"Accuracy {_shown(accuracy)} on {counted(result['count'], result['row'])}{within}. "
+        f"Kappa {_shown(result['kappa'], '.3f')}. Baseline from priors only, always naming the commonest class: "
+        f"{percent(result['baseline'])}.{gain} {spread}."
     )
 
 

@@ -13,6 +13,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
+from posteriori.assessment.explanation import model_record
 from posteriori.densities import Rows
 from posteriori.errors import counted, plural
 from posteriori.io.raster import Legend
@@ -48,18 +49,13 @@ class Preview(NamedTuple):
 
 
 def render(
-    result: dict[str, Any],
-    title: str,
-    previews: Sequence[Preview] = (),
-    model: Model | None = None,
-    record: dict[str, Any] | None = None,
-    rows: Rows | None = None,
+    result: dict[str, Any], title: str, previews: list[Preview], model: Model | None, rows: Rows | None
 ) -> str:
-    """`record` is what `inspect` says of the model, and `rows` are a sample of the labelled data."""
+    """`rows` are a sample of the labelled data."""
     loader = jinja2.PackageLoader("posteriori.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"percent": percent, "plural": plural, "counted": counted}
-    figures, record, count = {}, record or {}, len(result["classes"])
+    figures, record, count = {}, model_record(model) if model else {}, len(result["classes"])
     if "confusion" in result:
         figures["confusion"] = _svg(plots.draw_confusion, result, height=min(1.3 + 0.5 * count, HEIGHT))
     if "signatures" in record:

@@ -8,19 +8,8 @@ from matplotlib.ticker import PercentFormatter
 
 from posteriori.errors import InputError
 from posteriori.report.axes import DASHES, GREY, INK, framed, legend, line_key, plain, stroke
-from posteriori.report.boundaries import draw_densities
-from posteriori.report.maps import draw_confidence, draw_map, draw_scene
-
-__all__ = [
-    "draw_confidence",
-    "draw_confusion",
-    "draw_densities",
-    "draw_map",
-    "draw_reliability",
-    "draw_roc",
-    "draw_scene",
-    "draw_signatures",
-]
+from posteriori.report.boundaries import draw_densities  # noqa: F401
+from posteriori.report.maps import draw_confidence, draw_map, draw_scene  # noqa: F401
 
 MOST_WRITTEN, MOST_NAMED, MOST_FEATURES = 10, 30, 12
 
@@ -184,3 +173,6 @@ def _of_shares(ax: Axes, x: str, y: str) -> Axes:
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
     return framed(ax, x, y)
+
+
+__all__ = [name for name in dir() if name.startswith("draw_")]

@@ -28,12 +28,7 @@ def _describe_folder(result: dict[str, Any]) -> str:
     """A row for each image, with each class's share and, where it is known, area."""
     images, parts = result["images"], []
     if images:
-        cells = [
-            [f"{share} ({area})" for share, area in zip(_shares(each), _areas(each), strict=True)]
-            if "area_unit" in each
-            else _shares(each)
-            for each in images
-        ]
+        cells = list(map(_cells, images))
         names = [each["name"] for each in _outcomes(images[0])]
         columns = {"": [Path(each["image"]).name for each in images]}
         parts.append(table(columns | {name: [row[k] for row in cells] for k, name in enumerate(names)}))
@@ -42,6 +37,12 @@ def _describe_folder(result: dict[str, Any]) -> str:
     if failed := result["failed"]:
         parts.append("\n".join(printable(f"Failed: {Path(f['image']).name}: {f['error']}") for f in failed))
     return "\n\n".join([*parts, f"Wrote {counted(len(images), 'map')} to {printable(result['output'])}."])
+
+
+def _cells(result: dict[str, Any]) -> list[str]:
+    if "area_unit" not in result:
+        return _shares(result)
+    return [f"{share} ({area})" for share, area in zip(_shares(result), _areas(result), strict=True)]
 
 
 def _outcomes(result: dict[str, Any]) -> list[dict[str, Any]]:

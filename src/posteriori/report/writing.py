@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from posteriori.assessment.explanation import model_record
 from posteriori.atomic import Drafts, PathName
 from posteriori.data.class_rasters import open_maps
 from posteriori.data.dataset import Dataset, Labels, Part
@@ -32,12 +31,13 @@ def model_page(result: dict[str, Any], data: Dataset, labelled: Labelled, model:
     assert labelled.source is not None
     previews = [_mapped(scene, model, data.is_folder) for scene in _shown(labelled.source.parts)]
     rows = _some_rows(labelled, model) if view_of(model) else None
-    return render(result, _title(data), previews, model, model_record(model), rows)
+    return render(result, _title(data), previews, model, rows)
 
 
 def finished_page(result: dict[str, Any], data: Dataset, parts: Sequence[tuple[Part, Labels]]) -> str:
     """A page on finished maps or a classified table. The `result` may also have "areas"."""
-    return render(result, _title(data), [_finished(scene, result["classes"]) for scene in _shown(parts)])
+    previews = [_finished(scene, result["classes"]) for scene in _shown(parts)]
+    return render(result, _title(data), previews, None, None)
 
 
 def write_page(page: str, path: PathName, overwrite: bool) -> None:

@@ -88,11 +88,9 @@ class Block(NamedTuple):
         block, chosen = self.cropped(0), self.chosen
         if chosen is None:
             return block
-        return Block(
-            block.rows.iloc[chosen] if hasattr(block.rows, "iloc") else block.rows[chosen],
-            None if block.valid is None else block.valid[chosen],
-            priors=None if block.priors is None else block.priors[:, chosen],
-        )
+        rows = block.rows.iloc[chosen] if hasattr(block.rows, "iloc") else block.rows[chosen]
+        priors = None if block.priors is None else block.priors[:, chosen]
+        return Block(rows, None if block.valid is None else block.valid[chosen], priors=priors)
 
 
 def as_rows(planes: np.ndarray) -> np.ndarray:

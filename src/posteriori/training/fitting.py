@@ -13,7 +13,7 @@ from posteriori.densities import Family, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.errors import InputError, listing
 from posteriori.model import Model
-from posteriori.model.summary import Summary, Trial
+from posteriori.model.summary import Summary
 from posteriori.training.folds import Folds
 from posteriori.training.methods import Method, candidates
 from posteriori.training.selection import Selection
@@ -49,15 +49,7 @@ def fit_model(
             selection = Selection(families, folds, usual, calibrate=tuned)
         chosen = selection.chosen
         family, temperature = chosen.family, chosen.temperature
-        summary["trials"] = [
-            Trial(
-                method=str(each.family),
-                accuracy=each.accuracy,
-                brier=each.losses.sum(),
-                chosen=each is chosen,
-            )
-            for each in selection.finalists
-        ]
+        summary["trials"] = [each.record(each is chosen) for each in selection.finalists]
     else:
         middle = {name: values[len(values) // 2] for name, values in families[0].grid().items()}
         family = families[0].tuned(middle)

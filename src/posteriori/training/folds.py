@@ -17,10 +17,16 @@ NEVER = -1  # the fold of rows that always stay in training
 
 
 class Folds:
-    """Attributes:
-    validation: The held-out rows on which fits are scored. Their `groups` are numbered from zero.
-    fold, groups: The fold of each of those rows, and its group as it was given.
-    pixels: Whether the rows are pixels.
+    """Some rows, dealt into folds.
+
+    Attributes
+    ----------
+    validation
+        The held-out rows on which fits are scored. Their `groups` are numbered from zero.
+    fold, groups
+        The fold of each of those rows, and its group as it was given.
+    pixels
+        Whether the rows are pixels.
     """
 
     def __init__(self, rows: Rows, pixels: bool = False) -> None:

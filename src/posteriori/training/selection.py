@@ -9,6 +9,7 @@ from posteriori import kernels
 from posteriori.decisions import Rule
 from posteriori.decisions.applying import Prediction, apply_rule
 from posteriori.densities import Family
+from posteriori.model import summary
 from posteriori.training.folds import Folds
 
 # Densities err towards overconfidence. Sharpening them, on what may be a few easy rows, is not worth the risk.
@@ -26,13 +27,20 @@ class Trial:
     accuracy: float
     cost: float
 
+    def record(self, chosen: bool) -> summary.Trial:
+        brier = self.losses.sum()
+        return summary.Trial(method=str(self.family), accuracy=self.accuracy, brier=brier, chosen=chosen)
+
 
 class Selection:
     """Searches each family's settings, then picks the cheapest of those that are as good as the best.
 
-    Attributes:
-        finalists: The best trial of each family.
-        chosen: The winner among them.
+    Attributes
+    ----------
+    finalists
+        The best trial of each family.
+    chosen
+        The winner among them.
     """
 
     def __init__(self, families: Sequence[Family], folds: Folds, priors: np.ndarray, calibrate: bool) -> None:

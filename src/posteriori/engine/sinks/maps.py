@@ -13,7 +13,7 @@ from posteriori.data.class_rasters import ClassRaster
 from posteriori.data.scenes import Scene
 from posteriori.data.thumbnails import map_thumbnail, scene_thumbnail
 from posteriori.engine.loop import Classified
-from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks import WriteOptions
 from posteriori.errors import InputError
 from posteriori.io.formats import suffix
 from posteriori.io.raster import FileLayer

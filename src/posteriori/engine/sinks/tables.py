@@ -10,7 +10,7 @@ from posteriori.atomic import Drafts
 from posteriori.data.dataset import Part
 from posteriori.data.tables import refuse_taken, result_columns
 from posteriori.engine.loop import Classified
-from posteriori.engine.options import WriteOptions
+from posteriori.engine.sinks import WriteOptions
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.writer import Write, table_writer
 from posteriori.model import Model

@@ -18,12 +18,18 @@ PIECE = 1024  # the side of what is decoded at once for resampling
 class Picture(ABC):
     """The pixels of an image file, as its format's reader gives them.
 
-    Attributes:
-        levels: The height and width of each level of its pyramid, the full resolution first.
-        channels: Their names, or None for those that have none.
-        palette: The colour of each stored value, if the file has one.
-        microns: The side of a pixel, if known.
-        lossy: Whether it is a JPEG file.
+    Attributes
+    ----------
+    levels
+        The height and width of each level of its pyramid, the full resolution first.
+    channels
+        Their names, or None for those that have none.
+    palette
+        The colour of each stored value, if the file has one.
+    microns
+        The side of a pixel, if known.
+    lossy
+        Whether it is a JPEG file.
     """
 
     levels: list[tuple[int, int]]

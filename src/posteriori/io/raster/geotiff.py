@@ -28,25 +28,14 @@ class RasterWriter:
 
     def __init__(self, path: Path, grid: Grid, dtype: DTypeLike, nodata: float, bands: Sequence[str]) -> None:
         self.path, self._strips = path, list[np.ndarray]()
+        profile: dict[str, object] = dict(width=grid.width, height=grid.height, count=len(bands))
+        profile |= dict(tiled=True, blockxsize=TILE, blockysize=TILE, interleave="band", bigtiff="if_safer")
+        if grid.georeferenced:
+            profile |= dict(crs=grid.crs, transform=grid.transform)
+        # Probabilities hardly shrink, so the quickest codec serves them. Maps get one that every reader knows.
         floats = np.dtype(dtype).kind == "f"
-        self._dataset = rasterio.open(
-            path,
-            "w",
-            driver="GTiff",
-            width=grid.width,
-            height=grid.height,
-            count=len(bands),
-            dtype=dtype,
-            nodata=nodata,
-            **({"crs": grid.crs, "transform": grid.transform} if grid.georeferenced else {}),
-            tiled=True,
-            blockxsize=TILE,
-            blockysize=TILE,
-            interleave="band",
-            # Probabilities hardly shrink, so the quickest codec serves them. Maps get one that every reader knows.
-            **({"compress": "zstd", "zstd_level": 1} if floats else {"compress": "deflate", "zlevel": 1}),
-            bigtiff="if_safer",
-        )
+        profile |= dict(compress="zstd", zstd_level=1) if floats else dict(compress="deflate", zlevel=1)
+        self._dataset = rasterio.open(path, "w", driver="GTiff", dtype=dtype, nodata=nodata, **profile)
         self._dataset.descriptions = tuple(bands)
 
     def write(self, values: np.ndarray, window: Window) -> None:

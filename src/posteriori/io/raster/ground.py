@@ -15,9 +15,14 @@ SPACING = 10_000  # metres between the pixels that are measured; those between t
 
 
 class Ground:
-    """Attributes:
-    unit: "ha"; "µm²", given the side of a pixel; or "pixels" for a grid that has no place on the Earth.
-    pixel: The area of every pixel, or None if it must be measured on the ellipsoid.
+    """A grid on the ground.
+
+    Attributes
+    ----------
+    unit
+        "ha"; "µm²", given the side of a pixel; or "pixels" for a grid that has no place on the Earth.
+    pixel
+        The area of every pixel, or None if it must be measured on the ellipsoid.
     """
 
     def __init__(self, grid: Grid, microns: float | None = None) -> None:

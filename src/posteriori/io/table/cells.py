@@ -35,10 +35,14 @@ def _cleaned(column: pl.Series) -> pl.Series:
 class Batch:
     """Some rows of a table.
 
-    Attributes:
-        frame: The cells as the file has them: typed from Parquet, and otherwise text.
-        lines: The number of each row in the file, for messages.
-        place: What precedes that number, such as "'a.csv', line".
+    Attributes
+    ----------
+    frame
+        The cells as the file has them: typed from Parquet, and otherwise text.
+    lines
+        The number of each row in the file, for messages.
+    place
+        What precedes that number, such as "'a.csv', line".
     """
 
     frame: pl.DataFrame

@@ -37,9 +37,12 @@ def open_table(path: PathName, names: Iterable[str] = ()) -> "Table":
 class Table(ABC):
     """A table that can be read more than once.
 
-    Attributes:
-        columns: The header's cells. A blank one is called "column 1" and so on, and is listed in `unnamed`.
-        names: Each column's name without stray spaces.
+    Attributes
+    ----------
+    columns
+        The header's cells. A blank one is called "column 1" and so on, and is listed in `unnamed`.
+    names
+        Each column's name without stray spaces.
     """
 
     def __init__(self, path: PathName, header: Sequence[str], above: int = 0) -> None:
@@ -102,10 +105,11 @@ class Delimited(Table):
                 head.append(line)
             splits = {mark: list(headers.split_rows(head, mark)) for mark in "\t;,|"}
         cells = {mark: [row for row, _ in split] for mark, split in splits.items()}
-        self._separator = max(
-            cells,
-            key=lambda mark: (headers.usual_width(cells[mark]) > 1, headers.names_held(cells[mark], wanted)),
-        )
+
+        def fit(mark: str) -> tuple[bool, int]:
+            return headers.usual_width(cells[mark]) > 1, headers.names_held(cells[mark], wanted)
+
+        self._separator = max(cells, key=fit)
         rows = cells[self._separator]
         header = headers.find_header(path, rows, wanted)
         self._start = splits[self._separator][header][1]

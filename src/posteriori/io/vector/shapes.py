@@ -37,10 +37,14 @@ def is_vector(source: Any) -> bool:
 class Shapes:
     """The geometries of a file in a grid's pixel coordinates, mended, with their fields.
 
-    Attributes:
-        mended: Which geometries were invalid.
-        colors: Those that the file gives its classes.
-        notes: What was done about the coordinates.
+    Attributes
+    ----------
+    mended
+        Which geometries were invalid.
+    colors
+        Those that the file gives its classes.
+    notes
+        What was done about the coordinates.
     """
 
     def __init__(self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
