@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from posteriori.errors import InputError
 from posteriori.io.raster.files import configure_process, gdal
 from posteriori.threads import Result, Results, Task, Workers, in_order
@@ -95,6 +97,8 @@ class Cluster(Workers):
 @contextmanager
 def start_workers(threads: int | None = None, address: str | None = None) -> Iterator[Workers]:
     """Threads or, given an address, the cluster there; and GDAL's settings for as long as they work."""
+    # Once it has freed this much, glibc keeps a block's memory for the next, and saves a page fault on each page.
+    np.empty(32_000_000, np.uint8)
     with gdal():
         if address is None:
             yield Workers(threads)
