@@ -14,6 +14,7 @@ import pytest
 import rasterio.shutil
 import rioxarray
 import sklearn
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -208,3 +209,65 @@ def test_assess_prints_where_the_encoding_is_narrow(tmp_path, options):
     assert done.returncode == 0, done.stderr
     text = done.stdout.decode("cp1252")
     assert json.loads(text)["classes"][1]["name"] == "水" if options else "60.0%" in text
+
+
+@pytest.fixture
+def frame():
+    y = np.arange(400) % 2
+    return pd.DataFrame(np.random.default_rng(0).normal(3 * y, 1, (2, 400)).T, columns=["a", "b"]).assign(y=y)
+
+
+def test_another_librarys_estimator_is_assessed_and_calibrated_on_a_frame(frame):
+    other = LogisticRegression().fit(frame[["a", "b"]], frame.y)
+    assert po.assess(frame, target="y", model=other)["accuracy"]["value"] == other.score(
+        frame[["a", "b"]], frame.y
+    )
+    assert po.calibrate(other, frame, target="y", positive=1, miss=0.2).rule.threshold.rate <= 0.2
+
+
+def test_codes_are_not_matched_to_names_by_chance(frame):
+    model = po.train(frame.assign(y=np.where(frame.y, "pos", "neg")), target="y", method="maxlik")
+    with pytest.raises(po.InputError, match="--classes"):
+        po.assess(frame, model=model)
+    assert po.assess(frame, model=model, classes="0=neg,1=pos")["accuracy"]["value"] > 0.95
+
+
+def test_nullable_types_mean_what_plain_ones_do(frame):
+    frame = frame.assign(y=frame.y == 1, site=2**60 + np.arange(400) // 4)
+    plain, nullable = (po.train(each, target="y", group="site") for each in (frame, frame.convert_dtypes()))
+    assert plain.classes == nullable.classes and nullable.summary["held_out"] == plain.summary["held_out"]
+
+
+def test_columns_that_are_named_by_numbers(frame):
+    model = po.train(frame.set_axis([450, 550, 9], axis=1), target=9, method="maxlik")
+    assert model.features.names == ["450", "550"]
+    assert po.train(frame.set_axis(range(3), axis=1), target=2, ignore=[0]).features.names == ["x1"]
+
+
+def test_a_mask_and_the_file_of_an_array_are_inputs(model):
+    with pytest.raises(po.InputError, match="is an input"):
+        po.classify(model, rioxarray.open_rasterio("scene.tif"), "scene.tif", overwrite=True)
+    for folder, values in ("scenes", VALUES), ("masks", TRUTH):
+        Path(folder).mkdir()
+        write_raster(f"{folder}/a.tif", values)
+    with pytest.raises(po.InputError, match="is an input"):
+        po.train("scenes", "masks", output="masks/a.tif", overwrite=True)
+
+
+def test_masks_priors_and_labels_in_any_layout(model):
+    cube, hidden = rioxarray.open_rasterio("scene.tif"), np.indices(TRUTH.shape)[0] < 10
+    upside_down = cube[0].copy(data=hidden).isel(y=slice(None, None, -1))
+    np.testing.assert_array_equal(po.classify(model, cube, mask=upside_down), np.where(hidden, 255, TRUTH))
+    assert (po.classify(model, cube, mask=geopandas.read_file("fields.gpkg").geometry) == 255).sum() == 900
+    for data in VALUES, VALUES.reshape(4, -1).T:
+        priors = np.broadcast_to([0, 1, 0], (*(TRUTH.shape if data.ndim == 3 else [3600]), 3))
+        assert (po.classify(model, data, priors=priors) == 2).all()
+    rows, labels = (each.stack(s=("y", "x")) for each in (cube, cube[0].copy(data=TRUTH)))
+    assert po.train(rows, labels, method="maxlik").summary["rows"] == [1200] * 3
+
+
+def test_rows_are_not_classified_without_the_smoothing_unasked(model):
+    rows, smooth = VALUES.reshape(4, -1).T, model.with_smoothing(2)
+    with pytest.raises(po.InputError, match="--smooth 0"):
+        po.classify(smooth, rows)
+    np.testing.assert_array_equal(po.classify(smooth, rows, smooth=0), TRUTH.ravel())

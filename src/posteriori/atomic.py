@@ -41,11 +41,29 @@ def check_room(draft: Path) -> None:
             file.truncate(size)
 
 
+def check_outputs(paths: Iterable[PathName | None], overwrite: bool, inputs: Iterable[PathName]) -> None:
+    """Refuse paths that cannot be written. The `inputs` are looked at only if an output exists."""
+    targets = [Path(path) for path in paths if path is not None]
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise InputError("Two outputs have the same path. Give each a name of its own.")
+    existing = [target for target in targets if target.exists()]
+    sources = list(inputs) if existing else []
+    for target in existing:
+        if any(target.samefile(source) for source in sources):
+            raise InputError(f"'{target}' is an input, and is never overwritten. Choose another output.")
+        if not target.is_file():
+            raise InputError(f"The output '{target}' is a folder or a device. Give the name of a file.")
+        if not overwrite:
+            raise _exists(target)
+    for target in targets:
+        if not target.parent.is_dir():
+            raise InputError(f"There is no folder '{target.parent}' for '{target.name}'. Create it.")
+
+
 class Drafts:
     """Checks where some outputs are to go, lends a draft path for each, and moves all into place at the end.
 
     Drafts lie in a hidden folder beside their targets, so that the move is one step of the file system.
-    No output may replace any of the `inputs`, which are looked at only if one exists.
     """
 
     def __init__(
@@ -54,20 +72,7 @@ class Drafts:
         self._targets = [Path(path) for path in paths if path is not None]
         self._overwrite = overwrite
         self._folders: dict[Path, Path] = {}
-        if len({target.resolve() for target in self._targets}) < len(self._targets):
-            raise InputError("Two outputs have the same path. Give each a name of its own.")
-        existing = [target for target in self._targets if target.exists()]
-        sources = list(inputs) if existing else []
-        for target in existing:
-            if any(target.samefile(source) for source in sources):
-                raise InputError(f"'{target}' is an input, and is never overwritten. Choose another output.")
-            if not target.is_file():
-                raise InputError(f"The output '{target}' is a folder or a device. Give the name of a file.")
-            if not overwrite:
-                raise _exists(target)
-        for target in self._targets:
-            if not target.parent.is_dir():
-                raise InputError(f"There is no folder '{target.parent}' for '{target.name}'. Create it.")
+        check_outputs(self._targets, overwrite, inputs)
 
     def __enter__(self) -> Self:
         return self

@@ -46,6 +46,10 @@ class InputError(ValueError):
             self.add_note("In Python, " + ", ".join(f"{flag} is {_parameter(flag)}" for flag in flags) + ".")
 
 
+class MissingFileError(InputError):
+    """On a worker of a cluster, this means that the worker cannot see the inputs."""
+
+
 class IncompleteError(InputError):
     """Some images of a folder failed. `result` has those that were finished, and the causes."""
 

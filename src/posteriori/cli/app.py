@@ -43,7 +43,8 @@ class _Command(TyperCommand):
         """Refuse a repeated option, of which the parser would silently keep the last."""
         given = self.make_parser(ctx).parse_args(args=list(args))[2]
         for option, count in Counter(given).items():
-            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+            switch = getattr(option, "is_flag", False) and not option.secondary_opts  # which loses nothing
+            if count > 1 and not (option.multiple or switch):
                 raise InputError(
                     f"{option.opts[-1]} is given {count} times, and takes one value. Give it once."
                 )

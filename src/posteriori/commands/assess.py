@@ -7,7 +7,7 @@ from posteriori.assessment.comparison import Comparison, compare_model
 from posteriori.assessment.maps import Maps, compare_maps
 from posteriori.assessment.measures import measures
 from posteriori.assessment.tally import Tally
-from posteriori.atomic import Drafts, PathName
+from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import cost_table
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
@@ -101,7 +101,7 @@ def assess(
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), scheduler=scheduler)
     sources = [source, *data.sources(), labels, group, probabilities, costs]
-    Drafts([report], overwrite=overwrite, inputs=files_of(sources))
+    check_outputs([report], overwrite, files_of(sources))
     one_map = model is None and not (data.is_table or data.is_folder)
     if areas and not one_map:
         raise InputError("--areas needs one finished map. Run `classify`, and assess that without --model.")
@@ -148,8 +148,9 @@ def _measured(
     place = rule.threshold.positive if rule.threshold else None
     if positive is not None:
         place = classes.find(positive)
-    # The rule has no costs for a class that only the reference has.
     matrix = rule.costs if rule.costs is not None and len(rule.costs) == len(classes) else None
+    if costs is None and matrix is not rule.costs:
+        notes.append("The model's costs lack some of these classes, so there is no mean cost. Give --costs.")
     if costs is not None:
         matrix = MinimumRisk(cost_table(costs, classes)).matrix(classes)
     result = measures(Tally.of(cases, len(classes), matrix), classes, place, images)

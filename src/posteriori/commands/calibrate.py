@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from posteriori.atomic import Drafts, PathName
+from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
 from posteriori.data.labelled import Labelled
 from posteriori.data.labelling import label
@@ -113,7 +113,7 @@ def calibrate(
     data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, check_units=check_units), model)
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), smooth=smooth or None)
-    Drafts([output], overwrite=overwrite, inputs=files_of([source, *data.sources(), labels, group, costs]))
+    check_outputs([output], overwrite, files_of([source, *data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True).under(model.context)
         _check_labels(model, labelled)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from posteriori.atomic import Drafts, PathName
+from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
@@ -134,7 +134,7 @@ def train(
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling))
     data.check(features=features, scales=scales, normalize=normalize, smooth=smooth or None)
-    Drafts([output, report], overwrite=overwrite, inputs=files_of([*data.sources(), labels, group, costs]))
+    check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)

@@ -11,11 +11,12 @@ import numpy as np
 from rasterio.windows import Window
 
 from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
+from posteriori.data.labels.names import is_blank
 from posteriori.data.labels.opening import open_labels
 from posteriori.data.labels.rasters import BlockLabels, RasterLabels, label_arrays
 from posteriori.data.masks import BandMask
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, Source
-from posteriori.data.scenes import Scene, WindowReader
+from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import is_array, is_lazy
 from posteriori.io.raster import Legend
@@ -66,20 +67,12 @@ class RowScene(ArrayScene):
 
     def __init__(self, layer: ArrayLayer, options: ReadOptions, model: Model | None, named: bool) -> None:
         super().__init__(layer, replace(options, missing="marginalize"), model, named)
+        if model is not None:
+            model.require_no_neighbours()
         self.features = self.features if named else Features.unnamed(len(self.bands))
-
-    def pieces(self, context: Context, within: Window | None = None) -> list[Window]:
-        return super().pieces(Context(), within)
 
     def read(self, window: Window, *, keep_gaps: bool = False) -> Block:
         return super().read(window, keep_gaps=keep_gaps)._replace(shape=None)
-
-    def reader(self, context: Context) -> WindowReader:
-        return super().reader(Context())
-
-    def check(self, model: Model, blocks: Iterable[Block] | None = None) -> None:
-        model.require_no_neighbours()
-        super().check(model, blocks)
 
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if row is None or not 0 < row <= self.grid.width:
@@ -103,8 +96,8 @@ class ArrayData(Dataset):
                 data, count = data[None], 1
             count = count if count in data.shape or data.ndim != 3 else min(data.shape)
         cube = Cube(data, count)
-        if not cube.values.size:
-            raise InputError(f"The array has the shape {data.shape}, so there is nothing in it.")
+        if not cube.values.size or cube.values.dtype.kind not in "biuf":
+            raise InputError("The array holds no numbers. Fill it with some, or give text in a data frame.")
         return cube
 
     def parts(self) -> list[ArrayScene]:
@@ -120,6 +113,8 @@ class ArrayData(Dataset):
             self._count = self.inputs.size // max(int(np.prod(labels.shape)), 1)
             self._count = self.inputs.shape[-1] if len(labels.shape) == 1 else self._count
         cube, scenes = self.cube, self.parts()
+        if hasattr(labels, "data_vars"):
+            raise InputError("The labels are a Dataset. Give the one variable that holds them.")
         if hasattr(labels, "dims") and cube.template is not None:
             labels = _aligned(labels, cube)
         if len(cube.shape) > 1 and not (is_array(labels) and len(labels.shape) > 2 and len(scenes) > 1):
@@ -177,9 +172,9 @@ def _work_on(work: Callable[[Any], Any], task: Any, extent: Window, values: np.n
 
 
 def _numbered(groups: Source, shape: tuple[int, ...]) -> np.ndarray | None:
-    if groups is not None and np.shape(groups) != shape:
-        raise InputError("For an array, --group takes an array with the group of each row.")
-    return None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    if groups is not None and (np.shape(groups) != shape or any(map(is_blank, groups))):
+        raise InputError("For an array, --group takes an array with the group of each row, and no gaps.")
+    return None if groups is None else np.unique(np.asarray(groups, str), return_inverse=True)[1]
 
 
 def _aligned(labels: Any, cube: Cube) -> Any:

@@ -62,9 +62,8 @@ class Part(ABC):
     def notes(self) -> list[str]:
         """What was resampled, skipped or assumed, once it has been read."""
 
-    def check(self, model: Model) -> None:
-        """Refuse it if the model cannot classify it."""
-        model.require_no_neighbours()
+    def check(self, model: Model) -> None:  # noqa: B027
+        """Refuse it if it is unlike what the model was trained on."""
 
 
 class Truth(NamedTuple):

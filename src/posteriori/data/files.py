@@ -6,7 +6,7 @@ from pathlib import Path
 
 from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
 from posteriori.data.labels.pairing import list_images
-from posteriori.data.options import LabelOptions, Source
+from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
 from posteriori.io.image.readers import open_layer
 
@@ -46,6 +46,3 @@ class FolderData(Dataset, Sequence[Scene]):
         from posteriori.data.labels.folders import LabelledImages
 
         return LabelledImages(self.inputs[0], self.options, self.model, options)
-
-    def sources(self) -> list[Source]:
-        return [*super().sources(), *self.images]

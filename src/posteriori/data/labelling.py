@@ -19,7 +19,7 @@ from posteriori.spatial import Block, Context
 from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
-REMEMBERED_BYTES = 220e6
+REMEMBERED_BYTES = 220_000_000
 
 
 class _Count(NamedTuple):
@@ -60,7 +60,7 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         wholly_labelled &= each.wholly_labelled
         fingerprints += each.fingerprints
         if each.cases is not None:
-            size += each.cases.block.rows.nbytes + 24 * len(each.cases.y)
+            size += getattr(each.cases.block.rows, "nbytes", REMEMBERED_BYTES) + 24 * len(each.cases.y)
             memory.append(each.cases)
         if size > REMEMBERED_BYTES:
             memory.clear()

@@ -10,13 +10,13 @@ from rasterio.windows import Window
 
 from posteriori.data.options import Source, split_mask
 from posteriori.errors import InputError, listing
-from posteriori.io.formats import is_array, is_frame, is_url, suffix
+from posteriori.io.formats import is_array, is_shapes, is_url, suffix
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.readers import open_layer
 from posteriori.io.raster import Grid, Layer, as_layer
 from posteriori.io.raster.bands import Band, find_band
 
-VECTOR_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
+VECTORS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
 
 
 class Mask(Protocol):
@@ -38,13 +38,13 @@ class BandMask(NamedTuple):
 def mask_band(mask: Source, bands: Sequence[Band]) -> Band | None:
     """The band of a scene that a mask names, by its name or by its file."""
     source = split_mask(mask)[0]
-    if is_array(source) or is_frame(source):
+    if not isinstance(source, str | PathLike | int):
         return None
     if isinstance(source, str | PathLike) and (is_url(source) or Path(source).exists()):
         own = (band for band in bands if len(band.layer.indexes) == 1 and _same(source, band.layer.path))
         return next(own, None)
     try:
-        return find_band(bands, source)
+        return find_band(bands, str(source))
     except InputError:
         names = listing(band.name for band in bands)
         raise InputError(f"The mask '{source}' is neither a file nor a band ({names}).") from None
@@ -53,7 +53,7 @@ def mask_band(mask: Source, bands: Sequence[Band]) -> Band | None:
 def open_mask(mask: Source, band: Band | None, grid: Grid, downsample: float) -> Mask:
     """A mask on a scene's grid. `band` is what `mask_band` found."""
     source, values = split_mask(mask)
-    if band is None and not is_array(source) and (is_frame(source) or suffix(source) in VECTOR_SUFFIXES):
+    if is_shapes(source) or (isinstance(source, str | PathLike) and suffix(source) in VECTORS):
         from posteriori.io.vector.shapes import Shapes
 
         if values is not None:

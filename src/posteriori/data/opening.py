@@ -37,7 +37,7 @@ def open_data(inputs: Source, options: ReadOptions, model: Model | None = None) 
     if not (is_frame(inputs) or is_array(inputs)):
         inputs = as_list(inputs) if isinstance(inputs, str | PathLike | Iterable) else []
         if not inputs or not all(isinstance(each, str | PathLike) for each in inputs):
-            raise InputError("There is no input to read. Give files, a folder, an array or a data frame.")
+            raise InputError("There is no input to read. Give files, a folder, one array or a data frame.")
     module, _, name = next(kind for fits, kind in KINDS if fits(inputs)).rpartition(".")
     data: Dataset = getattr(import_module(f"posteriori.data.{module}"), name)(inputs, options, model)
     data.check(**vars(options))

@@ -1,9 +1,8 @@
 """How an input is read, and where its labels are. The commands' docstrings describe each option."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 from posteriori.errors import InputError, parse_pairs, unknown
@@ -63,8 +62,8 @@ def as_list(given: Source) -> list[Any]:
     """None, one thing or several, as a list."""
     if given is None:
         return []
-    one = isinstance(given, str | PathLike | int) or hasattr(given, "shape") or hasattr(given, "data_vars")
-    return [given] if one else list(given)
+    one = isinstance(given, str) or hasattr(given, "shape") or hasattr(given, "dims")
+    return [given] if one or not isinstance(given, Iterable) else list(given)
 
 
 def split_mask(mask: Source) -> tuple[Source, list[int] | None]:

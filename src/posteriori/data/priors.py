@@ -13,7 +13,7 @@ class PriorRaster:
     """Bands are matched to classes by their descriptions or, if they have none, by order."""
 
     def __init__(self, source: Source, grid: Grid, classes: Classes) -> None:
-        layer = self._layer = as_layer(source)
+        layer = self._layer = as_layer(source, grid)
         layer.align(grid)
         self._indexes = list(range(1, len(layer.dtypes) + 1))
         if len(self._indexes) != len(classes):

@@ -12,7 +12,7 @@ from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Pixel, as_list
 from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.formats import file_name, is_frame
+from posteriori.io.formats import file_name, is_frame, is_shapes
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame, columns_of, with_columns
 from posteriori.io.table.readers import Table, open_table
@@ -138,18 +138,23 @@ class FrameData(TableData):
         def added(name: str, values: Any) -> str:
             if np.ndim(values) != 1:
                 raise InputError("Give a data frame's classes as --target, or as an array of --labels.")
-            name = name if getattr(values, "name", None) in (None, "", PREDICTED) else str(values.name)
+            own = getattr(values, "name", None)
+            if own and own != PREDICTED and (own not in columns or columns[own].equals(values)):
+                name = str(own)
             columns[name] = values if hasattr(values, "dtype") else np.array(values, object)
             return name
 
+        def named(column: Any) -> Any:
+            return f"x{column}" if f"x{column}" in columns and str(column) not in columns else str(column)
+
+        ignored = [*map(named, as_list(options.ignore)), *(key for key in columns if is_shapes(columns[key]))]
+        target = None if options.target is None else named(options.target)
+        options = replace(options, ignore=ignored, target=target)
         if options.labels is not None:
             options = replace(options, target=added("(class)", options.labels))
         if not isinstance(options.group, str | None):
             options = replace(options, group=added("(group)", options.group))
         return Frame(columns), options
-
-    def sources(self) -> list[Any]:
-        return []
 
     def wrap(self, results: list[dict[str, Any]], rejected: str | int | None, novel: str | int | None) -> Any:
         assert self.model is not None

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.errors import InputError
+from posteriori.errors import InputError, MissingFileError
 from posteriori.io.raster.files import configure_process, gdal
 from posteriori.threads import Result, Results, Task, Workers, in_order
 
@@ -140,7 +140,7 @@ def _run(job: _Job, batch: bytes) -> list[Any] | InputError:
     """A mistake is returned, since Dask would log a raised one with its traceback."""
     try:
         return [job.work(task) for task in pickle.loads(batch)]
-    except (InputError, OSError) as error:
-        if isinstance(error, OSError) or str(error).startswith(("There is no file", "Cannot open")):
-            return ClusterError(f"On a worker: {error} Every worker needs the inputs, at the same paths.")
+    except (MissingFileError, OSError) as error:
+        return ClusterError(f"On a worker: {error} Every worker needs the inputs, at the same paths.")
+    except InputError as error:
         return InputError(str(error))

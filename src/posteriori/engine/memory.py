@@ -45,7 +45,7 @@ def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[st
     job = dask.delayed(_prepare)(shared, [scene.values(window) for window in windows], layers)
 
     values = scene.values(Window(0, 0, scene.grid.width, scene.grid.height))
-    halo = model.context.halo if scene.case == "pixel" else 0
+    halo = model.context.halo
     depths = {axis: min(halo, values.shape[axis]) for axis in (1, 2)}
     chunks = tuple(da.overlap.ensure_minimum_chunksize(depths[axis], values.chunks[axis]) for axis in (1, 2))
     values = values.rechunk((-1, *chunks))
@@ -69,8 +69,7 @@ def _prepare(
     blocks = [scene.holding(look, window).read(window) for look, window in zip(looks, windows, strict=True)]
     scene.check(model, blocks)
     medians = scene.medians(blocks) if model.context.normalize else None
-    halo = model.context.halo if scene.case == "pixel" else 0
-    return Job(model, WindowReader(scene, halo, medians), layers, scene.precision)
+    return Job(model, WindowReader(scene, model.context.halo, medians), layers, scene.precision)
 
 
 def _classify_chunk(values: np.ndarray, job: Any, chunks: Any, block_id: Any = None) -> tuple[Layers]:

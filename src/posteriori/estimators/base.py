@@ -41,6 +41,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         if not model.rule.plain:
             raise InputError("This model has a rule, which the estimator would ignore. Call model.predict.")
+        model = model.with_smoothing(0)
         model.require_no_neighbours()
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels

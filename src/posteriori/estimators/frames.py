@@ -9,7 +9,11 @@ from posteriori.model import Feature, Features, canonical
 
 
 def as_table(frame: object) -> Frame:
-    table = Frame(columns_of(frame))
+    columns = columns_of(frame)
+    for name, column in columns.items():
+        if str(column.dtype).lower().startswith(("date", "time")):
+            raise InputError(f"The column '{name}' holds dates or times. Make it numbers, or leave it out.")
+    table = Frame(columns)
     if not (len(table.whole) and table.columns):
         raise InputError(
             f"Found a frame with {len(table.whole)} rows and {len(table.columns)} columns. It needs both."

@@ -43,6 +43,11 @@ def is_frame(data: object) -> bool:
     return hasattr(type(data), "columns")
 
 
+def is_shapes(data: object) -> bool:
+    """Whether it is a GeoDataFrame, or its column of geometries."""
+    return hasattr(type(data), "to_crs")
+
+
 def is_lazy(array: object) -> bool:
     return hasattr(array, "dask")
 

@@ -53,10 +53,12 @@ def match_classes(given: Classes, true: Classes, names: Mapping[str, str], what:
             id_ = max(*taken, *true.ids) + 1 if own.id is None or own.id in taken else own.id
             found.append(_Class(id_, own.name, None if own.color in given.colors else own.color))
         places.append(place)
-    if min(places) >= len(given):
+    # The ids of names are only their places in the alphabet, so they are trusted only if all of one side match.
+    partly = max(places) >= len(given) and not set(range(len(given))) <= set(places)
+    if min(places) >= len(given) or (given.text and by_id and partly):
         raise InputError(
             f"The {what} has the classes {listing(given.names)} and the reference has {listing(true.names)}, "
-            "so none match. Check the files, or name the ids with --classes 1=water,2=forest."
+            "so none match by name. Check the files, or name the ids with --classes 1=water,2=forest."
         )
     warnings = []
     if extra := [own.name for k, own in enumerate(found) if k not in places]:

@@ -338,7 +338,8 @@ class Model(ModelParts):
         if hasattr(X, "columns") and set(self.features.names) <= set(X.columns):
             X = X[self.features.names]
         rows = as_numbers(X)
-        if not len(self.bands) < len(self.features) == rows.shape[1]:
+        needs_neighbours = self.context.steps or self.rule.threshold  # smoothing alone only moves a decision
+        if needs_neighbours and not len(self.bands) < len(self.features) == rows.shape[1]:
             self.require_no_neighbours()
         return rows
 

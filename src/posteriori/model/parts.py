@@ -114,8 +114,8 @@ class ModelParts:
 
     def require_no_neighbours(self) -> None:
         """Refuse to classify rows without a grid, where that would not give what the model was trained to."""
-        if self.context.steps or (self.context.smooth and self.rule.threshold):
+        if self.context.spatial:
+            remedy = "train without it" if self.context.steps else "give --smooth 0"
             raise InputError(
-                "The model uses spatial context, which rows do not have. Give `classify` a scene, images or an "
-                "array of bands, rows and columns; or train without spatial context."
+                f"The model uses spatial context, which rows lack. Give `classify` images, or {remedy}."
             )

@@ -18,7 +18,7 @@ def open_labels(scene: Scene, options: LabelOptions) -> Labels:
     if holds_shapes(source):
         return ShapeLabels(Shapes(source, scene.grid, options.layer, scene.downsample), scene.grid, options)
     if any(each is not None for each in (options.class_field, options.group, options.layer)):
-        raise InputError("Only a vector file of labels has fields or layers. Leave those options out.")
+        raise InputError("Only shapes take --class-field, --layer and, for pixels, --group. Leave those out.")
     if isinstance(source, str | os.PathLike):
         raster, notes = label_raster(open_layer(source), scene.grid, scene.downsample, options)
     else:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from posteriori.atomic import PathName
+from posteriori.errors import InputError
+from posteriori.io.formats import PARQUET, SEPARATORS, suffix
 from posteriori.model.layers import LAYERS
 
 
@@ -18,6 +20,10 @@ class WriteOptions:
     cog: bool = False
     skip_existing: bool = False
     overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if self.measure is not None and suffix(self.measure) not in (*SEPARATORS, *PARQUET):
+            raise InputError("--measure writes a table. End its name in .csv, .tsv or .parquet.")
 
     @property
     def layers(self) -> tuple[str, ...]:

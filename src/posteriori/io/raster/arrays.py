@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -49,10 +51,13 @@ class ArrayLayer(Layer):
         return np.ma.filled(values.astype(float), np.nan) if hasattr(values, "recordmask") else values, None
 
     def align(self, grid: Grid) -> bool:
+        flipped = replace(self.grid, transform=self.grid.transform * Affine(1, 0, 0, 0, -1, self.grid.height))
+        if not grid.matches(self.grid) and grid.matches(flipped):
+            self.values, self.grid = self.values[:, ::-1], flipped
         if not grid.matches(self.grid):
             raise InputError(
-                f"An array of {self.grid.width} × {self.grid.height} pixels does not lie on the scene's grid of "
-                f"{grid.width} × {grid.height}. Give it the data's shape and coordinates, without the bands."
+                f"An array of {self.grid.width} × {self.grid.height} pixels must have the scene's size, {grid.width} × "
+                f"{grid.height}, and its coordinates and CRS. Use `rio.reproject_match`, or give a file."
             )
         return False
 
@@ -112,18 +117,20 @@ class Cube:
         return wrapped.transpose(..., *self.template.dims)
 
 
-def as_layer(data: Any) -> Layer:
-    """A mask, a label raster or the like: a file, or an array of one image with any bands first."""
-    if not is_array(data):
+def as_layer(data: Any, grid: Grid | None = None) -> Layer:
+    """A mask, a label raster or the like: a file, or an array of one image. Bands come first, or follow the `grid`."""
+    if isinstance(data, str | PathLike):
         return FileLayer(data)
-    if hasattr(data, "dims"):
-        cube = Cube(data, None)
-        if cube.values.ndim == 3:
+    if hasattr(data, "data_vars") or (hasattr(data, "dims") and data.ndim > 1):
+        if (cube := Cube(data, None)).values.ndim == 3:
             return cube.layer(())
-    elif data.ndim <= 3:
-        values = data.reshape((1,) * (3 - data.ndim) + data.shape)
+    elif is_array(data) and data.ndim <= 3:
+        values = data.data if hasattr(data, "dims") else data
+        if grid and values.shape[-2:] != grid.shape and values.shape[:-1] in (grid.shape, (grid.width,)):
+            values = values.reshape(-1, grid.width, values.shape[-1]).transpose(2, 0, 1)
+        values = values.reshape((1,) * (3 - values.ndim) + values.shape)
         return ArrayLayer(values, Grid(values.shape[2], values.shape[1]), [""] * len(values))
-    raise InputError(f"An array of the shape {data.shape} is more than one image. Select one.")
+    raise InputError(f"This {type(data).__name__} is not one image. Give a file, or one layer of an array.")
 
 
 def legend_attrs(legend: Legend) -> dict[str, Any]:

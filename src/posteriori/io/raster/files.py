@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import rasterio
@@ -14,7 +15,7 @@ from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from posteriori.atomic import PathName
-from posteriori.errors import InputError, near_path
+from posteriori.errors import InputError, MissingFileError, near_path
 from posteriori.io.formats import GEOJSON, IMAGES, is_table, is_url, suffix
 
 # Images without georeferencing are welcome. The filter is set once, since threads cannot scope one safely.
@@ -58,7 +59,7 @@ def open_raster(path: PathName, **options: Any) -> rasterio.DatasetReader:
             dataset = rasterio.open(path, **options)
     except RasterioError as error:
         if "No such file" in str(error):
-            raise InputError(f"There is no file '{path}'.{near_path(path)} Check the path.") from None
+            raise MissingFileError(f"There is no file '{path}'.{near_path(path)} Check the path.") from None
         raise unreadable(path, error) from None
     if not dataset.count:
         inside = f" Give one of its parts, such as '{dataset.subdatasets[0]}'." if dataset.subdatasets else ""
@@ -109,15 +110,18 @@ def _harmless(name: str) -> str:
     return name if re.fullmatch(r"[^=&%]+\.\w{2,4}", name) else "a source"
 
 
-def files_of(inputs: Iterable[object]) -> Iterator[PathName]:
-    """Every local file behind some inputs: those that are named, and the sources and sidecars of rasters."""
-    pending, seen = [each for each in inputs if isinstance(each, str | os.PathLike)], set[PathName]()
+def files_of(inputs: Iterable[Any]) -> Iterator[PathName]:
+    """Every local file behind some inputs: those that are named, a folder's images, and a raster's sources."""
+    pending: list[Any] = [each.encoding.get("source") if hasattr(each, "dims") else each for each in inputs]
+    seen = set[PathName]()
     for path in pending:
-        if path in seen or is_url(path):
+        if not isinstance(path, str | os.PathLike) or path in seen or is_url(path):
             continue
         seen.add(path)
-        if os.path.exists(path):  # noqa: PTH110
+        if Path(path).exists():
             yield path
-        if suffix(path) not in IMAGES and not is_table(path):  # a mosaic may have thousands of those
+        if Path(path).is_dir():
+            pending += [each for each in Path(path).iterdir() if suffix(each) in (*IMAGES, ".geojson")]
+        elif suffix(path) not in IMAGES and not is_table(path):  # a mosaic may have thousands of those
             with suppress(RasterioError), rasterio.open(path) as dataset:
                 pending += dataset.files

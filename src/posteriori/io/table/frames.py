@@ -30,10 +30,10 @@ class Frame(Table):
 
 
 def columns_of(frame: Any) -> dict[str, Any]:
-    """A frame's columns. Where pandas only numbers them, they are called x0, x1, and so on."""
+    """A frame's columns. Where pandas only numbers them from 0, they are called x0, x1, and so on."""
     if not hasattr(frame, "iloc"):
         return (frame.collect() if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame)).to_dict()
-    named = any(isinstance(name, str) for name in frame.columns)
+    named = list(frame.columns) != list(range(frame.shape[1]))
     columns = {str(name) if named else f"x{j}": column for j, (name, column) in enumerate(frame.items())}
     if len(columns) < frame.shape[1]:
         raise InputError("The data frame has two columns of the same name. Rename one.")
@@ -57,8 +57,9 @@ def _series(column: Any) -> pl.Series:
     import pandas
 
     column = pandas.Series(column)
-    if column.dtype.kind in "biuf":  # numbers with pandas' own gaps
-        return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
-    places, values = pandas.factorize(column)
-    cells = pl.Series([*map(str, values), None], dtype=pl.String).gather(places)
+    if column.dtype.kind in "biuf":  # with pandas' own gaps
+        values = pl.Series(column.fillna(column.dtype.type(0)).to_numpy(column.dtype.type))
+        return values.scatter(np.flatnonzero(column.isna()), None)
+    places, seen = pandas.factorize(column)
+    cells = pl.Series([*map(str, seen), None], dtype=pl.String).gather(places)
     return cells.cast(pl.Categorical) if column.dtype == "category" else cells

@@ -48,10 +48,10 @@ class Shapes:
     """
 
     def __init__(self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
-        self.path = "the GeoDataFrame" if is_frame(source) else source
+        self.path = "the GeoDataFrame" if not isinstance(source, str | PathLike) else source
         self.notes, self.colors = list[str](), dict[str, str]()
-        if is_frame(source):
-            geometries = self._take(source, grid)
+        if not isinstance(source, str | PathLike):
+            geometries = self._take(source if is_frame(source) else source.to_frame("geometry"), grid)
         elif in_pixels(source, grid):
             geometries, self.fields, self.colors = read_annotations(source)
         else:
@@ -106,6 +106,7 @@ class Shapes:
         return shapely.set_coordinates(geometries, pixels)
 
     def field(self, name: str) -> np.ndarray:
+        name = str(getattr(name, "name", name))  # a GeoDataFrame's own column may stand for its name
         for key in name, *(key for key in self.fields if key.casefold() == name.casefold()):
             if key in self.fields:
                 return self.fields[key]
