@@ -19,7 +19,6 @@ from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes
 from posteriori.model.matching import look_up, match_classes
 
-FEW = 20  # with fewer points in a stratum, a normal interval is rough
 SURVEY = "Draw points with `posteriori survey`, and label them."
 ASSUMPTION = (
     "The estimates hold only if the points are a probability sample: drawn at random within each of this "
@@ -29,7 +28,7 @@ ASSUMPTION = (
 
 def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     """Areas and accuracies with 95% intervals. The map's classes are the strata of the labels' points."""
-    if scene.masks or options.group is not None:
+    if scene.masks or options.given_group is not None:
         raise InputError("--areas takes single points over the whole map. Leave out --mask and --group.")
     raster = Strata(scene)
     shapes, labels, xy = _points(options, raster.grid)
@@ -126,11 +125,4 @@ def _cautions(design: list[dict[str, Any]], left_out: Mapping[str, int]) -> list
         "off_map": "lying off the map or on nodata",
     }
     notes = [f"{counted(n, 'point')} left out for {reasons[why]}." for why, n in left_out.items() if n]
-    if few := [each["name"] for each in design if sum(each["counts"]) < min(FEW, each["pixels"])]:
-        notes.append(f"The intervals are rough, with fewer than {FEW} points in {listing(few)}.")
-    if pure := [each["name"] for each in design if np.count_nonzero(each["counts"]) == 1]:
-        notes.append(
-            f"The points within {listing(pure)} all agree, so the intervals allow for no errors there "
-            "and may be too narrow."
-        )
     return notes

@@ -18,7 +18,7 @@ TRAINED_ON = (
 
 
 class Comparison(NamedTuple):
-    """The `classes` are those of both sides. `case` and `group` say what is counted and what is resampled."""
+    """The `classes` are those of both sides. `case` and `group` say what is counted and what is independent."""
 
     classes: Classes
     cases: Iterable[Predicted]
@@ -29,11 +29,16 @@ class Comparison(NamedTuple):
     images: Sequence[str] = ()
 
 
+def lacks_groups(model: Model, data: Labelled) -> bool:
+    """Whether training had a column, field or table of groups, and these labels have none."""
+    return model.summary.get("unit") in ("group", "patient") and data.group not in ("group", "patient")
+
+
 def compare_model(model: Model, data: Labelled) -> Comparison:
     warnings = []
     if data.fingerprints.overlap(model.summary.get("fingerprints", "")):
         warnings.append(TRAINED_ON)
-    if model.summary.get("unit") in ("group", "patient") and data.group not in ("group", "patient"):
+    if lacks_groups(model, data):
         warnings.append("The model was trained on groups. Without --group, the intervals may be too narrow.")
     notes, cases = data.summary["notes"], _model_cases(model, data)
     warnings += data.summary["warnings"]

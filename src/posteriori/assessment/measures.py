@@ -1,5 +1,6 @@
-"""Measures of accuracy from a tally, with intervals that resample whole groups."""
+"""Measures of accuracy from a tally, with intervals that count whole groups."""
 
+from posteriori.assessment.intervals import Measure, scaled, share_of_groups
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,9 +12,6 @@ from posteriori.assessment.records import records
 from posteriori.assessment.tally import Tally
 from posteriori.errors import InputError
 from posteriori.model import NO_CLASS, Classes
-
-RESAMPLES = 1000
-SHARES = "accuracy", "users", "producers"
 
 
 def measures(
@@ -29,33 +27,29 @@ def measures(
     matrix, used = tally.confusion[:, :count], tally.margins[1].any(axis=1)
     if not matrix.any():
         raise InputError("No labelled case got a class, so nothing can be assessed. Check that they overlap.")
-    n = int(used.sum())
-    draws = np.vstack([np.ones(n), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)])
-    hits, true, given = draws @ tally.margins[:, used]
-    total, (_, having, getting) = true.sum(axis=1), np.count_nonzero(tally.margins, axis=1)
-    spread = {"users": getting, "producers": having, "f1": np.maximum(having, getting)}
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        accuracy, chance = hits.sum(axis=1) / total, (true * given).sum(axis=1) / total**2
-        overall = {"accuracy": accuracy, "kappa": (accuracy - chance) / (1 - chance)}
-        by_class = {"users": hits / given, "producers": hits / true, "f1": 2 * hits / (true + given)}
-    if tally.costs is not None:
-        overall["cost"] = draws @ tally.spent[used] / total
+    hits, true, given = tally.margins[:, used]  # each has a row for each group, and a column for each class
+    sizes, totals = true.sum(axis=1), true.sum(axis=0)
+    accuracy, chance = share_of_groups(hits.sum(axis=1), sizes), totals @ given.sum(axis=0) / sizes.sum() ** 2
+    kappa = scaled(accuracy, 1 / (1 - chance), -chance / (1 - chance)) if chance < 1 else Measure(value=None, interval=None)
     columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
-    columns |= {"reference": map(round, true[0]), "mapped": map(round, given[0])}
-    columns |= {key: map(partial(_measure, key), values.T, spread[key]) for key, values in by_class.items()}
+    columns |= {"reference": map(round, totals), "mapped": map(round, given.sum(axis=0))}
+    by_class = {"users": (hits, given), "producers": (hits, true), "f1": (2 * hits, true + given)}
+    columns |= {key: map(share_of_groups, parts.T, whole.T) for key, (parts, whole) in by_class.items()}
     entries, counts = records(columns), tally.confusion.round().astype(int)
-    result = {
-        "count": round(total[0]),
+    result: dict[str, Any] = {
+        "count": round(sizes.sum()),
         "units": tally.groups,
-        **{name: _measure(name, values, n) for name, values in overall.items()},
-        "baseline": float(true[0].max() / total[0]),
+        "accuracy": accuracy,
+        "kappa": kappa,
+        "baseline": float(totals.max() / sizes.sum()),
         "classes": entries,
         "confusion": counts[:, :count].tolist(),
         **dict(zip(NO_CLASS, counts[:, count:].T.tolist(), strict=True)),
     }
-    if tally.costs is not None:  # the best that one decision for all can do
-        result["baseline_cost"] = float((true[0] @ tally.costs).min() / total[0])
+    if tally.costs is not None:
+        least, span = tally.costs.min(), np.ptp(tally.costs) or 1
+        result["cost"] = scaled(share_of_groups((tally.spent[used] - least * sizes) / span, sizes), span, least)
+        result["baseline_cost"] = float((totals @ tally.costs).min() / sizes.sum())  # of one decision for all
     if count == 2 or positive is not None:
         result["positive"] = 1 - classes.background if positive is None else positive
     if images:
@@ -66,20 +60,6 @@ def measures(
         for entry, own in zip(entries, each_class, strict=True):
             entry.update(own)
     return result
-
-
-def _measure(name: str, values: np.ndarray, groups: int) -> dict[str, Any]:
-    """The first value is the measure itself, and the rest are resampled. One group shows no spread."""
-    value, known, interval = float(values[0]), values[1:][np.isfinite(values[1:])], None
-    if np.isnan(value):
-        return {"value": None, "interval": None}
-    if groups > 1 and len(known) and np.ptp(known):
-        interval = np.quantile(known, [0.025, 0.975]).tolist()
-    elif groups > 1 and name in SHARES and value in (0, 1):
-        # Resampling finds no error where none was seen, so this is the exact binomial bound on the groups.
-        bound = 0.025 ** (1 / int(groups))
-        interval = [bound, 1.0] if value else [0.0, 1 - bound]
-    return {"value": value, "interval": interval}
 
 
 def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str, Any]:

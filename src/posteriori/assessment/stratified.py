@@ -4,6 +4,7 @@ The estimators are those of Olofsson et al. 2014, "Good practices for estimating
 of land change".
 """
 
+from posteriori.assessment.intervals import scaled, share
 from functools import partial
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from posteriori.assessment.records import records
 
-Z = 1.96
 RARE_POINTS = 50  # what a rare class gets, if the sample is large enough
+MANY_ERRORS = 10  # about a class. With so many, and `RARE_POINTS` in each stratum, a survey counts as large
 
 
 def allocate(n: int, areas: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -48,17 +49,15 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
         producers = right / areas
         omitted = variances.sum(axis=0) - own
         producers_variances = ((1 - producers) ** 2 * own + producers**2 * omitted) / areas**2
-    columns = {
-        "mapped_area": mapped[: len(areas)].tolist(),
-        "area": map(partial(_estimate, most=total), areas, variances.sum(axis=0)),
-        "users": map(_estimate, users, spreads.diagonal()),
-        "producers": map(_estimate, producers, producers_variances),
-    }
-    return {"accuracy": _estimate(right.sum() / total, own.sum() / total**2), "classes": records(columns)}
-
-
-def _estimate(value: float, variance: float, most: float = 1.0) -> dict[str, Any]:
-    if np.isnan(value):
-        return {"value": None, "interval": None}
-    margin = Z * np.sqrt(variance)
-    return {"value": float(value), "interval": np.clip([value - margin, value + margin], 0, most).tolist()}
+        # One more point could lie in any stratum, and weighs most in the one that is sampled most thinly.
+        step = (mapped / np.maximum(points[:, 0], 1)).max()
+        errors = counts.sum(axis=0) + points[: len(areas), 0] - 2 * counts.diagonal()
+        large = (errors >= MANY_ERRORS) & (points[mapped > 0].min() >= RARE_POINTS) & (variances.sum(axis=0) > 0)
+        extents = zip(areas / total, variances.sum(axis=0) / total**2, large, strict=True)
+        columns = {
+            "mapped_area": mapped[: len(areas)].tolist(),
+            "area": [scaled(share(each, var, step / total, normal=big), total) for each, var, big in extents],
+            "users": list(map(share, users, spreads.diagonal(), 1 / points[: len(areas), 0])),
+            "producers": list(map(share, producers, producers_variances, step / areas)),
+        }
+    return {"accuracy": share(right.sum() / total, own.sum() / total**2, step / total), "classes": records(columns)}

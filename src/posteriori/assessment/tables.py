@@ -9,7 +9,7 @@ from posteriori.data.labelled import Predicted
 from posteriori.data.labels.names import class_key, whole_number
 from posteriori.data.options import LabelOptions
 from posteriori.data.schema import Survey
-from posteriori.data.tables import PREDICTED, TableData, TableLabels, label_columns
+from posteriori.data.tables import PREDICTED, TableData, label_columns, reference_labels
 from posteriori.errors import InputError
 from posteriori.model import NO_CLASS, canonical
 from posteriori.model.matching import look_up, match_classes, named_places
@@ -24,7 +24,9 @@ def compare_table(data: TableData, options: LabelOptions) -> Comparison:
     columns, column = label_columns(table, options), table.find(PREDICTED)
     if column in columns:
         raise InputError(f"--target names the column of true classes, which cannot be '{PREDICTED}'.")
-    labels = TableLabels(table, Survey.of(table, [], columns), [], [])
+    candidates = [each for each, name in table.names.items() if name.startswith("p_")]
+    added = [each for each, name in table.names.items() if name.startswith("risk_") or name == "confidence"]
+    labels = reference_labels(table, options, [column, *candidates, *added], None)
     cells = Survey.of(table, [], [column]).counts[column]
     if cells.pop(None, 0) and not cells:
         raise InputError(f"The column '{PREDICTED}' of '{table.path}' is empty. Is it the right file?")
@@ -40,7 +42,6 @@ def compare_table(data: TableData, options: LabelOptions) -> Comparison:
     classes, places, notes, warnings = matched
     outcomes = {canonical(cell): given.classes.ids.index(id_) for cell, id_ in given.ids.items()}
     outcomes |= {canonical(str(cell)): len(classes) + NO_CLASS.index(why) for cell, why in apart.items()}
-    candidates = [each for each, name in table.names.items() if name.startswith("p_")]
     named = named_places([table.names[each] for each in candidates], classes)
     scored = {candidates[j]: k for j, k in named.items()}
     if 0 < len(scored) < len(given.classes) and len(classes) > 2:

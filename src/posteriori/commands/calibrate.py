@@ -1,5 +1,6 @@
 """Setting a model's rule on separate data."""
 
+from posteriori.assessment.comparison import lacks_groups
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -101,8 +102,6 @@ def calibrate(
         rules.append(NeymanPearson(positive, false_alarm, miss, old.control, old.delta))
     if not rules:
         raise InputError("There is no rule to set. Give --novelty, or --positive and a rate to cap.")
-    if positive is not None and model.summary.get("unit") in ("group", "patient") and group is None:
-        raise InputError("The model was trained on groups, and a cap must count them too. Give --group.")
     if positive is not None or costs is not None:
         model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
     if priors is not None:
@@ -117,6 +116,8 @@ def calibrate(
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True).under(model.context)
         _check_labels(model, labelled)
+        if positive is not None and group is None and lacks_groups(model, labelled):
+            raise InputError("The model was trained on groups, and a cap must count them too. Give --group.")
         model = calibration.calibrate(model, labelled, rules)
     for message in labelled.summary["warnings"]:
         warn(message)

@@ -139,8 +139,8 @@ def train(
         labelled = label(data, labelling, workers, remember=True)
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
         rules = stated.rules(labelled.classes)
-        options = TrainOptions(method, priors, rules, features, scales, normalize, smooth, bool(report))
-        model, held_out = fit(labelled, options)
+        options = TrainOptions(method, priors, rules, features, scales, normalize, smooth)
+        model, held_out, _ = fit(labelled, options)
         for message in model.summary["warnings"]:
             warn(message)
         if output is not None:
@@ -157,4 +157,4 @@ def _result(model: Model, held_out: dict[str, Any] | None) -> dict[str, Any]:
     about = {key: model.summary.get(key) for key in ("row", "unit", "notes", "warnings")}
     if held_out is None:
         return about | {"classes": [{"name": name} for name in model.classes.names]}
-    return held_out | about | {"held_out": True, "notes": model.summary["notes"] + held_out["notes"]}
+    return held_out | about | {"held_out": True}

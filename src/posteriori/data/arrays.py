@@ -124,7 +124,7 @@ class ArrayData(Dataset):
             raise InputError(f"The labels need the data's shape without its bands, {cube.shape}.")
         rasters, notes = label_arrays(labels, options, pixels=len(cube.shape) > 1)
         if len(cube.shape) == 1:
-            groups = _numbered(options.group, cube.shape)
+            groups = _numbered(options.given_group, cube.shape)
             return [(scenes[0], RasterLabels(rasters[0], cube.grid, notes, groups))]
         # Dates of the same ground are not independent, so a block is one group through the whole stack.
         stack = [BlockLabels(raster, cube.grid, notes) for raster in rasters]

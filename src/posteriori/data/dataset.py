@@ -96,8 +96,8 @@ class Labels(ABC):
         Whether they were drawn as areas, rather than sampled.
     in_pixels
         Whether they are outlines in the pixels of an image, as QuPath writes them.
-    target
-        The column of a table that holds them.
+    target, subject
+        The columns of a table that hold them, and their groups.
     """
 
     classes: Classes
@@ -105,6 +105,7 @@ class Labels(ABC):
     drawn = False
     in_pixels = False
     target: str | None = None
+    subject: str | None = None
     warnings: Sequence[str] = ()
 
     @abstractmethod
@@ -118,6 +119,10 @@ class Labels(ABC):
     @abstractmethod
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         """What was left out or repaired, given the groups that had usable cases and the contested pixels."""
+
+    def touching(self) -> np.ndarray:
+        """The pairs of groups of one class that touch, as two rows."""
+        return np.empty((2, 0), np.int64)
 
     def classes_among(self, ids: np.ndarray) -> Classes:
         """The classes, for one who has already read all the ids."""

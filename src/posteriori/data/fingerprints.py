@@ -1,5 +1,6 @@
 """Recognising labels that a model was trained on, from a few hashes rather than the data."""
 
+from posteriori.data.groups.copies import row_hashes
 import math
 
 import numpy as np
@@ -45,10 +46,7 @@ class Fingerprints:
 
 
 def _hashes(rows: Rows, by_group: bool) -> np.ndarray:
-    mixers = np.random.default_rng(0).integers(2**63, size=rows.X.shape[1], dtype=np.uint64) * 2 + 1
-    with np.errstate(over="ignore"):
-        hashes = (rows.X.astype(np.float32) + 0).view(np.uint32) @ mixers
-    hashes = (hashes ^ (hashes >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
+    hashes = row_hashes(rows.X.astype(np.float32))
     groups = np.unique(rows.groups) if by_group and rows.groups is not None else np.empty(0)
     if rows.groups is not None and 0 < SMALL_GROUP * len(groups) <= len(rows):
         sums = np.zeros(len(groups), np.uint64)

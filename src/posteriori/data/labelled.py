@@ -1,5 +1,6 @@
 """Labelled data that can be read more than once, a block at a time, under any context."""
 
+from posteriori.data.groups.copies import comparable, has_copies, number_copies
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,7 @@ from posteriori.spatial import Block, Context
 from posteriori.threads import Result, Workers
 
 Statistics = TypeVar("Statistics")
+COPIES = "distinct row"  # the group of a row and its copies
 
 
 class LabelledBlock(NamedTuple):
@@ -113,16 +115,22 @@ class Labelled:
         That under which `features` and `total` see the cases.
     case, group
         What a case is, "pixel" or "row", and what is held out whole: "polygon", "image" and so on.
+    shape
+        What the groups were before any were joined.
     drawn
         The labels were drawn where it suited, so their shares say nothing about the priors.
     pictures, images
         Whether the cases are from photographs or slides, and the names of a folder's images.
     summary
         What the training summary is to say of the data.
+    centres
+        The column and row of each shape or patch, by its number.
     lost
         How many labelled cases of each class were nodata or masked.
     memory
         The cases without their neighbours, if they were kept.
+    regroup
+        Gives the cases of a block the groups that were found, in place of those that the labels came with.
     filters
         Each holds some groups, and says whether those or all the others are wanted.
     """
@@ -132,15 +140,18 @@ class Labelled:
     context: Context = field(default_factory=Context)
     case: str = "row"
     group: str = "row"
+    shape: str = ""
     drawn: bool = False
     pictures: bool = False
     images: Sequence[str] = ()
     summary: Summary = field(default_factory=lambda: Summary(notes=[], warnings=[]))
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    centres: dict[int, list[float]] = field(default_factory=dict)
     lost: np.ndarray | None = None
     source: LabelledParts | None = None
     memory: Sequence[LabelledBlock] | None = None
     workers: Workers = field(default_factory=lambda: Workers(1))
+    regroup: Callable[[LabelledBlock], np.ndarray] | None = None
     filters: tuple[tuple[np.ndarray, bool], ...] = ()
 
     @classmethod
@@ -155,6 +166,18 @@ class Labelled:
     def features(self) -> Features:
         return self.bands.under(self.context) if self.context.steps else self.bands
 
+    @property
+    def copies(self) -> bool:
+        return self.group == COPIES
+
+    def with_copies_joined(self, sample: Rows) -> Self:
+        """The rows with their copies as one group, unless chance explains those in a sample of them."""
+        if self.group != "row" or not isinstance(sample.X, np.ndarray) or not has_copies(sample):
+            return self
+        note = "Some rows are copies of others. Each counts once when rows are held out, and in intervals and caps."
+        summary = self.summary | Summary(notes=[*self.summary["notes"], note])
+        return replace(self, group=COPIES, regroup=lambda each: number_copies(comparable(each.block.cases().rows)), summary=summary)
+
     def under(self, context: Context) -> Self:
         return replace(self, context=context)
 
@@ -164,9 +187,12 @@ class Labelled:
 
     def map(self, work: Callable[[LabelledBlock], Result], context: Context) -> Iterator[Result]:
         """Work on each block, in order. The blocks hold bands, with the halo that the context needs."""
-        filters, source = self.filters, self.source  # so that the work can travel without the data
+        # The work may travel, and should do so without the data.
+        filters, regroup, source = self.filters, self.regroup, self.source
 
         def filtered(labelled: LabelledBlock) -> Result:
+            if regroup is not None:
+                labelled = labelled._replace(groups=regroup(labelled))
             for groups, inside in filters:
                 labelled = labelled.where(np.isin(labelled.groups, groups) == inside)
             return work(labelled)
@@ -177,7 +203,7 @@ class Labelled:
 
     def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
         """The sum of the blocks' statistics."""
-        context, classes, grouped = replace(self.context, smooth=0), len(self.classes), self.group != "row"
+        context, classes, grouped = replace(self.context, smooth=0), len(self.classes), self.group not in ("row", COPIES)
 
         def work(labelled: LabelledBlock) -> Statistics:
             block, y, weights, groups, _ = labelled

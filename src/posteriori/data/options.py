@@ -53,6 +53,15 @@ class LabelOptions:
         return {str(label): name for label, name in (self.classes or {}).items()}
 
     @property
+    def each_alone(self) -> bool:
+        """Whether the user said that every shape or row is independent."""
+        return isinstance(self.group, str) and self.group.lower() == "none"
+
+    @property
+    def given_group(self) -> Source:
+        return None if self.each_alone else self.group
+
+    @property
     def all_labelled(self) -> bool:
         """Whether the user said that no value means unlabelled."""
         return isinstance(self.unlabelled, str) and self.unlabelled.lower() == "none"

@@ -125,6 +125,9 @@ class Scene(Part):
         block = Block(as_rows(values), shape=(window.height, window.width))
         return block.without(either(invalid, self.hidden(window)))
 
+    def has_data(self, column: int, row: int) -> bool:
+        return self.read(Window(column, row, 1, 1)).valid is None
+
     def hidden(self, window: Window) -> np.ndarray | None:
         """The pixels that any mask leaves out."""
         return reduce(either, (mask.hides(window) for mask in self.masks), None)

@@ -120,9 +120,12 @@ def find_levels(table: Table, columns: Sequence[str]) -> dict[str, tuple[str, ..
     return {column: tuple(levels[key] for key in sorted(levels)) for column, levels in found.items()}
 
 
-def usable_features(table: Table, survey: Survey) -> tuple[Features, list[str], list[str]]:
+def usable_features(table: Table, survey: Survey, identifiers: list[str]) -> tuple[Features, list[str], list[str]]:
     """The surveyed columns that can be learnt from, with notes and warnings on the others."""
     levels, features, notes, warnings = find_levels(table, survey.text), [], [], []
+    if identifiers:
+        names = listing(table.names[column] for column in identifiers)
+        warnings.append(f"Not used as features, since they say who a row is about: {names}. --group none keeps them.")
     for column, known in survey.known.items():
         name, count = table.names[column], len(levels.get(column, ()))
         if not known:
@@ -131,8 +134,8 @@ def usable_features(table: Table, survey: Survey) -> tuple[Features, list[str], 
             warnings.append(f"'{name}' is not used: it has no name. Give it one if it is a feature.")
         elif count > MOST_LEVELS:
             warnings.append(f"'{name}' is not used: it is text with over {MOST_LEVELS:,} values, like an id.")
-        elif known >= ENOUGH_ROWS and count > 0.9 * known:
-            warnings.append(f"'{name}' is not used: it is text with a value for each row, like an id.")
+        elif known >= ENOUGH_ROWS and count > known / 2:
+            warnings.append(f"'{name}' is not used: it is text with a value for most rows, like an id.")
         else:
             features.append(Feature(name, levels.get(column)))
     if not features:
@@ -141,8 +144,6 @@ def usable_features(table: Table, survey: Survey) -> tuple[Features, list[str], 
     return Features(features), notes, warnings
 
 
-def like_an_id(name: str, values: np.ndarray) -> bool:
-    # Where the name says so, a few repeats are the same case seen twice.
-    share = 0.5 if re.search(r"(?i:(^|[\W_])id$)|[a-z]I[dD]$", name) else 1
+def like_an_id(values: np.ndarray) -> bool:
     whole = not (values % 1).any()
-    return len(values) >= ENOUGH_ROWS and whole and len(np.unique(values)) >= share * len(values)
+    return len(values) >= ENOUGH_ROWS and whole and len(np.unique(values)) == len(values)

@@ -1,5 +1,6 @@
 """Tables, as files or as data frames."""
 
+from posteriori.data.groups.subjects import find_identifiers, number_cells
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -55,10 +56,10 @@ class TablePart(Part):
 
 
 class TableLabels(Labels):
-    """`survey` has counted the cells of the target and of any column of groups."""
+    """`survey` has counted the cells of the target and of any column of groups, which the user may have `given`."""
 
-    def __init__(self, table: Table, survey: Survey, notes: list[str], warnings: list[str]) -> None:
-        self._table, self.warnings = table, warnings
+    def __init__(self, table: Table, survey: Survey, given: bool, notes: list[str], warnings: list[str]) -> None:
+        self._table, self._given, self.warnings = table, given, warnings
         self._target, *self._grouping = survey.counts
         counts = survey.counts[self._target]
         self.classes, ids, self._notes = class_key(counts)
@@ -66,6 +67,13 @@ class TableLabels(Labels):
         self._places = {canonical(cell): self.classes.ids.index(id_) for cell, id_ in ids.items()}
         cells = (canonical(cell) for column in self._grouping for cell in survey.counts[column] if cell)
         self._numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
+        for column in self._grouping:
+            self.subject = table.names[column]
+            if not given:
+                self._notes.append(
+                    f"'{self.subject}' names {counted(len(self._numbers), 'subject')}, and the rows of each are held "
+                    "out together. --group names another column, and --group none takes each row alone."
+                )
         if counts[None]:
             self._notes.append(f"{counted(counts[None], 'row')} left out for having no class.")
         self._notes += notes
@@ -78,9 +86,9 @@ class TableLabels(Labels):
         known = ~np.isnan(places)
         for column in self._grouping:
             numbers = piece.positions(column, self._numbers)
-            if (blank := np.isnan(numbers) & known).any():
+            if (blank := np.isnan(numbers) & known).any() and self._given:
                 raise piece.error(int(blank.argmax()), column, "the group is missing. Give each row one.")
-            groups = np.where(known, numbers, 0).astype(np.int64)
+            groups = np.where(np.isnan(numbers), len(self._numbers) + piece.lines, numbers).astype(np.int64)
         ids = np.array(self.classes.ids)[np.where(known, places, 0).astype(np.intp)]
         return Truth(ids, known, groups) if known.any() else None
 
@@ -98,7 +106,7 @@ class TableData(Dataset):
             raise InputError("A table must be the only input. Join the tables into one file first.")
         if not isinstance(options.group, str | None):
             raise InputError("For a file, --group takes the name of a column.")
-        wanted = [*names, options.target, options.group, *as_list(options.ignore)]
+        wanted = [*names, options.target, options.given_group, *as_list(options.ignore)]
         return open_table(self.inputs[0], filter(None, wanted)), options
 
     def parts(self) -> list[TablePart]:
@@ -111,20 +119,17 @@ class TableData(Dataset):
         if self.model is not None and options.target is None and options.labels is None:
             options = replace(options, target=self.model.summary.get("target"))
         table, options = self.open(options)
-        labels = label_columns(table, options)
         if self.model is not None:
-            own = TableLabels(table, Survey.of(table, [], labels), [], [])
-            return [(TablePart(table, _schema(table, self.model)), own)]
-        others = {*labels, *map(table.find, as_list(options.ignore))}
-        survey = Survey.of(table, [column for column in table.columns if column not in others], labels)
-        features, notes, warnings = usable_features(table, survey)
+            schema = _schema(table, self.model)
+            return [(TablePart(table, schema), reference_labels(table, options, schema.columns, self.model))]
+        labels, columns, dropped = sort_columns(table, options, ())
+        survey = Survey.of(table, columns, labels)
+        features, notes, warnings = usable_features(table, survey, dropped)
         schema, first = Schema.of(table, features), next(table.batches())
         for name, column in zip(features.names, schema.columns, strict=True):
-            if column not in survey.text and like_an_id(name, first.numbers(column)):
-                warnings.append(
-                    f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."
-                )
-        return [(TablePart(table, schema), TableLabels(table, survey, notes, warnings))]
+            if column not in survey.text and like_an_id(first.numbers(column)):
+                warnings.append(f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'.")
+        return [(TablePart(table, schema), TableLabels(table, survey, options.group is not None, notes, warnings))]
 
 
 class FrameData(TableData):
@@ -172,10 +177,35 @@ def label_columns(table: Table, options: LabelOptions) -> list[str]:
     """The column of the classes, and that of the groups if there is one."""
     if options.target is None:
         raise InputError(f"Say with --target which column holds the class: {listing(table.names.values())}.")
-    columns = [table.find(name) for name in (options.target, options.group) if name]
+    columns = [table.find(name) for name in (options.target, options.given_group) if name]
     if len(set(columns)) < len(columns):
         raise InputError("--group cannot be the target. Name the column of the patient, site or other unit.")
     return columns
+
+
+def sort_columns(table: Table, options: LabelOptions, taken: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """The columns of the labels and their groups, those that may be features, and those that are identifiers."""
+    labels, ignored = label_columns(table, options), set(map(table.find, as_list(options.ignore)))
+    others = {*labels, *taken}
+    columns = [column for column in table.columns if column not in others]
+    if options.each_alone:
+        return labels, [column for column in columns if column not in ignored], []
+    first = next(table.batches())
+    y, *groups = (number_cells(first, column) + 1 for column in labels)
+    subject, dropped = find_identifiers(first, columns, y, groups[0] if groups else None)
+    kept = [column for column in columns if column not in ignored]
+    labels += [] if subject is None else [subject]
+    return labels, [each for each in kept if each not in dropped], [each for each in kept if each in dropped]
+
+
+def reference_labels(table: Table, options: LabelOptions, taken: Sequence[str], model: Model | None) -> TableLabels:
+    """The true classes beside some `taken` columns. The groups are in the model's own column, if that is here."""
+    own = None if model is None else model.summary.get("group")
+    if options.group is None and own and canonical(own) in map(canonical, table.names.values()):
+        labels = label_columns(table, replace(options, group=own))
+    else:
+        labels = sort_columns(table, options, taken)[0]
+    return TableLabels(table, Survey.of(table, [], labels), options.group is not None, [], [])
 
 
 def _schema(table: Table, model: Model) -> Schema:

@@ -188,6 +188,8 @@ class Threshold:
         How many independent units, called `unit`, the guarantee rests on.
     rate, price : float or None
         The capped error and the other one, as means over the held-out units.
+    bet : bool
+        Whether it rests on a bet on the units' rates, rather than on one case of each.
     """
 
     positive: int
@@ -200,6 +202,7 @@ class Threshold:
     units: int
     rate: float | None
     price: float | None
+    bet: bool = False
 
     def __post_init__(self) -> None:
         NeymanPearson(self.positive, **{self.error: self.cap}, control=self.control, delta=self.delta).check()

@@ -116,19 +116,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         return as_numbers(SparseRows.of(X) if sparse else X)
 
-    def _learn_features(self, X: ArrayLike, known: Features | None, whole: bool) -> Encoded:
-        """Unless these are the `whole` data, no column can be judged useless. Earlier batches had the `known`."""
+    def _learn_features(self, X: ArrayLike, known: Features | None) -> Encoded:
+        """Every column of one batch of several, in which none can be judged useless. Earlier ones had the `known`."""
         if is_frame(X):
             from posteriori.estimators import frames
 
             table = frames.as_table(X)
-            features = frames.features_to_use(table) if whole else frames.features_so_far(table, known)
-            columns, rows = Features(map(Feature, table.names.values())), frames.encode(table, features)
+            features = frames.features_so_far(table, known)
+            rows = frames.encode(table, features)
         else:
             rows = self._checked(X) if known is None else self._rows(X, known)
-            columns = features = known or Features.unnamed(rows.shape[1])
+            features = known or Features.unnamed(rows.shape[1])
         if known is None:
-            self._remember(columns, features)
+            self._remember(features, features)
         _refuse_infinite(rows, features)
         return features, rows
 
@@ -141,7 +141,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
             del self.feature_names_in_
 
     def _training_data(self, X: ArrayLike, y: ArrayLike, weights: PerRow, groups: PerRow) -> Labelled:
-        features, numbers = self._learn_features(X, None, whole=True)
+        if is_frame(X):
+            from posteriori.estimators import frames
+
+            table = frames.as_table(X)
+            every = labelled_rows(np.empty((len(table.whole), 0)), y, None, groups, None)[1]
+            features, groups = frames.features_to_use(table, every.y, every.groups)
+            numbers = frames.encode(table, features)
+            self._remember(Features(map(Feature, table.names.values())), features)
+        else:
+            features, numbers = self._learn_features(X, None)
         self.classes_, rows = labelled_rows(numbers, y, weights, groups, None)
         return Labelled.of(rows, features, Classes.of(self.classes_.tolist()))
 

@@ -111,7 +111,7 @@ class BayesClassifier(ProbabilisticClassifier):
             self._seen, known = None, None
         else:
             classes, known = self.classes_, self.model_.features
-        features, numbers = self._learn_features(X, known, whole=False)
+        features, numbers = self._learn_features(X, known)
         self.classes_, rows = labelled_rows(numbers, y, sample_weight, None, classes)
         # Some rows may be kept, and the caller may fill its arrays with the next batch.
         data = Labelled.of(deepcopy(rows), features, Classes.of(self.classes_.tolist()))
@@ -130,6 +130,7 @@ class BayesClassifier(ProbabilisticClassifier):
         if fixed is None:
             self._statistics = data.sample() if first else self._statistics + data.sample()
             every = data if first else Labelled.of(self._statistics.rows, data.features, data.classes)
+            every = every.with_copies_joined(self._statistics.kept)
             self.model_ = fit_model(every, self._statistics, self.density, self.priors).model
             return self
         rows = data.rows()

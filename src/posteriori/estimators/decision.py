@@ -1,5 +1,8 @@
 """Decision rules around any classifier."""
 
+from posteriori.training.calibration import with_likeness
+from posteriori.io.formats import is_frame
+from posteriori.data.groups.copies import comparable, has_copies, number_copies
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import NeymanPearson, Novelty, Rules
 from posteriori.decisions.rules import by_kind
-from posteriori.densities import Rows
+from posteriori.densities import Rows, Sample
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.estimators.base import Classifier
@@ -102,11 +105,12 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         # These rows hold just their places, so that data of any kind can be split.
         places = np.arange(data.shape[0])[:, None]
         labels, rows = labelled_rows(places, y, sample_weight, groups, estimator.classes_ if frozen else None)
+        found = _with_found_groups(data, rows) if rows.groups is None and NeymanPearson in by_kind(self.rules) else rows
         if frozen:
             model = self._adopt(estimator.estimator, labels)
-            self.model_ = calibrate(model, self._cases(model, data, rows), self.rules, rng)
+            self.model_ = calibrate(model, self._cases(model, data, found), self.rules, rng)
         else:
-            self.model_ = self._fit_with_rules(estimator, data, rows, labels, sample_weight is not None, rng)
+            self.model_ = self._fit_with_rules(estimator, data, found, labels, sample_weight is not None, rng)
         self._outcomes = self.model_.outcomes(self.rejected, self.novel, self.classes_)
         return self
 
@@ -127,7 +131,10 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if novelty is not None:
             model = calibrate(model, self._cases(model, X, for_floor), novelty)
         model = with_plain_rules(model, rules)
-        return model if cap is None else with_threshold(model, cap, self._cases(model, X, for_cap), rng)
+        if cap is None:
+            return model
+        model = with_likeness(model, replace(rows, X=self._rows(_select(X, rows))))
+        return with_threshold(model, cap, self._cases(model, X, for_cap), rng)
 
     def _adopt(self, estimator: Any, labels: np.ndarray) -> Model:
         self.estimator_, self.classes_ = estimator, np.asarray(estimator.classes_)
@@ -189,6 +196,21 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._inner).input_tags
         return tags
+
+
+def _with_found_groups(X: Any, rows: Rows) -> Rows:
+    """The rows in the groups that a column of subjects names, or that their copies make."""
+    own = _select(X, rows)
+    if is_frame(own):
+        from posteriori.estimators import frames  # which loads Polars
+
+        if (groups := frames.find_groups(frames.Frame(frames.columns_of(own)), rows.y, None)[0]) is not None:
+            return replace(rows, groups=groups)
+    if not (is_frame(own) or isinstance(own, np.ndarray)):
+        return rows
+    numbers = comparable(own if is_frame(own) else own.reshape(len(own), -1))
+    copied = has_copies(Sample.of(replace(rows, X=numbers, weights=np.ones(len(rows))), 20_000).kept)
+    return replace(rows, groups=number_copies(numbers)) if copied else rows
 
 
 def _split(rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: Generator) -> tuple[Rows, Rows]:

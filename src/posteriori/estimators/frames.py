@@ -1,5 +1,6 @@
 """Data frames in the estimators. They go by the rules for any table."""
 
+from posteriori.data.groups.subjects import find_identifiers, number_cells
 import numpy as np
 
 from posteriori.data.schema import Schema, Survey, find_levels, usable_features
@@ -21,11 +22,26 @@ def as_table(frame: object) -> Frame:
     return table
 
 
-def features_to_use(table: Frame) -> Features:
-    features, notes, warnings = usable_features(table, Survey.of(table, table.columns))
+def features_to_use(table: Frame, y: np.ndarray, groups: np.ndarray | None) -> tuple[Features, np.ndarray | None]:
+    """The features, and the groups: those that are given, or else any subjects that a column names."""
+    groups, dropped = find_groups(table, y, groups)
+    survey = Survey.of(table, [column for column in table.columns if column not in dropped])
+    features, notes, warnings = usable_features(table, survey, dropped)
     for message in notes + warnings:
-        warn(message)
-    return features
+        warn(message.replace("--group none keeps them", "Rename them if they are features"))
+    return features, groups
+
+
+def find_groups(table: Frame, y: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray | None, list[str]]:
+    """The groups, and the columns that are identifiers."""
+    first = next(table.batches())
+    given = None if groups is None else groups[: len(first)]
+    subject, dropped = find_identifiers(first, table.columns, y[: len(first)], given)
+    if subject is not None:
+        warn(f"'{table.names[subject]}' names repeated subjects, so the rows of each are held out together.")
+        numbers = number_cells(table.whole, subject)
+        groups = np.where(numbers < 0, len(y) + np.arange(len(y)), numbers)
+    return groups, dropped
 
 
 def features_so_far(table: Frame, known: Features | None) -> Features:

@@ -36,6 +36,13 @@ class Dice(TypedDict):
     images: int
 
 
+class Likeness(TypedDict):
+    """How alike the cases of a training group are, which decides how a cap is best set."""
+
+    correlation: float  # of two scores of one group and class
+    size: float  # of the median group
+
+
 class Signatures(TypedDict):
     """Each class as a textbook Gaussian of the training rows."""
 
@@ -49,6 +56,7 @@ class Summary(TypedDict, total=False):
     method: str  # as asked for
     chosen: str
     target: str  # the column of a table that held the classes
+    group: str  # and the one that held the groups
     priors: str  # why the priors are what they are
     row: str  # "pixel" or "row"
     unit: str  # what was held out whole: "polygon", "image" and so on
@@ -59,6 +67,7 @@ class Summary(TypedDict, total=False):
     trials: list[Trial]
     held_out: HeldOut
     dice: Dice
+    likeness: Likeness
     signatures: Signatures
     notes: list[str]  # what was left out or repaired
     warnings: list[str]
@@ -75,6 +84,8 @@ def _fits(summary: Any, classes: int, features: int) -> bool:
     held_out = summary.get("held_out")
     sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
     sound &= bool(re.fullmatch("([0-9a-f]{1,12}( |$))*", summary.get("fingerprints", "")))
+    if likeness := summary.get("likeness"):
+        sound &= 0 <= likeness["correlation"] <= 1 and likeness["size"] >= 1
     if found := summary.get("signatures"):
         count = len(found["columns"])
         widths = {"means": count, "deviations": count, "bhattacharyya": classes}

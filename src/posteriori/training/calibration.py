@@ -1,5 +1,6 @@
 """Setting a model's threshold and novelty floor on data that took no part in fitting it."""
 
+from posteriori.model.summary import Likeness
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -63,7 +64,11 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
     else:
         _check_groups(cap, data, risky.units)
         turned = risky._replace(scores=sign * risky.scores)
-        value = thresholds.threshold(turned, cap.control, cap.cap, cap.delta, rng)
+        likeness = model.summary.get("likeness")
+        if likeness and cap.control == "probable" and data.group != "row" and not data.copies:
+            bet = thresholds.betting_pays(likeness["correlation"], likeness["size"], risky.units, cap.cap, cap.delta)
+            draft = replace(draft, bet=bet)
+        value = thresholds.threshold(turned, cap.control, cap.cap, cap.delta, rng, draft.bet)
     if value == math.inf:
         raise InputError(
             f"Rejected and novel cases count as misses, and they alone leave no room for a cap of {cap.cap:.3g}. "
@@ -74,6 +79,28 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
     rate, price = risky.rate((risky.scores > value) != miss), others.rate((others.scores > value) == miss)
     threshold = replace(draft, value=value, units=risky.units, rate=rate, price=price)
     return replace(model, rule=replace(model.rule, threshold=threshold))
+
+
+def with_likeness(model: Model, rows: Rows) -> Model:
+    """The model with a record of how alike the scores are within the groups that it was trained on."""
+    from scipy.special import ndtri  # slow to import, and not needed to classify a file
+
+    if rows.groups is None:
+        return model
+    _, cells, sizes = np.unique(rows.groups * rows.n_classes + rows.y, return_inverse=True, return_counts=True)
+    if sizes.max() < 2 or len(sizes) <= rows.n_classes:
+        return model
+    scores, own = model.scorer.exact(rows.X)[:, : len(rows)], (rows.y, np.arange(len(rows)))
+    margins, scores[own] = scores[own], -np.inf
+    margins, normal = margins - scores.max(axis=0), np.empty(len(rows))
+    for k in np.unique(rows.y):  # the cap goes by ranks, so these are made normal within each class
+        _, ranks, ties = np.unique(margins[rows.y == k], return_inverse=True, return_counts=True)
+        normal[rows.y == k] = ndtri((ties.cumsum() - ties / 2) / len(ranks))[ranks]
+    spread = np.bincount(cells, (normal - (np.bincount(cells, normal) / sizes)[cells]) ** 2)
+    within = np.mean(spread[sizes > 1] / (sizes[sizes > 1] - 1))
+    correlation = float(np.clip(1 - within / max(normal.var(), 1e-9), 0, 1))
+    likeness = Likeness(correlation=round(correlation, 3), size=float(np.median(sizes)))
+    return replace(model, summary=model.summary | {"likeness": likeness})
 
 
 def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | None = None) -> Model:
@@ -162,6 +189,8 @@ def _check_groups(cap: NeymanPearson, data: Labelled, available: int, total: int
             least = math.ceil(1000 * thresholds.least_cap(control, available, cap.delta) - 1e-9) / 1000
             cap_it = f"a cap of {least:g} or more" if least > cap.cap else "this cap"
             remedies.append(f"use --control {control} with {cap_it}")
+        if cap.control == "probable" and (risk := (1 - cap.cap) ** available) < 0.5:
+            remedies.append(f"keep this cap with --delta {math.ceil(100 * risk) / 100:g}, a greater chance of breaking it")
         remedies.append("use --control empirical, which promises nothing")
     raise InputError(
         f"A cap of {cap.cap:g} with --control {cap.control} needs {counted(needed, f'held-out {unit}')} of {which}, "

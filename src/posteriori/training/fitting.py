@@ -36,7 +36,7 @@ def fit_model(
     """Fit a model, tuning whatever the method leaves open. To `validate` it, even fixed settings get a selection."""
     usual = resolve_priors(usual_priors(method, priors, data.drawn), data.classes, sample.totals)
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
-    folds = Folds(sample.rows, data.case == "pixel")
+    folds = Folds(sample.rows, data.case == "pixel", data.copies)
     families = [adapt_family(family, folds.rows, data.features) for family in candidates(method, folds)]
     name = method if isinstance(method, str) else type(method).__name__
     about = _about_priors(priors, method, data.drawn)

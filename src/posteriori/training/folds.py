@@ -13,6 +13,7 @@ from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
 VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
+MOST_REPEATS = 20_000  # rows, up to which those that are equal by chance are all dealt out
 NEVER = -1  # the fold of rows that always stay in training
 
 
@@ -25,13 +26,15 @@ class Folds:
         The held-out rows on which fits are scored. Their `groups` are numbered from zero.
     fold, groups
         The fold of each of those rows, and its group as it was given.
+    whole
+        Whether they are all of the rows that can be held out.
     pixels
         Whether the rows are pixels.
     """
 
-    def __init__(self, rows: Rows, pixels: bool = False) -> None:
+    def __init__(self, rows: Rows, pixels: bool = False, copies: bool = False) -> None:
         self.pixels, grouped = pixels, rows.groups is not None
-        self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows)
+        self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows, copies)
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
         self._folds = np.unique(fold)
         # A row can be held out only if its class is still known once its fold is gone.
@@ -40,7 +43,8 @@ class Folds:
         self._left = counts.sum(axis=0) - counts
         fair = np.flatnonzero((fold != NEVER) & (self._left[fold, self.rows.y] > 0))
         most = (VALIDATION_PIXELS if pixels else VALIDATION_ROWS) // int(np.count_nonzero(rows.totals)) + 1
-        drawn = Sample.of(replace(self.rows[fair], groups=fair), most).rows
+        sample = Sample.of(replace(self.rows[fair], groups=fair), most)
+        drawn, self.whole = sample.rows, sample.whole
         self.validation = replace(drawn, groups=np.unique(numbers[drawn.groups], return_inverse=True)[1])
         self.fold = fold[drawn.groups]
         self.groups = (numbers if self.rows.groups is None else self.rows.groups)[drawn.groups]
@@ -122,15 +126,11 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     return rows, numbers, fold[numbers]
 
 
-def _by_row(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
-    """Copies of a row stay together, or a fit would be scored on rows that it has seen.
-
-    Where the features have few possible values, copies arise by chance, and are dealt out like other rows.
-    """
+def _by_row(rows: Rows, copied: bool) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """Copied rows stay together, or a fit would be scored on rows that it has seen. Others are dealt out singly."""
     rows = rows.distinct()
-    possible = sum(np.log(len(np.unique(column))) for column in rows.X.T)
-    by_chance = possible < np.log(10 * rows.weights.sum())
-    copies = np.clip(rows.weights.astype(int), 1, ROW_FOLDS if by_chance else 1)
+    thinning = 0 if copied else min(MOST_REPEATS / rows.weights.sum(), 1)
+    copies = np.maximum(rows.weights * thinning + 1e-9, 1).astype(int)
     order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))
     rows = replace(rows, weights=rows.weights / copies)[np.repeat(order, copies[order])]
     numbers = np.arange(len(rows))

@@ -30,7 +30,7 @@ def gaussian(folds: Folds, covariance: str = "full") -> list[Family]:
 
 
 def auto(folds: Folds) -> list[Family]:
-    """Every generative family that the data could support."""
+    """Every generative family that the data could support, but for kernel densities, which hold the rows."""
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
     few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
     families: list[Family] = [Categorical("auto")] if few_values else []
@@ -41,11 +41,8 @@ def auto(folds: Folds) -> list[Family]:
     families = [Gaussian(), Gaussian("pooled"), Gaussian("diagonal"), *families]
     if not few_values and np.median(counts[counts > 0]) >= 10 * (X.shape[1] + 2):
         families.append(Mixture(max_rows=10_000) if folds.pixels else Mixture())
-    if folds.pixels:  # the others are too slow for millions of them
-        return families
-    families.append(KernelDensity())
-    if not few_values and _long_tailed(X):
-        families += [Ranked(Gaussian()), Ranked(KernelDensity())]
+    if not (folds.pixels or few_values) and _long_tailed(X):  # ranking is too slow for millions of pixels
+        families += [Ranked(Gaussian()), *(Ranked(each) for each in families if isinstance(each, Mixture))]
     return families
 
 

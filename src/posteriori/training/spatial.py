@@ -1,5 +1,7 @@
 """Choosing the spatial context and the smoothing on held-out images, and validating by whole maps."""
 
+from posteriori.decisions import Rule
+from posteriori.model import Model
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -41,21 +43,23 @@ def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelle
 class HeldOutMaps:
     """Each labelled pixel as mapped by the fit that left its group out, under each of some sigmas.
 
-    Pixels are counted in cells: those of one image, group and true class.
+    Pixels are counted in cells: those of one block, group and true class.
     """
 
     def __init__(self, fitted: Fitted, data: Labelled, sigmas: Sequence[float]) -> None:
         self._data, self._sigmas, self._folds = data, sigmas, fitted.folds
         self._context = replace(fitted.model.context, smooth=max(sigmas))
         self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}
+        self.sigma, self._chosen = sigmas[0], dict.fromkeys(self._models, 0)
+        if len(sigmas) == 1:
+            return
         cells, counts = zip(*chain.from_iterable(data.map(self._count, self._context)), strict=True)
-        self._images, groups, self._y = np.hstack(cells)
+        groups, self._y = np.hstack(cells)
         self._counts = np.concatenate(counts)  # cells × sigmas × decided classes
-        self._cell_folds = self._folds.fold_of(groups)
         self._groups = np.unique(groups, return_inverse=True)[1]
         self.sigma = sigmas[self._best(np.ones(len(groups), bool))]
         # As with the method, a fold has no say in the sigma that it is validated with.
-        self._chosen = {fold: self._best(self._cell_folds != fold) for fold in self._models}
+        self._chosen = {fold: self._best(self._folds.fold_of(groups) != fold) for fold in self._models}
 
     def _best(self, cells: np.ndarray) -> int:
         hits = self._counts[cells, :, self._y[cells]] / self._counts[:, 0].sum()
@@ -71,31 +75,32 @@ class HeldOutMaps:
 
     def _count(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray]]:
         classes, found = len(self._data.classes), []
-        for fold, (block, y, _, groups, image) in self._by_fold(labelled):
+        for fold, (block, y, _, groups, _) in self._by_fold(labelled):
             keys, cells = np.unique(groups * classes + y, return_inverse=True)
             predictions = self._models[fold].predictor.with_smoothings(block, self._sigmas, Outputs())
             size = len(keys) * classes
             counts = [np.bincount(cells * classes + each.labels, minlength=size) for each in predictions]
             table = np.reshape(counts, (len(self._sigmas), len(keys), classes)).swapaxes(0, 1)
-            found.append((np.array([np.full(len(keys), image), *np.divmod(keys, classes)]), table))
+            found.append((np.array(np.divmod(keys, classes)), table))
         return found
 
-    def counted(self) -> Iterator[Predicted]:
-        counts = self._counts[np.arange(len(self._y)), [self._chosen[fold] for fold in self._cell_folds]]
-        cells, outcomes = np.nonzero(counts)
-        for image in np.unique(self._images):
-            own, decided = cells[self._images[cells] == image], outcomes[self._images[cells] == image]
-            yield Predicted(self._y[own], decided, self._groups[own], counts[own, decided], int(image))
+    def predicted(self, rule: Rule) -> Iterator[Predicted]:
+        models = {fold: replace(model, rule=rule) for fold, model in self._models.items()}
 
-    def scored(self) -> Iterator[Predicted]:
-        """The same pixels with their posteriors, which takes another pass."""
-        for found in self._data.map(self._score, self._context):
-            yield from found
+        def predict(labelled: LabelledBlock) -> list[Predicted]:
+            found = []
+            for fold, (block, y, weights, groups, image) in self._by_fold(labelled):
+                outputs = Outputs(probabilities=float if models[fold].gives_probabilities else None)
+                own = models[fold].predictor.predict(block, self._sigmas[self._chosen[fold]], outputs, 1)
+                found.append(Predicted(y, own.labels, groups, weights, image, own.probabilities))
+            return found
 
-    def _score(self, labelled: LabelledBlock) -> list[Predicted]:
-        found = []
-        for fold, (block, y, weights, groups, image) in self._by_fold(labelled):
-            sigma, outputs = self._sigmas[self._chosen[fold]], Outputs(probabilities=float)
-            posteriors = self._models[fold].predictor.predict(block, sigma, outputs, 1).probabilities
-            found.append(Predicted(y, None, groups, weights, image, posteriors))
-        return found
+        return chain.from_iterable(self._data.map(predict, self._context))
+
+    def without(self, group: int, like: Model) -> Model | None:
+        """The model that mapped a group, if it could be held out."""
+        fold = int(self._folds.fold_of(np.array([group]))[0])
+        if fold not in self._models:
+            return None
+        context = replace(like.context, smooth=self._sigmas[self._chosen[fold]])
+        return replace(self._models[fold], context=context, rule=like.rule)

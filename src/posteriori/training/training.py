@@ -1,5 +1,10 @@
 """Training from start to end: the context, the fit, its validation and its rules."""
 
+from collections.abc import Callable
+from posteriori.decisions import Outputs
+from posteriori.assessment.summarizing import summarized
+from posteriori.training.calibration import with_likeness
+from posteriori.training.validation import about_suspects
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -28,7 +33,7 @@ from posteriori.training.validation import cautions, held_out_rows, suspect_poly
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """As `train` takes them. `curves` asks for the held-out posteriors' measures too."""
+    """As `train` takes them."""
 
     method: Method = "auto"
     priors: Priors | None = None
@@ -37,14 +42,22 @@ class TrainOptions:
     scales: str | Sequence[float] | None = None
     normalize: bool | None = None
     smooth: float | None = None
-    curves: bool = False
 
 
 class Trained(NamedTuple):
-    """A model, and the measures of the held-out cases before its rule, if any could be held out."""
+    """A model, and how it does under its own rule.
+
+    Attributes
+    ----------
+    held_out
+        The measures of the held-out cases, if any could be held out, with the "suspects" among the polygons.
+    unseen_by
+        For the number of an image's group, a model that was not fitted on it, if there is one.
+    """
 
     model: Model
     held_out: dict[str, Any] | None
+    unseen_by: Callable[[int], Model | None]
 
 
 def fit(data: Labelled, options: TrainOptions) -> Trained:
@@ -59,42 +72,52 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     if data.case == "pixel" and not data.context.normalize:
         data = replace(data, bands=with_magnitudes(data.bands, sample.rows))
     fitted = fit_model(data, sample, options.method, options.priors, validate=True)
-    model, folds, held_out = fitted.model, fitted.folds, None
-    summary = Summary(fingerprints=data.fingerprints.record)
-    if signatures := measured_signatures(folds.rows, model.features):
-        summary["signatures"] = signatures
-    if len(folds.validation):
-        rows = held_out_rows(fitted)
-        if data.group == "polygon" and not folds.misleading and rows.outcomes is not None:
-            warnings += suspect_polygons(rows.y, folds.groups, rows.outcomes, data.classes)
-        stream: Iterable[Predicted] = [rows if options.curves else rows._replace(probabilities=None)]
-        notes = []
-        if sigmas := _sigmas(fitted, data, options):
-            maps = HeldOutMaps(fitted, data, sigmas)
-            model = model.with_smoothing(maps.sigma)
-            scored = options.curves and model.gives_probabilities
-            stream = chain(maps.counted(), maps.scored() if scored else ())
-        elif not sample.whole:
-            notes.append("The counts are scaled up from a random sample of each class.")
-        # A name might identify a patient, so images go by their place.
-        images = range(1, len(data.images) + 1) if len(data.images) > 1 else ()
-        positive = None if cap is None else data.classes.find(cap.positive)
-        tally = Tally.of(stream, len(data.classes))
-        held_out = measures(tally, data.classes, positive, images) | {"notes": notes}
-        summary |= _summarized(held_out, len(np.unique(folds.groups)))
-    summary["warnings"] = [*cautions(data, folds), *warnings]
-    model = replace(model, summary=model.summary | summary)
+    model, folds, maps = fitted.model, fitted.folds, None
+    if len(folds.validation) and (sigmas := _sigmas(fitted, data, options)):
+        maps = HeldOutMaps(fitted, data, sigmas)
+        model = model.with_smoothing(maps.sigma)
     if Novelty in rules:
         model = with_floor(model, rules[Novelty].rate, folds.validation, _held_out_densities(fitted))
-    model = with_plain_rules(model, rules)
+    model = with_plain_rules(with_likeness(model, folds.rows), rules)
+
+    notes, suspects, held_out = list(model.summary["notes"]), suspect_polygons(fitted, data), None
     if cap is not None:
-        note = (
-            f"Some {plural(data.group)} were set aside to calibrate the cap. "
-            f"The counts of {plural(data.case)} leave them out."
-        )
-        model = replace(model, summary=model.summary | {"notes": [*model.summary["notes"], note]})
         model = with_threshold(model, cap, calibration, rng)
-    return Trained(model, held_out)
+        outputs = Outputs(probabilities=float if model.gives_probabilities else None)
+        held_out = _measured(model, data, calibration.predicted(model, outputs))
+        notes.append(
+            f"Some {plural(data.group)} were set aside to calibrate the cap. The held-out figures are theirs, and "
+            f"the counts of {plural(data.case)} leave them out."
+        )
+    elif maps is not None:
+        held_out = _measured(model, data, maps.predicted(model.rule))
+    elif len(folds.validation):
+        rows = held_out_rows(fitted, model.rule)
+        if not (sample.whole and folds.whole):
+            rows = rows._replace(weights=rows.weights / rows.weights.mean())
+            notes.append(f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes.")
+        held_out = _measured(model, data, [rows])
+
+    summary = Summary(fingerprints=data.fingerprints.record, notes=notes)
+    summary["warnings"] = [*cautions(data, folds), *warnings, *about_suspects(suspects)]
+    if signatures := measured_signatures(folds.rows, model.features):
+        summary["signatures"] = signatures
+    if held_out is not None:
+        held_out["suspects"] = suspects
+        summary |= summarized(held_out, model.rule)
+    model = replace(model, summary=model.summary | summary)
+    if cap is not None:
+        return Trained(model, held_out, lambda group: model if group in calibration.filters[-1][0] else None)
+    return Trained(model, held_out, lambda group: maps and maps.without(group, model))
+
+
+def _measured(model: Model, data: Labelled, cases: Iterable[Predicted]) -> dict[str, Any] | None:
+    tally = Tally.of(cases, len(data.classes), model.rule.costs)
+    if not tally.margins.any():  # the rule gave none a class
+        return None
+    # A name might identify a patient, so images go by their place.
+    images = range(1, len(data.images) + 1) if len(data.images) > 1 else ()
+    return measures(tally, data.classes, model.rule.threshold and model.rule.threshold.positive, images)
 
 
 def _contexts(data: Labelled, options: TrainOptions) -> list[Context]:
@@ -139,28 +162,13 @@ def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:
     if np.count_nonzero(totals) < 2:
         found = f"Only one class, {listing(names[totals > 0])}, has" if totals.any() else "No class has"
         reasons = " ".join(data.summary["notes"]) or "Label at least two classes."
-        if totals.any() and data.drawn and data.group != "line":
+        if totals.any() and data.drawn and data.shape != "line":
             reasons += " If all that lies outside the labels is background, give --unlabelled none."
         raise InputError(f"{found} usable training {data.case}s, and a classifier needs two. {reasons}")
     if totals.all():
         return []
     unseen = listing(names[totals == 0])
     return [f"{unseen}: no usable training {data.case}, so its probability is always zero."]
-
-
-def _summarized(result: dict[str, Any], groups: int) -> Summary:
-    """What a model keeps of the held-out measures. Without a spread among the groups, the interval says nothing."""
-    held_out = HeldOut(
-        accuracy=result["accuracy"]["value"],
-        baseline=result["baseline"],
-        interval=result["accuracy"]["interval"] or [0.0, 1.0],
-        units=result["units"] or groups,
-        recalls=[each["producers"]["value"] for each in result["classes"]],
-    )
-    summary = Summary(held_out=held_out)
-    if "dice" in result:
-        summary["dice"] = cast(Dice, {key: result["dice"][key] for key in Dice.__annotations__})
-    return summary
 
 
 def _held_out_densities(fitted: Fitted) -> np.ndarray:

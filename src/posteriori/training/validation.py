@@ -1,5 +1,7 @@
 """What a model makes of cases that its fit left out, and why that may mislead."""
 
+from posteriori.decisions import Rule
+from typing import Any
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +19,7 @@ FEW_GROUPS = 3  # for each class, on average
 SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
 
 
-def held_out_rows(fitted: Fitted) -> Predicted:
+def held_out_rows(fitted: Fitted, rule: Rule) -> Predicted:
     """The validation rows, each by a fit without its fold. The fold has no say in that fit's settings either."""
     model, _, folds, selection = fitted
     rows, scored = folds.validation, model.gives_probabilities
@@ -27,7 +29,7 @@ def held_out_rows(fitted: Fitted) -> Predicted:
     with thread_pools().limit(limits=1):
         for fold, places in folds.held_out.items():
             trial = selection.without(fold)
-            own = replace(folds.model(model, trial.family, fold), temperature=trial.temperature)
+            own = replace(folds.model(model, trial.family, fold), temperature=trial.temperature, rule=rule)
             prediction = own.predict_block(Block(rows.X[places]), outputs)
             outcomes[places], posteriors[:, places] = prediction.labels, prediction.probabilities
     return Predicted(rows.y, outcomes, rows.groups, rows.weights, 0, posteriors if scored else None)
@@ -53,10 +55,12 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
         yield f"Validation is weak: it rests on {counted(groups, group)}. Add more for each class."
 
 
-def suspect_polygons(
-    y: np.ndarray, groups: np.ndarray, predicted: np.ndarray, classes: Classes, most: int = 10
-) -> list[str]:
-    """Warnings of polygons that a model trained on the others puts firmly in another class."""
+def suspect_polygons(fitted: Fitted, data: Labelled) -> list[dict[str, Any]]:
+    """The polygons that a model trained on the others puts firmly in another class, the firmest first."""
+    if data.shape != "polygon" or fitted.folds.misleading or not len(fitted.folds.validation):
+        return []
+    y, predicted, *_ = held_out_rows(fitted, Rule())
+    groups, classes = fitted.folds.groups, data.classes
     count = len(classes)
     keys, sizes = np.unique(groups * count + predicted, return_counts=True)
     polygons, decided = np.divmod(keys, count)
@@ -67,11 +71,24 @@ def suspect_polygons(
     enough = (sizes >= 3) & (np.bincount(y[first])[labelled] > 2)
     firm = (decided != labelled) & (shares >= SUSPICIOUS) & enough
     found = np.flatnonzero(firm)[np.argsort(-shares[firm], kind="stable")]
-    notes = [
-        f"Polygon {polygons[i] + 1} in the file is labelled '{classes.names[labelled[i]]}', but {shares[i]:.0%} of it "
-        f"looks like '{classes.names[decided[i]]}'. Check its label."
-        for i in found[:most]
+    return [
+        {
+            "number": int(polygons[i]) + 1,
+            "labelled": classes.names[labelled[i]],
+            "looks_like": classes.names[decided[i]],
+            "share": float(shares[i]),
+            "centre": data.centres.get(int(polygons[i])),
+        }
+        for i in found
     ]
-    if len(found) > most:
-        notes.append(f"The same goes for {counted(len(found) - most, 'more polygon')}.")
+
+
+def about_suspects(suspects: list[dict[str, Any]], most: int = 10) -> list[str]:
+    notes = [
+        f"Polygon {each['number']} in the file is labelled '{each['labelled']}', but {each['share']:.0%} of it "
+        f"looks like '{each['looks_like']}'. Check its label."
+        for each in suspects[:most]
+    ]
+    if len(suspects) > most:
+        notes.append(f"The same goes for {counted(len(suspects) - most, 'more polygon')}.")
     return notes

@@ -36,8 +36,8 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             raise InputError("A folder of images needs labels. Give --labels a folder of masks or outlines.")
         self._images, self._masks, spare = images_and_masks(folder, masks)
         self.names = [image.name for image in self._images]
-        self.group = "image" if options.group is None else "patient"
-        self._groups = range(len(self)) if options.group is None else patients_of(options.group, self._images)
+        self.group = "image" if options.given_group is None else "patient"
+        self._groups = range(len(self)) if options.given_group is None else patients_of(options.group, self._images)
         first = Scene([open_layer(self._images[0])], reading, model)
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
         self._reading = replace(reading, resolution=reading.resolution or first.microns)

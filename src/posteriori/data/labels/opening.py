@@ -17,7 +17,7 @@ def open_labels(scene: Scene, options: LabelOptions) -> Labels:
     source = options.labels
     if holds_shapes(source):
         return ShapeLabels(Shapes(source, scene.grid, options.layer, scene.downsample), scene.grid, options)
-    if any(each is not None for each in (options.class_field, options.group, options.layer)):
+    if any(each is not None for each in (options.class_field, options.given_group, options.layer)):
         raise InputError("Only shapes take --class-field, --layer and, for pixels, --group. Leave those out.")
     if isinstance(source, str | os.PathLike):
         raster, notes = label_raster(open_layer(source), scene.grid, scene.downsample, options)

@@ -19,6 +19,7 @@ from posteriori.model import Classes, canonical
 
 BACKGROUND = "background"
 TILES = 5  # along a scene's longer side. The background is cut into them, so that parts can be held out
+TOUCHING = 1.5  # pixels between two shapes
 USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
 
 
@@ -39,11 +40,11 @@ class ShapeLabels(Labels):
         self.classes, self._notes = key.classes, shapes.notes + key.notes
         # The last entry is for the pixels that no shape covers.
         self._ids, self._known = key.look_up([*labels, BACKGROUND if filled else None])
-        groups = np.arange(len(labels)) if options.group is None else _groups(shapes, options.group)
+        groups = np.arange(len(labels)) if options.given_group is None else _groups(shapes, options.group)
         self._groups = np.append(groups, 0)
         dimensions = shapely.get_dimensions(shapes.geometries).max(initial=0) if labels else 2
         self._shape = ["point", "line", "polygon"][dimensions]
-        self.group = "group" if options.group else self._shape
+        self.group = "group" if options.given_group else self._shape
         self.in_pixels = not grid.georeferenced
         self.drawn = self._shape != "point" and not filled
         self._inside = shapely.intersects(shapes.geometries, shapely.box(0, 0, grid.width, grid.height))
@@ -76,6 +77,12 @@ class ShapeLabels(Labels):
             rows, columns = (np.arange(*span) // self._tile for span in piece.toranges())
             groups = np.where(top < 0, len(self._inside) + rows[:, None] * TILES + columns, groups)
         return Truth(ids, known, groups, int(contested.sum()))
+
+    def touching(self) -> np.ndarray:
+        if self.group not in ("polygon", "line"):
+            return super().touching()
+        pairs = self._shapes.near_pairs(TOUCHING)
+        return pairs[:, self._ids[pairs[0]] == self._ids[pairs[1]]]
 
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         notes, labelled, geometries = list(self._notes), self._known[:-1], self._shapes.geometries

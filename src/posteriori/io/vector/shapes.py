@@ -117,6 +117,12 @@ class Shapes:
         (top, bottom), (left, right) = window.toranges()
         return np.sort(self._tree.query(shapely.box(left, top, right, bottom)))
 
+    def near_pairs(self, distance: float) -> np.ndarray:
+        """The numbers of the shapes that come so near each other, as two rows."""
+        first, second = self._tree.query(shapely.buffer(shapely.envelope(self.geometries), distance, quad_segs=1))
+        first, second = first[first < second], second[first < second]
+        return np.array([first, second])[:, shapely.dwithin(self.geometries[first], self.geometries[second], distance)]
+
     def hides(self, window: Window) -> np.ndarray:
         """The pixels that any shape covers."""
         return self.burn(window, self.within(window)) >= 0

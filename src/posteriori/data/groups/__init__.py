@@ -1,0 +1,1 @@
+"""Finding the cases that are not independent, and so must be held out together."""

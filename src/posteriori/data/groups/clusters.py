@@ -1,0 +1,94 @@
+"""Labels that touch or cluster, found by matching distances (Linnenbrink et al. 2024).
+
+A map's pixels lie at some distance from the nearest label. A held-out label that has one of its own class much
+nearer than that is an easier case than they are. So labels of a class are joined, nearest first, until the
+held-out ones are no nearer to the rest than the pixels are.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+TOLERANCE = 0.05  # the share of labels that may stay too near
+PROBES, CHECKED = 4000, 128  # places that stand for the map, and those of them that are read for nodata
+MOST_CELLS, MOST_QUERIES = 2000, 300  # of a class, which bound its matrices of distances
+
+HasData = Callable[[int, int], bool]  # at a column and a row
+
+
+def find_clusters(xy: np.ndarray, y: np.ndarray, touching: np.ndarray, has_data: HasData) -> np.ndarray:
+    """A cluster's number for each label, from its centre, its class, and the pairs that touch."""
+    graph = coo_array((np.ones(touching.shape[1]), touching), (len(y), len(y)))
+    patches = connected_components(graph, directed=False)[1]
+    centres = np.column_stack([np.bincount(patches, each) / np.bincount(patches) for each in xy.T])
+    return _match_distances(centres, y[np.unique(patches, return_index=True)[1]], has_data)[patches]
+
+
+def _match_distances(xy: np.ndarray, y: np.ndarray, has_data: HasData) -> np.ndarray:
+    rng, members = np.random.default_rng(0), [np.flatnonzero(y == k) for k in np.unique(y)]
+    probes = _within_hull(xy, rng)
+    wanted = KDTree(xy).query(probes)[0]
+    nearest = np.concatenate([KDTree(xy[own]).query(xy[own], [2])[0][:, 0] for own in members])
+    by_chance = max(2 / np.sqrt(len(y)), TOLERANCE)  # what scattered labels pass once in hundreds of draws
+    if len(probes) >= CHECKED and _excess(nearest, np.ones(len(y)), wanted) > by_chance:
+        # Labels that are scattered over an island only seem to cluster within its sea.
+        checked = np.array([has_data(column, row) for column, row in probes[:CHECKED].tolist()])
+        wanted = wanted[checked[KDTree(probes[:CHECKED]).query(probes)[1]]]
+    if len(wanted) < CHECKED or _excess(nearest, np.ones(len(y)), wanted) <= by_chance:
+        return np.arange(len(y))
+
+    trees = [_Tree(xy[own], rng) for own in members]
+    weights = np.concatenate([tree.weights for tree in trees])
+
+    def far_enough(width: float) -> bool:
+        return _excess(np.concatenate([tree.distances(width) for tree in trees]), weights, wanted) <= TOLERANCE
+
+    widths = np.unique(np.concatenate([[0], *(tree.merges[:, 2] for tree in trees)]))
+    width, clusters = widths[bisect_left(widths[:-1], True, key=far_enough)], np.empty(len(y), np.int64)
+    for k, (own, tree) in enumerate(zip(members, trees, strict=True)):
+        clusters[own] = tree.cut(width)[tree.cells] * len(trees) + k
+    return clusters
+
+
+class _Tree:
+    """The labels of one class, joined by complete linkage. Unlike single linkage, that makes no long chains."""
+
+    def __init__(self, xy: np.ndarray, rng: np.random.Generator) -> None:
+        side = 0.5
+        while len(np.unique(xy // side, axis=0)) > MOST_CELLS:
+            side *= 2
+        _, first, self.cells = np.unique(xy // side, axis=0, return_index=True, return_inverse=True)
+        self.merges = linkage(xy[first], "complete") if len(first) > 1 else np.empty((0, 4))
+        self._queries = rng.permutation(len(xy))[:MOST_QUERIES]
+        self._apart = cdist(xy[self._queries], xy[first])
+        self.weights = np.full(len(self._queries), len(xy) / len(self._queries))
+
+    def cut(self, width: float) -> np.ndarray:
+        """Each cell's cluster, where none is wider than this."""
+        return fcluster(self.merges, width, "distance") if len(self.merges) else np.zeros(1, int)
+
+    def distances(self, width: float) -> np.ndarray:
+        """From some labels to the nearest in another cluster."""
+        clusters = self.cut(width)
+        return np.where(clusters[self.cells[self._queries], None] == clusters, np.inf, self._apart).min(axis=1)
+
+
+def _within_hull(xy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random pixels among the labels. Beyond them, no way of holding out could show how the map does."""
+    pixels = rng.integers(xy.min(axis=0).astype(int), xy.max(axis=0).astype(int) + 1, (10 * PROBES, 2))
+    hull = shapely.multipoints(xy).convex_hull.buffer(1)
+    return pixels[shapely.contains_xy(hull, *pixels.T)][:PROBES]
+
+
+def _excess(held_out: np.ndarray, weights: np.ndarray, wanted: np.ndarray) -> float:
+    """The one-sided Kolmogorov-Smirnov distance: how many more labels than pixels lie within some distance."""
+    order = np.argsort(held_out)
+    pixels = np.searchsorted(np.sort(wanted), held_out[order], side="right") / len(wanted)
+    return float((weights[order].cumsum() / weights.sum() - pixels).max())
