@@ -31,10 +31,16 @@ def share(value: float, variance: float, step: float, *, normal: bool = False) -
         return Measure(value=None, interval=None)
     value, ends = float(np.clip(value, 0, 1)), []
     if normal:
-        return Measure(value=value, interval=np.clip(value + Z * np.sqrt(variance) * np.array([-1, 1]), 0, 1).tolist())
+        return Measure(
+            value=value, interval=np.clip(value + Z * np.sqrt(variance) * np.array([-1, 1]), 0, 1).tolist()
+        )
     for extreme, quantile in (0, TAIL), (1, 1 - TAIL):
         mean = (value + step * extreme) / (1 + step)
-        spread = (variance + step * (value - mean) ** 2 + (step * (extreme - mean)) ** 2) / (1 + step) / (1 + 2 * step)
+        spread = (
+            (variance + step * (value - mean) ** 2 + (step * (extreme - mean)) ** 2)
+            / (1 + step)
+            / (1 + 2 * step)
+        )
         if abs(value - extreme) < 1e-12:
             ends.append(float(extreme))
             continue

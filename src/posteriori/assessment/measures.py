@@ -1,13 +1,12 @@
 """Measures of accuracy from a tally, with intervals that count whole groups."""
 
-from posteriori.assessment.intervals import Measure, scaled, share_of_groups
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from posteriori.assessment.curves import probability_measures
+from posteriori.assessment.intervals import Measure, scaled, share_of_groups
 from posteriori.assessment.records import records
 from posteriori.assessment.tally import Tally
 from posteriori.errors import InputError
@@ -30,7 +29,11 @@ def measures(
     hits, true, given = tally.margins[:, used]  # each has a row for each group, and a column for each class
     sizes, totals = true.sum(axis=1), true.sum(axis=0)
     accuracy, chance = share_of_groups(hits.sum(axis=1), sizes), totals @ given.sum(axis=0) / sizes.sum() ** 2
-    kappa = scaled(accuracy, 1 / (1 - chance), -chance / (1 - chance)) if chance < 1 else Measure(value=None, interval=None)
+    kappa = (
+        scaled(accuracy, 1 / (1 - chance), -chance / (1 - chance))
+        if chance < 1
+        else Measure(value=None, interval=None)
+    )
     columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
     columns |= {"reference": map(round, totals), "mapped": map(round, given.sum(axis=0))}
     by_class = {"users": (hits, given), "producers": (hits, true), "f1": (2 * hits, true + given)}
@@ -48,7 +51,9 @@ def measures(
     }
     if tally.costs is not None:
         least, span = tally.costs.min(), np.ptp(tally.costs) or 1
-        result["cost"] = scaled(share_of_groups((tally.spent[used] - least * sizes) / span, sizes), span, least)
+        result["cost"] = scaled(
+            share_of_groups((tally.spent[used] - least * sizes) / span, sizes), span, least
+        )
         result["baseline_cost"] = float((totals @ tally.costs).min() / sizes.sum())  # of one decision for all
     if count == 2 or positive is not None:
         result["positive"] = 1 - classes.background if positive is None else positive

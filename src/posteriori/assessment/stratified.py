@@ -4,12 +4,11 @@ The estimators are those of Olofsson et al. 2014, "Good practices for estimating
 of land change".
 """
 
-from posteriori.assessment.intervals import scaled, share
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from posteriori.assessment.intervals import scaled, share
 from posteriori.assessment.records import records
 
 RARE_POINTS = 50  # what a rare class gets, if the sample is large enough
@@ -52,7 +51,9 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
         # One more point could lie in any stratum, and weighs most in the one that is sampled most thinly.
         step = (mapped / np.maximum(points[:, 0], 1)).max()
         errors = counts.sum(axis=0) + points[: len(areas), 0] - 2 * counts.diagonal()
-        large = (errors >= MANY_ERRORS) & (points[mapped > 0].min() >= RARE_POINTS) & (variances.sum(axis=0) > 0)
+        large = (
+            (errors >= MANY_ERRORS) & (points[mapped > 0].min() >= RARE_POINTS) & (variances.sum(axis=0) > 0)
+        )
         extents = zip(areas / total, variances.sum(axis=0) / total**2, large, strict=True)
         columns = {
             "mapped_area": mapped[: len(areas)].tolist(),
@@ -60,4 +61,7 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
             "users": list(map(share, users, spreads.diagonal(), 1 / points[: len(areas), 0])),
             "producers": list(map(share, producers, producers_variances, step / areas)),
         }
-    return {"accuracy": share(right.sum() / total, own.sum() / total**2, step / total), "classes": records(columns)}
+    return {
+        "accuracy": share(right.sum() / total, own.sum() / total**2, step / total),
+        "classes": records(columns),
+    }

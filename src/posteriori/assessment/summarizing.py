@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from posteriori.assessment.tally import MOST_GROUPS
 from posteriori.decisions import Rule
 from posteriori.model.summary import Dice, HeldOut, Summary
 
@@ -12,7 +13,7 @@ def summarized(result: dict[str, Any], rule: Rule) -> Summary:
         accuracy=result["accuracy"]["value"],
         baseline=result["baseline"],
         interval=result["accuracy"]["interval"] or [0.0, 1.0],
-        units=result["units"],
+        units=result["units"] or MOST_GROUPS,
         recalls=[each["producers"]["value"] for each in result["classes"]],
     )
     summary = Summary(held_out=held_out)

@@ -9,6 +9,7 @@ from posteriori.densities import Rows, Sample
 from posteriori.model import NO_CLASS
 
 BUCKETS = 2003  # more groups than this share buckets, which then count as the groups
+MOST_GROUPS = 50_000  # that are counted
 KEPT_PROBABILITIES = 1_000_000
 
 
@@ -33,7 +34,7 @@ class Tally:
         self.margins, self.spent = np.zeros((3, BUCKETS, classes)), np.zeros(BUCKETS)
         self.scored: Sample | None = None
         self.images: dict[int, np.ndarray] = {}
-        self._groups = [np.empty(0, np.int64)]
+        self._groups = np.empty(0, np.int64)
 
     @classmethod
     def of(cls, stream: Iterable[Predicted], classes: int, costs: np.ndarray | None = None) -> "Tally":
@@ -54,7 +55,8 @@ class Tally:
         self.confusion += np.bincount(cells, weights, self.confusion.size).reshape(classes, -1)
         decided = outcomes < classes
         y, outcomes, groups, weights = y[decided], outcomes[decided], groups[decided], weights[decided]
-        self._groups.append(np.unique(groups[np.diff(groups, prepend=-1) != 0]))
+        if len(self._groups) <= MOST_GROUPS:
+            self._groups = np.union1d(self._groups, groups[np.diff(groups, prepend=-1) != 0])
         buckets = groups % BUCKETS
         counted = [(y, weights * (y == outcomes)), (y, weights), (outcomes, weights)]
         sums = [np.bincount(buckets * classes + k, counts, BUCKETS * classes) for k, counts in counted]
@@ -72,6 +74,6 @@ class Tally:
             self.scored = sample if self.scored is None else self.scored + sample
 
     @property
-    def groups(self) -> int:
-        """How many groups had a decided case."""
-        return len(np.unique(np.concatenate(self._groups)))
+    def groups(self) -> int | None:
+        """How many groups had a decided case, or None for tens of thousands."""
+        return len(self._groups) if len(self._groups) <= MOST_GROUPS else None

@@ -1,9 +1,9 @@
 """Setting a model's rule on separate data."""
 
-from posteriori.assessment.comparison import lacks_groups
 from collections.abc import Sequence
 from dataclasses import replace
 
+from posteriori.assessment.comparison import lacks_groups
 from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
 from posteriori.data.labelled import Labelled

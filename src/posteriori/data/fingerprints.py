@@ -1,10 +1,10 @@
 """Recognising labels that a model was trained on, from a few hashes rather than the data."""
 
-from posteriori.data.groups.copies import row_hashes
 import math
 
 import numpy as np
 
+from posteriori.data.groups.copies import row_hashes
 from posteriori.densities import Rows
 
 KEPT = 256

@@ -1,6 +1,5 @@
 """Labelled data that can be read more than once, a block at a time, under any context."""
 
-from posteriori.data.groups.copies import comparable, has_copies, number_copies
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ import numpy as np
 
 from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth
 from posteriori.data.fingerprints import Fingerprints
+from posteriori.data.groups.copies import comparable, has_copies, number_copies
 from posteriori.decisions import Outputs
 from posteriori.densities import Rows, Sample
 from posteriori.model import Classes, Features, Model, Summary
@@ -176,7 +176,12 @@ class Labelled:
             return self
         note = "Some rows are copies of others. Each counts once when rows are held out, and in intervals and caps."
         summary = self.summary | Summary(notes=[*self.summary["notes"], note])
-        return replace(self, group=COPIES, regroup=lambda each: number_copies(comparable(each.block.cases().rows)), summary=summary)
+        return replace(
+            self,
+            group=COPIES,
+            regroup=lambda each: number_copies(comparable(each.block.cases().rows)),
+            summary=summary,
+        )
 
     def under(self, context: Context) -> Self:
         return replace(self, context=context)
@@ -203,7 +208,11 @@ class Labelled:
 
     def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
         """The sum of the blocks' statistics."""
-        context, classes, grouped = replace(self.context, smooth=0), len(self.classes), self.group not in ("row", COPIES)
+        context, classes, grouped = (
+            replace(self.context, smooth=0),
+            len(self.classes),
+            self.group not in ("row", COPIES),
+        )
 
         def work(labelled: LabelledBlock) -> Statistics:
             block, y, weights, groups, _ = labelled

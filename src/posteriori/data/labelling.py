@@ -1,10 +1,7 @@
 """Laying labels on a dataset. One pass counts them, so that all that is known of them is known from the start."""
 
-from posteriori.data.groups.copies import comparable
-from dataclasses import replace
-from posteriori.densities import Sample
-from posteriori.errors import plural
 import os
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,11 +9,12 @@ import numpy as np
 
 from posteriori.data.dataset import Dataset, Labels, Part, image_names
 from posteriori.data.fingerprints import Fingerprints
+from posteriori.data.groups.copies import comparable
 from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
-from posteriori.densities import Rows
-from posteriori.errors import InputError, counted
+from posteriori.densities import Rows, Sample
+from posteriori.errors import InputError, counted, plural
 from posteriori.model import Summary
 from posteriori.model.matching import Matched, look_up, match_classes
 from posteriori.spatial import Block, Context
@@ -130,11 +128,15 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         return labelled
     if may_cluster and isinstance(part, Scene):
         columns, rows, pixels = (np.bincount(inverse, each) for each in np.hstack(positions))
-        return _with_clusters(labelled, part, labels, groups, y, np.array([columns, rows]).T / pixels[:, None])
+        return _with_clusters(
+            labelled, part, labels, groups, y, np.array([columns, rows]).T / pixels[:, None]
+        )
     return labelled.with_copies_joined(sample.kept)
 
 
-def _with_clusters(data: Labelled, scene: Scene, labels: Labels, groups: np.ndarray, y: np.ndarray, xy: np.ndarray) -> Labelled:
+def _with_clusters(
+    data: Labelled, scene: Scene, labels: Labels, groups: np.ndarray, y: np.ndarray, xy: np.ndarray
+) -> Labelled:
     """The labels that touch or cluster as one group, under the lowest number among them."""
     from posteriori.data.groups.clusters import find_clusters  # which loads SciPy
 
@@ -152,7 +154,12 @@ def _with_clusters(data: Labelled, scene: Scene, labels: Labels, groups: np.ndar
     units = np.bincount(y[first], minlength=len(data.classes)).tolist()
     summary = data.summary | Summary(units=units, notes=[*data.summary["notes"], note])
     joined = groups[first][inverse]
-    return replace(data, group="cluster", summary=summary, regroup=lambda each: joined[np.searchsorted(groups, each.groups)])
+    return replace(
+        data,
+        group="cluster",
+        summary=summary,
+        regroup=lambda each: joined[np.searchsorted(groups, each.groups)],
+    )
 
 
 def _check(part: Part, data: Dataset, options: LabelOptions) -> None:

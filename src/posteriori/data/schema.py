@@ -1,6 +1,5 @@
 """The columns of a table as the features of a model. Files and data frames go by the same rules."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
@@ -120,12 +119,16 @@ def find_levels(table: Table, columns: Sequence[str]) -> dict[str, tuple[str, ..
     return {column: tuple(levels[key] for key in sorted(levels)) for column, levels in found.items()}
 
 
-def usable_features(table: Table, survey: Survey, identifiers: list[str]) -> tuple[Features, list[str], list[str]]:
+def usable_features(
+    table: Table, survey: Survey, identifiers: list[str]
+) -> tuple[Features, list[str], list[str]]:
     """The surveyed columns that can be learnt from, with notes and warnings on the others."""
     levels, features, notes, warnings = find_levels(table, survey.text), [], [], []
     if identifiers:
         names = listing(table.names[column] for column in identifiers)
-        warnings.append(f"Not used as features, since they say who a row is about: {names}. --group none keeps them.")
+        warnings.append(
+            f"Not used as features, since they say who a row is about: {names}. --group none keeps them."
+        )
     for column, known in survey.known.items():
         name, count = table.names[column], len(levels.get(column, ()))
         if not known:

@@ -1,6 +1,5 @@
 """Tables, as files or as data frames."""
 
-from posteriori.data.groups.subjects import find_identifiers, number_cells
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, Truth
+from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Pixel, as_list
 from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
@@ -58,7 +58,9 @@ class TablePart(Part):
 class TableLabels(Labels):
     """`survey` has counted the cells of the target and of any column of groups, which the user may have `given`."""
 
-    def __init__(self, table: Table, survey: Survey, given: bool, notes: list[str], warnings: list[str]) -> None:
+    def __init__(
+        self, table: Table, survey: Survey, given: bool, notes: list[str], warnings: list[str]
+    ) -> None:
         self._table, self._given, self.warnings = table, given, warnings
         self._target, *self._grouping = survey.counts
         counts = survey.counts[self._target]
@@ -128,8 +130,12 @@ class TableData(Dataset):
         schema, first = Schema.of(table, features), next(table.batches())
         for name, column in zip(features.names, schema.columns, strict=True):
             if column not in survey.text and like_an_id(first.numbers(column)):
-                warnings.append(f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'.")
-        return [(TablePart(table, schema), TableLabels(table, survey, options.group is not None, notes, warnings))]
+                warnings.append(
+                    f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."
+                )
+        return [
+            (TablePart(table, schema), TableLabels(table, survey, options.group is not None, notes, warnings))
+        ]
 
 
 class FrameData(TableData):
@@ -183,7 +189,9 @@ def label_columns(table: Table, options: LabelOptions) -> list[str]:
     return columns
 
 
-def sort_columns(table: Table, options: LabelOptions, taken: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+def sort_columns(
+    table: Table, options: LabelOptions, taken: Sequence[str]
+) -> tuple[list[str], list[str], list[str]]:
     """The columns of the labels and their groups, those that may be features, and those that are identifiers."""
     labels, ignored = label_columns(table, options), set(map(table.find, as_list(options.ignore)))
     others = {*labels, *taken}
@@ -198,7 +206,9 @@ def sort_columns(table: Table, options: LabelOptions, taken: Sequence[str]) -> t
     return labels, [each for each in kept if each not in dropped], [each for each in kept if each in dropped]
 
 
-def reference_labels(table: Table, options: LabelOptions, taken: Sequence[str], model: Model | None) -> TableLabels:
+def reference_labels(
+    table: Table, options: LabelOptions, taken: Sequence[str], model: Model | None
+) -> TableLabels:
     """The true classes beside some `taken` columns. The groups are in the model's own column, if that is here."""
     own = None if model is None else model.summary.get("group")
     if options.group is None and own and canonical(own) in map(canonical, table.names.values()):

@@ -4,12 +4,12 @@ The scores are those of the cases that can suffer the error, turned so that a hi
 group are not independent, so every method counts groups, and the rate is the mean of the groups' rates.
 """
 
-from numpy.random import Generator
-from bisect import bisect_left
 import math
+from bisect import bisect_left
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
 Seed = int | np.random.Generator | None
 
@@ -53,7 +53,9 @@ def least_cap(control: str, units: int, delta: float) -> float:
     return 1 - delta ** (1 / units) if control == "probable" else 1 / (units + 1)
 
 
-def threshold(cases: Cases, control: str, cap: float, delta: float, rng: Generator, bet: bool = False) -> float:
+def threshold(
+    cases: Cases, control: str, cap: float, delta: float, rng: Generator, bet: bool = False
+) -> float:
     """The score above which lie few enough cases. There must be as many groups as `units_needed` says.
 
     Whether to `bet` must be settled without a look at these cases.
@@ -95,10 +97,16 @@ def betting_pays(correlation: float, size: float, n: int, cap: float, delta: flo
     `correlation` is that of two scores of one group. A bet gains from the many cases of a group, but is lost
     if they all err together.
     """
-    rng, n, size = np.random.default_rng(0), min(n, max(2000, units_needed("probable", cap, delta))), round(min(size, 100))
+    rng, n, size = (
+        np.random.default_rng(0),
+        min(n, max(2000, units_needed("probable", cap, delta))),
+        round(min(size, 100)),
+    )
     groups, gain = np.repeat(np.arange(n), size), 0.0
     for _ in range(int(np.clip(1e6 / len(groups), 3, 60))):
-        scores = correlation**0.5 * rng.normal(size=n)[groups] + (1 - correlation) ** 0.5 * rng.normal(size=len(groups))
+        scores = correlation**0.5 * rng.normal(size=n)[groups] + (1 - correlation) ** 0.5 * rng.normal(
+            size=len(groups)
+        )
         cases = Cases.of(scores, groups, np.ones(len(groups)))
         gain += threshold(cases, "probable", cap, delta, rng) - _by_betting(cases, cap, delta)
     return gain > 0

@@ -1,8 +1,5 @@
 """Decision rules around any classifier."""
 
-from posteriori.training.calibration import with_likeness
-from posteriori.io.formats import is_frame
-from posteriori.data.groups.copies import comparable, has_copies, number_copies
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,6 +15,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from posteriori.data.groups.copies import comparable, has_copies, number_copies
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import NeymanPearson, Novelty, Rules
 from posteriori.decisions.rules import by_kind
@@ -27,9 +25,16 @@ from posteriori.errors import InputError
 from posteriori.estimators.base import Classifier
 from posteriori.estimators.bayes import BayesClassifier
 from posteriori.estimators.labels import PerRow, labelled_rows
+from posteriori.io.formats import is_frame
 from posteriori.model import Classes, Features, Model
 from posteriori.model.external import External
-from posteriori.training.calibration import calibrate, hold_out, with_plain_rules, with_threshold
+from posteriori.training.calibration import (
+    calibrate,
+    hold_out,
+    with_likeness,
+    with_plain_rules,
+    with_threshold,
+)
 
 _gives_probabilities = available_if(lambda self: hasattr(self._inner, "predict_proba"))
 
@@ -105,7 +110,11 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         # These rows hold just their places, so that data of any kind can be split.
         places = np.arange(data.shape[0])[:, None]
         labels, rows = labelled_rows(places, y, sample_weight, groups, estimator.classes_ if frozen else None)
-        found = _with_found_groups(data, rows) if rows.groups is None and NeymanPearson in by_kind(self.rules) else rows
+        found = (
+            _with_found_groups(data, rows)
+            if rows.groups is None and NeymanPearson in by_kind(self.rules)
+            else rows
+        )
         if frozen:
             model = self._adopt(estimator.estimator, labels)
             self.model_ = calibrate(model, self._cases(model, data, found), self.rules, rng)

@@ -1,8 +1,8 @@
 """Data frames in the estimators. They go by the rules for any table."""
 
-from posteriori.data.groups.subjects import find_identifiers, number_cells
 import numpy as np
 
+from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.schema import Schema, Survey, find_levels, usable_features
 from posteriori.errors import InputError, warn
 from posteriori.io.table.frames import Frame, columns_of
@@ -22,7 +22,9 @@ def as_table(frame: object) -> Frame:
     return table
 
 
-def features_to_use(table: Frame, y: np.ndarray, groups: np.ndarray | None) -> tuple[Features, np.ndarray | None]:
+def features_to_use(
+    table: Frame, y: np.ndarray, groups: np.ndarray | None
+) -> tuple[Features, np.ndarray | None]:
     """The features, and the groups: those that are given, or else any subjects that a column names."""
     groups, dropped = find_groups(table, y, groups)
     survey = Survey.of(table, [column for column in table.columns if column not in dropped])
@@ -32,7 +34,9 @@ def features_to_use(table: Frame, y: np.ndarray, groups: np.ndarray | None) -> t
     return features, groups
 
 
-def find_groups(table: Frame, y: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray | None, list[str]]:
+def find_groups(
+    table: Frame, y: np.ndarray, groups: np.ndarray | None
+) -> tuple[np.ndarray | None, list[str]]:
     """The groups, and the columns that are identifiers."""
     first = next(table.batches())
     given = None if groups is None else groups[: len(first)]

@@ -30,7 +30,7 @@ def _shown(measure: dict[str, Any], form: str = ".1%") -> str:
 
 def _verdict(result: dict[str, Any]) -> str:
     units, unit, accuracy = result["units"], result["unit"], result["accuracy"]
-    among = counted(units, unit)
+    among = f"thousands of {plural(unit)}" if units is None else counted(units, unit)
     beaten = (accuracy["interval"] or [accuracy["value"]])[0] > result["baseline"]
     within = f" in {among}" if unit != result["row"] else ""
     gain = "" if beaten else " The accuracy shows no clear gain over it."

@@ -1,6 +1,5 @@
 """Setting a model's threshold and novelty floor on data that took no part in fitting it."""
 
-from posteriori.model.summary import Likeness
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from posteriori.densities import Rows
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
+from posteriori.model.summary import Likeness
 from posteriori.spatial import Block, Context
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
@@ -66,7 +66,9 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
         turned = risky._replace(scores=sign * risky.scores)
         likeness = model.summary.get("likeness")
         if likeness and cap.control == "probable" and data.group != "row" and not data.copies:
-            bet = thresholds.betting_pays(likeness["correlation"], likeness["size"], risky.units, cap.cap, cap.delta)
+            bet = thresholds.betting_pays(
+                likeness["correlation"], likeness["size"], risky.units, cap.cap, cap.delta
+            )
             draft = replace(draft, bet=bet)
         value = thresholds.threshold(turned, cap.control, cap.cap, cap.delta, rng, draft.bet)
     if value == math.inf:
@@ -87,10 +89,12 @@ def with_likeness(model: Model, rows: Rows) -> Model:
 
     if rows.groups is None:
         return model
-    _, cells, sizes = np.unique(rows.groups * rows.n_classes + rows.y, return_inverse=True, return_counts=True)
+    _, cells, sizes = np.unique(
+        rows.groups * rows.n_classes + rows.y, return_inverse=True, return_counts=True
+    )
     if sizes.max() < 2 or len(sizes) <= rows.n_classes:
         return model
-    scores, own = model.scorer.exact(rows.X)[:, : len(rows)], (rows.y, np.arange(len(rows)))
+    scores, own = model.scorer.scores(rows.X, relative=True), (rows.y, np.arange(len(rows)))
     margins, scores[own] = scores[own], -np.inf
     margins, normal = margins - scores.max(axis=0), np.empty(len(rows))
     for k in np.unique(rows.y):  # the cap goes by ranks, so these are made normal within each class
@@ -190,7 +194,9 @@ def _check_groups(cap: NeymanPearson, data: Labelled, available: int, total: int
             cap_it = f"a cap of {least:g} or more" if least > cap.cap else "this cap"
             remedies.append(f"use --control {control} with {cap_it}")
         if cap.control == "probable" and (risk := (1 - cap.cap) ** available) < 0.5:
-            remedies.append(f"keep this cap with --delta {math.ceil(100 * risk) / 100:g}, a greater chance of breaking it")
+            remedies.append(
+                f"keep this cap with --delta {math.ceil(100 * risk) / 100:g}, a greater chance of breaking it"
+            )
         remedies.append("use --control empirical, which promises nothing")
     raise InputError(
         f"A cap of {cap.cap:g} with --control {cap.control} needs {counted(needed, f'held-out {unit}')} of {which}, "

@@ -1,7 +1,5 @@
 """Choosing the spatial context and the smoothing on held-out images, and validating by whole maps."""
 
-from posteriori.decisions import Rule
-from posteriori.model import Model
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,8 +7,9 @@ from itertools import chain
 import numpy as np
 
 from posteriori.data.labelled import Labelled, LabelledBlock, Predicted
-from posteriori.decisions import Outputs, resolve_priors
+from posteriori.decisions import Outputs, Rule, resolve_priors
 from posteriori.densities import Gaussian, Mixture, Sample
+from posteriori.model import Model
 from posteriori.spatial import Context
 from posteriori.training.fitting import Fitted
 from posteriori.training.folds import Folds

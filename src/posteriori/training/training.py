@@ -1,34 +1,35 @@
 """Training from start to end: the context, the fit, its validation and its rules."""
 
-from collections.abc import Callable
-from posteriori.decisions import Outputs
-from posteriori.assessment.summarizing import summarized
-from posteriori.training.calibration import with_likeness
-from posteriori.training.validation import about_suspects
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from posteriori.assessment.measures import measures
 from posteriori.assessment.signatures import measured_signatures
+from posteriori.assessment.summarizing import summarized
 from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Labelled, Predicted
 from posteriori.data.magnitudes import with_magnitudes
-from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Priors, Rules, resolve_priors
+from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Outputs, Priors, Rules, resolve_priors
 from posteriori.decisions.rules import by_kind
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
-from posteriori.model.summary import Dice, HeldOut, Summary
+from posteriori.model.summary import Summary
 from posteriori.spatial import Context
 from posteriori.spatial.filter_bank import SCALES, WIDE_SCALES
-from posteriori.training.calibration import hold_out, with_floor, with_plain_rules, with_threshold
+from posteriori.training.calibration import (
+    hold_out,
+    with_floor,
+    with_likeness,
+    with_plain_rules,
+    with_threshold,
+)
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
 from posteriori.training.methods import Method
 from posteriori.training.spatial import DRAWN_SIGMAS, SIGMAS, HeldOutMaps, choose_context
-from posteriori.training.validation import cautions, held_out_rows, suspect_polygons
+from posteriori.training.validation import about_suspects, cautions, held_out_rows, suspect_polygons
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
         rows = held_out_rows(fitted, model.rule)
         if not (sample.whole and folds.whole):
             rows = rows._replace(weights=rows.weights / rows.weights.mean())
-            notes.append(f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes.")
+            notes.append(
+                f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes."
+            )
         held_out = _measured(model, data, [rows])
 
     summary = Summary(fingerprints=data.fingerprints.record, notes=notes)
@@ -108,7 +111,7 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     model = replace(model, summary=model.summary | summary)
     if cap is not None:
         return Trained(model, held_out, lambda group: model if group in calibration.filters[-1][0] else None)
-    return Trained(model, held_out, lambda group: maps and maps.without(group, model))
+    return Trained(model, held_out, lambda group: None if maps is None else maps.without(group, model))
 
 
 def _measured(model: Model, data: Labelled, cases: Iterable[Predicted]) -> dict[str, Any] | None:
@@ -117,7 +120,8 @@ def _measured(model: Model, data: Labelled, cases: Iterable[Predicted]) -> dict[
         return None
     # A name might identify a patient, so images go by their place.
     images = range(1, len(data.images) + 1) if len(data.images) > 1 else ()
-    return measures(tally, data.classes, model.rule.threshold and model.rule.threshold.positive, images)
+    threshold = model.rule.threshold
+    return measures(tally, data.classes, None if threshold is None else threshold.positive, images)
 
 
 def _contexts(data: Labelled, options: TrainOptions) -> list[Context]:

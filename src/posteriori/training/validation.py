@@ -1,16 +1,14 @@
 """What a model makes of cases that its fit left out, and why that may mislead."""
 
-from posteriori.decisions import Rule
-from typing import Any
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from posteriori.data.labelled import Labelled, Predicted
-from posteriori.decisions import Outputs
+from posteriori.decisions import Outputs, Rule
 from posteriori.errors import counted, listing, plural
-from posteriori.model import Classes
 from posteriori.spatial import Block
 from posteriori.training.fitting import Fitted, thread_pools
 from posteriori.training.folds import Folds

@@ -48,7 +48,9 @@ def _match_distances(xy: np.ndarray, y: np.ndarray, has_data: HasData) -> np.nda
     weights = np.concatenate([tree.weights for tree in trees])
 
     def far_enough(width: float) -> bool:
-        return _excess(np.concatenate([tree.distances(width) for tree in trees]), weights, wanted) <= TOLERANCE
+        return (
+            _excess(np.concatenate([tree.distances(width) for tree in trees]), weights, wanted) <= TOLERANCE
+        )
 
     widths = np.unique(np.concatenate([[0], *(tree.merges[:, 2] for tree in trees)]))
     width, clusters = widths[bisect_left(widths[:-1], True, key=far_enough)], np.empty(len(y), np.int64)
@@ -77,7 +79,9 @@ class _Tree:
     def distances(self, width: float) -> np.ndarray:
         """From some labels to the nearest in another cluster."""
         clusters = self.cut(width)
-        return np.where(clusters[self.cells[self._queries], None] == clusters, np.inf, self._apart).min(axis=1)
+        return np.where(clusters[self.cells[self._queries], None] == clusters, np.inf, self._apart).min(
+            axis=1
+        )
 
 
 def _within_hull(xy: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Rows that are copies of one another, and rows that are only equal by chance."""
 
-from zlib import crc32
 from typing import Any
+from zlib import crc32
+
 import numpy as np
 
 from posteriori.densities import Rows
@@ -53,6 +54,11 @@ def has_copies(rows: Rows) -> bool:
         return False
     gaps = [np.diff(each) for each in values]
     steps = np.array([each[each > 1e-6 * each.max()].min() if len(each) else 1 for each in gaps])
-    X = np.where(np.isnan(X), [each.min(initial=np.inf if len(each) else 0) for each in values] - steps, X) / steps
-    neighbours = [np.count_nonzero(np.abs(X - row).sum(axis=1) < NEAR + 0.01) - 1 for row in X[repeated[:LOOKED_AT]]]
+    X = (
+        np.where(np.isnan(X), [each.min(initial=np.inf if len(each) else 0) for each in values] - steps, X)
+        / steps
+    )
+    neighbours = [
+        np.count_nonzero(np.abs(X - row).sum(axis=1) < NEAR + 0.01) - 1 for row in X[repeated[:LOOKED_AT]]
+    ]
     return bool(np.mean(np.array(neighbours) > 0) < 0.5)

@@ -9,11 +9,15 @@ import polars as pl
 
 from posteriori.io.table.cells import Batch
 
-SUBJECTS = "patient|subject|participant|person|individual|donor|animal|respondent|customer|client|user|case|pat|subj"
+SUBJECTS = (
+    "patient|subject|participant|person|individual|donor|animal|respondent|customer|client|user|case|pat|subj"
+)
 SUBJECT = re.compile(rf"({SUBJECTS}) ?(id|no|nr|num|number|code|name|key)?|pid|mrn")
 PERSONAL = re.compile(r"dob|date of birth|birth ?date|ssn|e ?mail|phone|(first|last|full|sur) ?name")
 ID = re.compile(r"(.* )?(id|uuid|name)")
-MANY = 20  # values. With fewer, a column is taken for categories unless its name and values both say otherwise
+MANY = (
+    20  # values. With fewer, a column is taken for categories unless its name and values both say otherwise
+)
 PURE = 0.9  # how far the rows of one value agree in class, where chance is 0
 
 
@@ -24,11 +28,17 @@ class Identifiers(NamedTuple):
     columns: list[str]
 
 
-def find_identifiers(batch: Batch, columns: Sequence[str], y: np.ndarray, groups: np.ndarray | None) -> Identifiers:
+def find_identifiers(
+    batch: Batch, columns: Sequence[str], y: np.ndarray, groups: np.ndarray | None
+) -> Identifiers:
     """`y` numbers the class of each row. With the user's own `groups`, no subject is sought."""
     frame = batch.frame[[name for name in columns if not batch.frame[name].dtype.is_nested()]]
-    counts = dict(zip(frame.columns, frame.select(pl.all().n_unique()).row(0) if frame.width else (), strict=True))
-    hinted = [name for name in counts if any(each.fullmatch(_words(name)) for each in (SUBJECT, PERSONAL, ID))]
+    counts = dict(
+        zip(frame.columns, frame.select(pl.all().n_unique()).row(0) if frame.width else (), strict=True)
+    )
+    hinted = [
+        name for name in counts if any(each.fullmatch(_words(name)) for each in (SUBJECT, PERSONAL, ID))
+    ]
     repeating = [name for name, count in counts.items() if MANY <= count <= len(y) / 2 and count**2 >= len(y)]
     if not (hinted or repeating or groups is not None):
         return Identifiers(None, [])
@@ -45,7 +55,9 @@ def find_identifiers(batch: Batch, columns: Sequence[str], y: np.ndarray, groups
     if groups is not None:
         size = len(np.unique(groups))
         alike = [name for name, count in counts.items() if max(0.8 * size, MANY) <= count <= size + 1]
-        named += [name for name in alike if _is_text(batch, name) and _follows(number_cells(batch, name), groups)]
+        named += [
+            name for name in alike if _is_text(batch, name) and _follows(number_cells(batch, name), groups)
+        ]
     return Identifiers(subject, [name for name in columns if name in named])
 
 
@@ -81,7 +93,11 @@ class _Column:
     def gives_the_class_away(self) -> bool:
         """Whether each value has one class, beyond chance, and yet nothing carries over to other values."""
         repeats = len(self.values) - len(self.sizes)
-        if repeats < len(self.sizes) or self.sizes.max() > len(self.values) / 5 or self.chance**repeats > 1e-6:
+        if (
+            repeats < len(self.sizes)
+            or self.sizes.max() > len(self.values) / 5
+            or self.chance**repeats > 1e-6
+        ):
             return False
         if len(self.sizes) ** 2 < len(self.values) or self._purity() < PURE:
             return False
@@ -93,11 +109,13 @@ class _Column:
         """How often two rows of one value have one class, from 0 for chance to 1."""
         cells = np.unique(self.values * (self.y.max() + 1) + self.y, return_counts=True)[1]
         pairs = self.sizes @ (self.sizes - 1)
-        return (cells @ (cells - 1) / pairs - self.chance) / (1 - self.chance) if pairs and self.chance < 1 else 0
+        if not pairs or self.chance == 1:
+            return 0.0
+        return float(cells @ (cells - 1) / pairs - self.chance) / (1 - self.chance)
 
 
 def _words(name: str) -> str:
-    """"PatientID" and "patient_id" are both "patient id"."""
+    """ "PatientID" and "patient_id" are both "patient id"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
 
 

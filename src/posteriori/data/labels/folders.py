@@ -37,7 +37,9 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         self._images, self._masks, spare = images_and_masks(folder, masks)
         self.names = [image.name for image in self._images]
         self.group = "image" if options.given_group is None else "patient"
-        self._groups = range(len(self)) if options.given_group is None else patients_of(options.group, self._images)
+        self._groups = (
+            range(len(self)) if options.given_group is None else patients_of(options.group, self._images)
+        )
         first = Scene([open_layer(self._images[0])], reading, model)
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
         self._reading = replace(reading, resolution=reading.resolution or first.microns)

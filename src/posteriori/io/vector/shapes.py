@@ -119,9 +119,13 @@ class Shapes:
 
     def near_pairs(self, distance: float) -> np.ndarray:
         """The numbers of the shapes that come so near each other, as two rows."""
-        first, second = self._tree.query(shapely.buffer(shapely.envelope(self.geometries), distance, quad_segs=1))
+        first, second = self._tree.query(
+            shapely.buffer(shapely.envelope(self.geometries), distance, quad_segs=1)
+        )
         first, second = first[first < second], second[first < second]
-        return np.array([first, second])[:, shapely.dwithin(self.geometries[first], self.geometries[second], distance)]
+        return np.array([first, second])[
+            :, shapely.dwithin(self.geometries[first], self.geometries[second], distance)
+        ]
 
     def hides(self, window: Window) -> np.ndarray:
         """The pixels that any shape covers."""
