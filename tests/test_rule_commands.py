@@ -166,7 +166,7 @@ def test_a_cap_counts_polygons(train, ok, refused, decide):
     cap = "--positive water --false-alarm 0.05"
     assert "needs 59 held-out polygons" in refused(f"train {SCENE} {cap} -o no.json")
     train(SCENE)
-    said = ok(f"calibrate model.json {SCENE.replace('train', 'new')} {cap} -o capped.json")
+    said = ok(f"calibrate model.json {SCENE.replace('train', 'new')} {cap} --group none -o capped.json")
     assert "120 polygons" in said and said in ok("inspect capped.json")
     Path("capped.json").replace("model.json")
     called = decide(SCENE)[0].reshape(60, 60) == 2
@@ -193,7 +193,8 @@ def test_groups_are_neither_forgotten_nor_a_disguise(train, refused):
     pl.read_csv("train.csv").with_columns(site=np.arange(900) // 9).write_csv("train.csv")
     again = "calibrate model.json train.csv --positive water --miss 0.1"
     train(f"{TABLE} --group site")
-    assert "Give --group" in refused(f"{again} -o no.json")
+    assert "Give --group" in refused(f"{again.replace('train', 'new')} -o no.json")
+    assert "trained on" in refused(f"{again} -o no.json")
     train(f"{TABLE} --ignore site")
     assert "trained on" in refused(f"{again} --group site -o no.json")
 

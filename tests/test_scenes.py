@@ -255,7 +255,7 @@ def test_awkward_polygons():
     shapes, classes = zip(*extra, strict=True)
     model = fit(labels=write_shapes("a.gpkg", [*BOXES, *shapes], [*CLASSES, *classes]))
     assert model.classes.ids == (1, 2, 3)
-    assert (model.summary["rows"], model.summary["units"]) == ([348, 310, 310], [4, 4, 4])
+    assert (model.summary["rows"], model.summary["units"]) == ([348, 310, 310], [2, 4, 3])  # some touch
     for note in (
         "1 polygon left out for having no class",
         "1 polygon left out for lying outside",

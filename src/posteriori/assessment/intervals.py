@@ -25,8 +25,6 @@ def share(value: float, variance: float, step: float, *, normal: bool = False) -
 
     With `normal`, the interval is ±1.96 standard errors, as it is published for large surveys.
     """
-    from scipy.special import betaincinv  # slow to import, and not needed to classify a file
-
     if np.isnan(value):
         return Measure(value=None, interval=None)
     value, ends = float(np.clip(value, 0, 1)), []
@@ -45,7 +43,7 @@ def share(value: float, variance: float, step: float, *, normal: bool = False) -
             ends.append(float(extreme))
             continue
         size = max(mean * (1 - mean) / spread - 1, 0.1)
-        ends.append(float(betaincinv(mean * size, (1 - mean) * size, quantile)))
+        ends.append(beta_quantile(mean * size, (1 - mean) * size, quantile))
     return Measure(value=value, interval=[min(ends[0], value), max(ends[1], value)])
 
 
@@ -55,8 +53,13 @@ def share_of_groups(parts: np.ndarray, sizes: np.ndarray) -> Measure:
     if np.count_nonzero(sizes) < 2:
         return Measure(value=float(parts.sum() / total) if total else None, interval=None)
     value = parts.sum() / total
-    # The extra group is as large as that of a random case.
-    return share(value, ((parts - value * sizes) ** 2).sum() / total**2, (sizes**2).sum() / total**2)
+    weights = sizes / total
+    # A large group pulls the whole towards itself, so its deviation is taken from the others, as in the jackknife.
+    deviations = (parts - value * sizes) / total / (1 - weights) * (1 - 1 / np.count_nonzero(sizes))
+    typical = np.sqrt(
+        (weights**2).sum() / np.count_nonzero(sizes)
+    )  # the root mean square, for the extra group
+    return share(value, (deviations**2).sum(), typical)
 
 
 def scaled(measure: Measure, factor: float, offset: float = 0.0) -> Measure:
@@ -65,3 +68,13 @@ def scaled(measure: Measure, factor: float, offset: float = 0.0) -> Measure:
         return measure
     interval = measure["interval"] and [float(offset + factor * end) for end in measure["interval"]]
     return Measure(value=float(offset + factor * measure["value"]), interval=interval)
+
+
+def beta_quantile(a: float, b: float, quantile: float) -> float:
+    """By summing the density of the log odds. Importing SciPy for it would add a fifth to assessing a large map."""
+    deviation = np.sqrt(1 / a + 1 / b + 1 / a**2 + 1 / b**2)
+    odds = np.log(a / b) + deviation * np.linspace(-12, 12, 4001)
+    logs = a * odds - (a + b) * np.logaddexp(0, odds)
+    density = np.exp(logs - logs.max())
+    found = np.interp(quantile, (density.cumsum() - density / 2) / density.sum(), odds)
+    return float(np.exp(-np.logaddexp(0, -found)))

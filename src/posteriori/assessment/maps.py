@@ -12,6 +12,7 @@ from rasterio.windows import Window
 from posteriori.assessment.comparison import Comparison, stored_probabilities
 from posteriori.data.class_rasters import NO_VALUE, ClassRaster, open_maps
 from posteriori.data.dataset import Labels, image_names
+from posteriori.data.groups.joining import join_labels
 from posteriori.data.labelled import Predicted
 from posteriori.data.options import LabelOptions, Source
 from posteriori.data.scenes import Scene
@@ -41,6 +42,9 @@ def compare_maps(
             found, contested = zip(*tracked(counting, "Assessing", len(windows), not several), strict=True)
         counts.append(np.hstack(found))
     true_ids, seen, groups, _ = map(np.unique, np.hstack(counts))
+    if (joined := join_labels(first, labels, options, groups)) is not None:
+        for own_counts in counts:
+            own_counts[2] = joined.of(own_counts[2])
     special = raster.legend.special | {"nodata": NO_VALUE}
     named = raster.ids() if raster.key else list(raster.legend.names)
     ids = np.setdiff1d(np.union1d(seen, named), list(special.values()))
@@ -54,7 +58,7 @@ def compare_maps(
         Predicted(look_up(places, y), look_up(outcomes_of, mapped), own_groups, weights, image)
         for image, (y, mapped, own_groups, weights) in enumerate(counts)
     )
-    notes = labels.notes(groups, sum(contested)) + notes
+    notes = labels.notes(groups, sum(contested)) + notes + ([] if joined is None else [joined.note])
     if probabilities is not None:
         layer = as_layer(probabilities)
         layer.align(first.grid)
@@ -66,7 +70,8 @@ def compare_maps(
             "The outlines are read in the map's pixels. If the map is coarser than its slide, they do not "
             "line up: assess the slide with --model instead."
         )
-    return Comparison(classes, cases, "pixel", labels.group, notes, warnings, image_names(parts))
+    group = labels.group if joined is None else "cluster"
+    return Comparison(classes, cases, "pixel", group, notes, warnings, image_names(parts))
 
 
 def _count(scene: Scene, raster: ClassRaster, labels: Labels, window: Window) -> tuple[np.ndarray, int]:

@@ -115,9 +115,9 @@ def calibrate(
     check_outputs([output], overwrite, files_of([source, *data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True).under(model.context)
-        _check_labels(model, labelled)
         if positive is not None and group is None and lacks_groups(model, labelled):
             raise InputError("The model was trained on groups, and a cap must count them too. Give --group.")
+        _check_labels(model, labelled)
         model = calibration.calibrate(model, labelled, rules)
     for message in labelled.summary["warnings"]:
         warn(message)

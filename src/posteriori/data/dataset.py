@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, Source, as_list, split_mask
+from posteriori.data.shift import Look
 from posteriori.errors import InputError
 from posteriori.model import Classes, Features, Model
 from posteriori.spatial import Block, Context
@@ -62,8 +64,12 @@ class Part(ABC):
     def notes(self) -> list[str]:
         """What was resampled, skipped or assumed, once it has been read."""
 
-    def check(self, model: Model) -> None:  # noqa: B027
-        """Refuse it if it is unlike what the model was trained on."""
+    @abstractmethod
+    def check(self, model: Model, seen: Sequence[Look] = ()) -> list[str]:
+        """Refuse it if it is unlike what the model was trained on, or else give any warnings.
+
+        A part that cannot look at itself at random places goes by what has been `seen` of it.
+        """
 
 
 class Truth(NamedTuple):
@@ -83,6 +89,14 @@ class Truth(NamedTuple):
     known: np.ndarray
     groups: np.ndarray | None
     contested: int = 0
+
+
+class Centres(NamedTuple):
+    """The numbers of some groups in rising order, their class ids, and a column and a row for each."""
+
+    numbers: np.ndarray
+    ids: np.ndarray
+    xy: np.ndarray
 
 
 class Labels(ABC):
@@ -119,6 +133,11 @@ class Labels(ABC):
     @abstractmethod
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         """What was left out or repaired, given the groups that had usable cases and the contested pixels."""
+
+    @cached_property
+    def centres(self) -> Centres | None:
+        """Where its groups lie, if they are shapes or patches."""
+        return None
 
     def touching(self) -> np.ndarray:
         """The pairs of groups of one class that touch, as two rows."""

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
 from posteriori.data.labels.pairing import list_images
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
+from posteriori.data.shift import ShiftError
+from posteriori.errors import InputError
 from posteriori.io.image.readers import open_layer
+
+CHECKED_IMAGES = 8
 
 
 class SceneData(Dataset):
@@ -41,6 +47,22 @@ class FolderData(Dataset, Sequence[Scene]):
 
     def parts(self) -> Sequence[Scene]:
         return self
+
+    def check_images(self) -> None:
+        """Refuse the folder if all of a few images are unlike the training data. Otherwise each speaks for itself."""
+        if self.model is None or self.model.domain is None:
+            return
+        refusals = []
+        for i in np.unique(np.linspace(0, len(self) - 1, CHECKED_IMAGES).astype(int)):
+            try:
+                self[i].check(self.model)
+                return
+            except ShiftError as error:
+                refusals.append(error)
+            except InputError:  # which is reported with that image
+                continue
+        if refusals:
+            raise refusals[0]
 
     def labelled_parts(self, options: LabelOptions) -> Sequence[tuple[Scene, Labels]]:
         from posteriori.data.labels.folders import LabelledImages

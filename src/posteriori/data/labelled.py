@@ -24,19 +24,24 @@ COPIES = "distinct row"  # the group of a row and its copies
 
 
 class LabelledBlock(NamedTuple):
-    """A block whose chosen cases have labels. `y` are positions among the classes."""
+    """A block whose chosen cases have labels.
+
+    `y` are positions among the classes. `shapes` are the groups that the labels came with, if some were joined.
+    """
 
     block: Block
     y: np.ndarray
     weights: np.ndarray
     groups: np.ndarray
     image: int = 0
+    shapes: np.ndarray | None = None
 
     def where(self, kept: np.ndarray) -> "LabelledBlock":
         places = np.flatnonzero(kept)
         chosen = places if self.block.chosen is None else np.asarray(self.block.chosen)[places]
         block = self.block._replace(chosen=chosen)
-        return LabelledBlock(block, self.y[kept], self.weights[kept], self.groups[kept], self.image)
+        shapes = None if self.shapes is None else self.shapes[kept]
+        return LabelledBlock(block, self.y[kept], self.weights[kept], self.groups[kept], self.image, shapes)
 
 
 class Predicted(NamedTuple):
@@ -123,8 +128,6 @@ class Labelled:
         Whether the cases are from photographs or slides, and the names of a folder's images.
     summary
         What the training summary is to say of the data.
-    centres
-        The column and row of each shape or patch, by its number.
     lost
         How many labelled cases of each class were nodata or masked.
     memory
@@ -146,7 +149,6 @@ class Labelled:
     images: Sequence[str] = ()
     summary: Summary = field(default_factory=lambda: Summary(notes=[], warnings=[]))
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
-    centres: dict[int, list[float]] = field(default_factory=dict)
     lost: np.ndarray | None = None
     source: LabelledParts | None = None
     memory: Sequence[LabelledBlock] | None = None
@@ -197,7 +199,7 @@ class Labelled:
 
         def filtered(labelled: LabelledBlock) -> Result:
             if regroup is not None:
-                labelled = labelled._replace(groups=regroup(labelled))
+                labelled = labelled._replace(groups=regroup(labelled), shapes=labelled.groups)
             for groups, inside in filters:
                 labelled = labelled.where(np.isin(labelled.groups, groups) == inside)
             return work(labelled)
@@ -215,7 +217,7 @@ class Labelled:
         )
 
         def work(labelled: LabelledBlock) -> Statistics:
-            block, y, weights, groups, _ = labelled
+            block, y, weights, groups, *_ = labelled
             X = context.add_features(block).cases().rows
             return summarize(Rows(X, y, weights, classes, groups if grouped else None))
 
@@ -237,7 +239,7 @@ class Labelled:
         """What a model makes of each block, exactly as in `classify`."""
 
         def work(labelled: LabelledBlock) -> Predicted:
-            block, y, weights, groups, image = labelled
+            block, y, weights, groups, image, _ = labelled
             outcomes, probabilities, ratios = model.predict_block(block, outputs)
             return Predicted(y, outcomes, groups, weights, image, probabilities, ratios)
 

@@ -1,20 +1,23 @@
 """Laying labels on a dataset. One pass counts them, so that all that is known of them is known from the start."""
 
 import os
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.data.dataset import Dataset, Labels, Part, image_names
+from posteriori.data.files import FolderData
 from posteriori.data.fingerprints import Fingerprints
 from posteriori.data.groups.copies import comparable
+from posteriori.data.groups.joining import join_labels
 from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
+from posteriori.data.shift import Look
 from posteriori.densities import Rows, Sample
-from posteriori.errors import InputError, counted, plural
+from posteriori.errors import InputError, counted
 from posteriori.model import Summary
 from posteriori.model.matching import Matched, look_up, match_classes
 from posteriori.spatial import Block, Context
@@ -23,7 +26,6 @@ from posteriori.threads import Workers
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
 REMEMBERED_BYTES = 220_000_000
 SAMPLED_VALUES = 300_000  # in the rows that are looked through for copies and for a shift
-PLACES = ("polygon", "line", "point", "patch")
 SCRIBBLES = (
     "The figures describe the labelled pixels only. Scribbles and outlines keep to easy places, so whole images "
     "will do worse. To measure those, use masks that cover them."
@@ -31,18 +33,9 @@ SCRIBBLES = (
 
 
 class _Count(NamedTuple):
-    """What one block shows.
-
-    Attributes
-    ----------
-    members
-        A number for each pair of group and class.
-    places
-        For each of those, if the labels may cluster, the sums of its pixels' columns and rows, and their count.
-    """
+    """What one block shows. `members` has a number for each pair of group and class."""
 
     members: np.ndarray
-    places: np.ndarray
     lost: np.ndarray
     contested: int
     wholly_labelled: bool
@@ -58,7 +51,7 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     """
     parts = data.labelled_parts(options)
     part, labels = parts[0]
-    _check(part, data, options)
+    _check(part, options)
     if data.model is None:
         places = {id_: k for k, id_ in enumerate(labels.classes.ids)}
         matched = Matched(labels.classes.renamed(options.names), places, [], [])
@@ -68,14 +61,11 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     own_workers = data.workers(workers)
     remember = remember and own_workers is workers  # lazy chunks stay where they lie
 
-    members, positions = [np.empty(0, np.int64)], [np.empty((3, 0))]
-    lost, contested, sample = np.zeros(classes, np.int64), 0, None
+    members, lost, contested, sample = [np.empty(0, np.int64)], np.zeros(classes, np.int64), 0, None
     wholly_labelled, fingerprints, memory, size = True, Fingerprints(), [], 0
-    may_cluster = labels.group in PLACES and options.group is None
-    count = partial(_count, classes, part.case, may_cluster, remember)
+    count = partial(_count, classes, part.case, remember)
     for each in own_workers.map(count, source.tasks(Context())):
         members.append(each.members)
-        positions.append(each.places)
         sample = each.sample if sample is None else sample + each.sample
         lost += each.lost
         contested += each.contested
@@ -86,13 +76,18 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
             memory.append(each.cases)
         if size > REMEMBERED_BYTES:
             memory.clear()
-    keys, inverse = np.unique(np.concatenate(members), return_inverse=True)
-    groups, y = np.divmod(keys, classes)
+    groups, y = np.divmod(np.unique(np.concatenate(members)), classes)
+    joined = join_labels(part, labels, options, groups) if isinstance(part, Scene) else None
 
     notes = part.notes() + labels.notes(groups, contested) + matched.notes
     if lost.any():
         notes.append(f"{counted(lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
     summary = Summary(notes=notes, warnings=[*labels.warnings, *matched.warnings])
+    if data.model is not None and sample is not None:
+        summary["warnings"] += _shifts(data, parts, [Look(sample.kept.X.astype(float))])
+    if joined is not None:
+        notes.append(joined.note)
+        y = np.unique(joined.of(groups) * classes + y) % classes
     if labels.group != "row":
         summary["units"] = np.bincount(y, minlength=classes).tolist()
     if labels.target is not None:
@@ -112,7 +107,8 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         classes=matched.classes,
         context=Context(resolution=part.microns if isinstance(part, Scene) else None),
         case=part.case,
-        group=labels.group,
+        group=labels.group if joined is None else "cluster",
+        regroup=None if joined is None else lambda each: joined.of(each.groups),
         shape=labels.group,
         drawn=drawn,
         pictures=pictures,
@@ -126,45 +122,23 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     )
     if sample is None or options.group is not None:
         return labelled
-    if may_cluster and isinstance(part, Scene):
-        columns, rows, pixels = (np.bincount(inverse, each) for each in np.hstack(positions))
-        return _with_clusters(
-            labelled, part, labels, groups, y, np.array([columns, rows]).T / pixels[:, None]
-        )
     return labelled.with_copies_joined(sample.kept)
 
 
-def _with_clusters(
-    data: Labelled, scene: Scene, labels: Labels, groups: np.ndarray, y: np.ndarray, xy: np.ndarray
-) -> Labelled:
-    """The labels that touch or cluster as one group, under the lowest number among them."""
-    from posteriori.data.groups.clusters import find_clusters  # which loads SciPy
-
-    pairs = labels.touching()
-    pairs = np.searchsorted(groups, pairs[:, np.isin(pairs, groups).all(axis=0)])
-    clusters = find_clusters(xy, y, pairs, scene.has_data)
-    _, first, inverse = np.unique(clusters, return_index=True, return_inverse=True)
-    data = replace(data, centres=dict(zip(groups.tolist(), xy.tolist(), strict=True)))
-    if len(first) == len(groups):
-        return data
-    note = (
-        f"Some {plural(data.group)} of a class touch or lie close together, so the {len(groups):,} are held out as "
-        f"{counted(len(first), 'cluster')}. --group names other groups, and --group none takes each alone."
-    )
-    units = np.bincount(y[first], minlength=len(data.classes)).tolist()
-    summary = data.summary | Summary(units=units, notes=[*data.summary["notes"], note])
-    joined = groups[first][inverse]
-    return replace(
-        data,
-        group="cluster",
-        summary=summary,
-        regroup=lambda each: joined[np.searchsorted(groups, each.groups)],
-    )
+def _shifts(data: Dataset, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:
+    """Refuse labelled data that are unlike the model's training data, or warn of them, as `classify` would."""
+    assert data.model is not None
+    if isinstance(data, FolderData):
+        data.check_images()
+    warnings = []
+    for part, _ in parts:
+        if isinstance(part, Scene):
+            part.among_others = len(parts) > 1
+        warnings += part.check(data.model, seen)
+    return warnings
 
 
-def _check(part: Part, data: Dataset, options: LabelOptions) -> None:
-    if data.model is not None:
-        part.check(data.model)
+def _check(part: Part, options: LabelOptions) -> None:
     if not isinstance(part, Scene) or part.case == "row":
         return
     if len(part.bands) > MOST_BANDS:
@@ -177,24 +151,17 @@ def _check(part: Part, data: Dataset, options: LabelOptions) -> None:
         raise InputError(f"The labels '{options.labels}' are also among the bands. Take them out of those.")
 
 
-def _count(classes: int, case: str, may_cluster: bool, remember: bool, task: Task) -> _Count:
+def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     labelled, truth = task.read(), task.truth
-    block, y, weights, groups, _ = labelled
+    block, y, weights, groups, *_ = labelled
     keys = np.empty(0, np.int64) if truth.groups is None else groups * classes + y
     valid = np.ones(truth.known.size, bool) if block.valid is None else block.valid
     lost = look_up(task.places, truth.ids.ravel()[truth.known.ravel() & ~valid])
     cases = Block(block.cases().rows)
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))  # of runs, which are far fewer to sort
-    members, places = np.unique(keys[starts]), np.empty((3, 0))
-    if may_cluster:
-        rows, columns = np.divmod(np.flatnonzero(truth.known.ravel() & valid), task.piece.width)
-        sums = columns + task.piece.col_off, rows + task.piece.row_off, np.ones(len(keys))
-        places = np.array([np.bincount(np.searchsorted(members, keys), each, len(members)) for each in sums])
     numbers = comparable(cases.rows)
     labelled_rows = Rows(numbers, y, weights, classes, groups)
     return _Count(
-        members=members,
-        places=places,
+        members=np.unique(keys[np.diff(keys, prepend=-1) != 0]),
         lost=np.bincount(lost, minlength=classes),
         contested=truth.contested,
         wholly_labelled=len(y) == np.count_nonzero(valid),

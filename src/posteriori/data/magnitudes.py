@@ -1,24 +1,15 @@
-"""Noticing a scene that is in other units than the training data, before it is mapped as one class."""
+"""The check of units for models of format 1, which have only the magnitudes of their bands."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
-from posteriori.densities import Rows
 from posteriori.errors import InputError
 from posteriori.model import Features
 from posteriori.spatial import Block
 
 FACTOR = 6  # no change of season or sun moves most bands this far past every class
 LOOKS = 24  # windows, at most
-
-
-def with_magnitudes(bands: Features, rows: Rows) -> Features:
-    sizes = np.abs(np.nan_to_num(rows.X[:, : len(bands)]))
-    darkest = np.min([np.quantile(sizes[rows.y == k], 0.75, axis=0) for k in np.unique(rows.y)], axis=0)
-    pairs = zip(darkest, np.quantile(sizes, 0.999, axis=0), strict=True)
-    return Features(replace(band, magnitudes=pair) for band, pair in zip(bands, pairs, strict=True))
 
 
 def check_units(features: Features, blocks: Iterable[Block]) -> None:

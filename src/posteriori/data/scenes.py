@@ -1,9 +1,9 @@
 """A scene: the bands of one or more layers on one grid, with their nodata and masks."""
 
 import itertools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 from rasterio.windows import Window
@@ -13,6 +13,7 @@ from posteriori.data.dataset import Dataset, Part
 from posteriori.data.masks import mask_band, open_mask
 from posteriori.data.options import Pixel, ReadOptions, as_list
 from posteriori.data.priors import PriorRaster
+from posteriori.data.shift import Look, check_shift, look_at
 from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
@@ -25,6 +26,7 @@ from posteriori.spatial.block import Block, Crop, as_rows, widen
 
 WINDOW_BYTES, WINDOW_PIXELS = 6 * 2**20, 2**19
 HALO_SIDE = 512  # of windows with a halo, which would dwarf a strip
+MOST_LOOKS = 500  # at windows, of which most may be nodata
 MEDIAN_SIDE, MEDIAN_WINDOWS = 256, 64
 
 
@@ -35,6 +37,8 @@ class Scene(Part):
     ----------
     is_picture
         Whether it is a photograph, micrograph or slide.
+    among_others
+        Whether it is one image of a folder.
     microns
         The side of a pixel as it is read, if known.
     downsample
@@ -46,6 +50,7 @@ class Scene(Part):
     case = "pixel"
     precision: type = np.float32
     grid: Grid
+    among_others = False
 
     def __init__(self, layers: Sequence[Layer], options: ReadOptions, model: Model | None = None) -> None:
         self.name, self.options, self._notes = file_name(layers[0].path), options, list[str]()
@@ -133,8 +138,11 @@ class Scene(Part):
         return reduce(either, (mask.hides(window) for mask in self.masks), None)
 
     def reader(self, context: Context) -> "WindowReader":
-        medians = self.medians(map(self.read, self.median_windows())) if context.normalize else None
-        return WindowReader(self, context.halo, medians)
+        return WindowReader(self, context.halo, self._medians if context.normalize else None)
+
+    @cached_property
+    def _medians(self) -> np.ndarray:
+        return self.medians(map(self.read, self.median_windows()))
 
     def median_windows(self) -> list[Window]:
         """They depend on nothing but the image's size."""
@@ -146,10 +154,20 @@ class Scene(Part):
         found = [rows[::7].copy() for rows in itertools.islice(filter(len, valid), MEDIAN_WINDOWS)]
         return np.median(np.concatenate(found), axis=0) if found else np.ones(len(self.bands))
 
-    def check(self, model: Model, blocks: Iterable[Block] | None = None) -> None:
-        if self.options.check_units and not model.context.normalize:  # which cancels the units
-            windows = scattered(self.pieces(Context()))[: 20 * magnitudes.LOOKS]
-            magnitudes.check_units(model.bands, map(self.read, windows) if blocks is None else blocks)
+    def scattered_blocks(self, context: Context) -> Iterator[Block]:
+        """Blocks from all over it, without a halo."""
+        reader = replace(self.reader(context), halo=0)
+        return map(reader, scattered(self.pieces(Context()))[:MOST_LOOKS])
+
+    def check(self, model: Model, seen: Sequence[Look] = ()) -> list[str]:
+        return (
+            self.check_blocks(model, self.scattered_blocks(model.context)) if self.options.check_units else []
+        )
+
+    def check_blocks(self, model: Model, blocks: Iterable[Block]) -> list[str]:
+        if model.domain is None:
+            magnitudes.check_units(model.bands, blocks)
+        return check_shift(model, map(look_at, blocks), self.name, self.case, among_others=self.among_others)
 
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if pixel is None:

@@ -17,6 +17,7 @@ from posteriori.spatial import Block
 from posteriori.threads import Workers
 
 MOST_LEVELS = 1000
+OVERRIDE = "If it is a feature, add --group none."
 ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
 
 
@@ -124,11 +125,8 @@ def usable_features(
 ) -> tuple[Features, list[str], list[str]]:
     """The surveyed columns that can be learnt from, with notes and warnings on the others."""
     levels, features, notes, warnings = find_levels(table, survey.text), [], [], []
-    if identifiers:
-        names = listing(table.names[column] for column in identifiers)
-        warnings.append(
-            f"Not used as features, since they say who a row is about: {names}. --group none keeps them."
-        )
+    for column in identifiers:
+        warnings.append(f"'{table.names[column]}' is not used: it says who a row is about. {OVERRIDE}")
     for column, known in survey.known.items():
         name, count = table.names[column], len(levels.get(column, ()))
         if not known:

@@ -10,8 +10,9 @@ import polars as pl
 from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, Truth
 from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.labels.names import class_key
-from posteriori.data.options import LabelOptions, Pixel, as_list
+from posteriori.data.options import LabelOptions, Pixel, ReadOptions, as_list
 from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
+from posteriori.data.shift import Look, check_shift
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame, is_shapes
 from posteriori.io.table.cells import Batch
@@ -29,8 +30,8 @@ PREFIXES = {"probabilities": "p_", "risk": "risk_", "confidence": ""}
 class TablePart(Part):
     case, grid, precision = "row", None, np.float64
 
-    def __init__(self, table: Table, schema: Schema) -> None:
-        self.table, self._schema = table, schema
+    def __init__(self, table: Table, schema: Schema, options: ReadOptions) -> None:
+        self.table, self._schema, self._options = table, schema, options
         self.name, self.features = file_name(table.path), schema.features
 
     def pieces(self, context: Context) -> Iterator[Batch]:
@@ -41,6 +42,9 @@ class TablePart(Part):
 
     def notes(self) -> list[str]:
         return self.table.notes
+
+    def check(self, model: Model, seen: Sequence[Look] = ()) -> list[str]:
+        return check_shift(model, seen, self.name, self.case) if self._options.check_units else []
 
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if row is None:
@@ -114,7 +118,7 @@ class TableData(Dataset):
     def parts(self) -> list[TablePart]:
         assert self.model is not None
         table, _ = self.open(LabelOptions(), self.model.bands.names)
-        return [TablePart(table, _schema(table, self.model))]
+        return [TablePart(table, _schema(table, self.model), self.options)]
 
     def labelled_parts(self, options: LabelOptions) -> list[tuple[TablePart, Labels]]:
         """Without a model, every column but the target, the group and the ignored is a feature, if it can be."""
@@ -123,7 +127,12 @@ class TableData(Dataset):
         table, options = self.open(options)
         if self.model is not None:
             schema = _schema(table, self.model)
-            return [(TablePart(table, schema), reference_labels(table, options, schema.columns, self.model))]
+            return [
+                (
+                    TablePart(table, schema, self.options),
+                    reference_labels(table, options, schema.columns, self.model),
+                )
+            ]
         labels, columns, dropped = sort_columns(table, options, ())
         survey = Survey.of(table, columns, labels)
         features, notes, warnings = usable_features(table, survey, dropped)
@@ -134,7 +143,10 @@ class TableData(Dataset):
                     f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."
                 )
         return [
-            (TablePart(table, schema), TableLabels(table, survey, options.group is not None, notes, warnings))
+            (
+                TablePart(table, schema, self.options),
+                TableLabels(table, survey, options.group is not None, notes, warnings),
+            )
         ]
 
 

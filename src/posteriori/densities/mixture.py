@@ -154,7 +154,7 @@ def _fit(X: np.ndarray, weights: np.ndarray, most: int, ridge: float) -> tuple[n
     before = -np.inf
     for _ in range(EM_STEPS):
         responsibilities = responsibilities[responsibilities.sum(axis=1) > 1e-6]
-        shares = responsibilities.sum(axis=1)
+        shares, largest = responsibilities.sum(axis=1), responsibilities.max(axis=1)
         means = responsibilities @ X / shares[:, None]
         covariances = np.empty((len(means), d, d))
         for k, own in enumerate(responsibilities / shares[:, None]):
@@ -169,4 +169,6 @@ def _fit(X: np.ndarray, weights: np.ndarray, most: int, ridge: float) -> tuple[n
         if likelihood - before < EM_TOLERANCE:
             break
         before = likelihood
-    return shares / shares.sum(), means, covariances
+    # A component that is nearly all one row would give that row away, and says little of any other.
+    kept = (largest < 0.8 * shares) | (largest / shares == (largest / shares).min())
+    return shares[kept] / shares[kept].sum(), means[kept], covariances[kept]

@@ -8,9 +8,9 @@ from posteriori.atomic import Drafts
 from posteriori.data.dataset import Part
 from posteriori.data.options import Source
 from posteriori.data.scenes import Scene
-from posteriori.engine.loop import Job, Sink, run
+from posteriori.engine.loop import Sink
+from posteriori.engine.parts import run_part
 from posteriori.engine.sinks import WriteOptions
-from posteriori.engine.sinks.counts import Counts
 from posteriori.engine.sinks.maps import map_sink
 from posteriori.errors import InputError, warn
 from posteriori.io.raster import files_of
@@ -27,7 +27,6 @@ def classify_part(
     distinct = {Path(path).resolve(): path for path in options.paths.values()}
     paths = options.paths.values() if scene else distinct.values()
     with Drafts([*paths, options.measure], overwrite=options.overwrite, inputs=files_of(sources)) as drafts:
-        part.check(model)
         sink: AbstractContextManager[Sink]
         if scene:
             _warn_of_resolution(scene)
@@ -38,11 +37,8 @@ def classify_part(
             from posteriori.engine.sinks.tables import table_sink  # which loads Polars
 
             sink = table_sink(model, part, options, drafts)
-        counts = Counts(model, part)
         with sink as files:
-            job = Job(model, part.reader(model.context), options.layers, part.precision)
-            run(job, part.pieces(model.context), [files, counts], workers, progress)
-        counts.warn()
+            counts = run_part(model, part, options.layers, files, workers, progress)
         result = counts.result(options.paths["map"])
         if options.measure is not None:
             from posteriori.engine.sinks.measurements import write_measurements

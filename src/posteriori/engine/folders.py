@@ -48,6 +48,7 @@ class FolderJob:
     def run(self, workers: Workers) -> dict[str, Any]:
         options, images = self._options, self._data.images
         forms = [self._format] if self._format else ["png", "tif"]
+        self._data.check_images()
         _make_folders(Path(self._data.inputs[0]), [Path(path) for path in options.paths.values()])
         skipped = {image for image in images if options.skip_existing and self._is_finished(image, forms)}
         todo = [i for i, image in enumerate(images) if image not in skipped]
@@ -90,6 +91,7 @@ class FolderJob:
         image, in_bytes = self._data.images[i], self._model.classes.codes.classes.dtype == np.uint8
         try:
             scene = self._data[i]
+            scene.among_others = len(self._data) > 1
             pixels = scene.grid.width * scene.grid.height
             if not alone and pixels > LARGE:
                 return {}

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from posteriori.data.dataset import Piece, Reader
+from posteriori.data.shift import Look, look_at
 from posteriori.decisions import Outputs
 from posteriori.model import Model
 from posteriori.model.layers import layer_values
@@ -23,6 +24,7 @@ class Classified(NamedTuple):
     piece: Piece
     layers: Layers
     unseen: dict[str, int]
+    look: Look | None = None
 
 
 class Sink(Protocol):
@@ -46,7 +48,8 @@ class Job:
         layers = {"map": labels[None]}
         if posteriors is not None:
             layers |= {name: layer_values(self.model, name, posteriors) for name in self.layers}
-        return Classified(piece, layers, block.unseen or {})
+        watched = block.unseen is not None and self.model.domain is not None  # a batch of a table
+        return Classified(piece, layers, block.unseen or {}, look_at(block) if watched else None)
 
 
 def run(job: Job, pieces: Iterable[Piece], sinks: list[Sink], workers: Workers, shown: bool = False) -> None:

@@ -11,7 +11,7 @@ from posteriori.data.arrays import ArrayScene
 from posteriori.data.dataset import Part
 from posteriori.data.scenes import WindowReader
 from posteriori.engine.loop import Job, Layers, run
-from posteriori.engine.sinks.counts import Counts
+from posteriori.engine.parts import run_part
 from posteriori.engine.sinks.memory import ArraySink, RowSink
 from posteriori.errors import warn
 from posteriori.model import Model
@@ -25,11 +25,8 @@ def classify_in_memory(model: Model, part: Part, layers: tuple[str, ...], worker
     """The "map" and each of the layers, with their bands first."""
     if isinstance(part, ArrayScene) and part.lazy:
         return _lazily(model, part, layers)
-    part.check(model)
     sink = RowSink() if part.grid is None else ArraySink(Window(0, 0, part.grid.width, part.grid.height))
-    counts, job = Counts(model, part), Job(model, part.reader(model.context), layers, part.precision)
-    run(job, part.pieces(model.context), [sink, counts], workers)
-    counts.warn()
+    run_part(model, part, layers, sink, workers, False)
     return sink.layers
 
 
@@ -37,7 +34,6 @@ def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[st
     import dask
     import dask.array as da
 
-    scene.check(model, [])
     for note in scene.notes():
         warn(note)
     windows = scene.median_windows()[: None if model.context.normalize else LAZY_LOOKS]
@@ -67,8 +63,10 @@ def _prepare(
     """From a few windows, check the units and take the medians."""
     model, scene, windows = shared
     blocks = [scene.holding(look, window).read(window) for look, window in zip(looks, windows, strict=True)]
-    scene.check(model, blocks)
     medians = scene.medians(blocks) if model.context.normalize else None
+    if scene.options.check_units:
+        for message in scene.check_blocks(model, [block._replace(medians=medians) for block in blocks]):
+            warn(message)
     return Job(model, WindowReader(scene, model.context.halo, medians), layers, scene.precision)
 
 

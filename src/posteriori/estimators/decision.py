@@ -142,7 +142,8 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         model = with_plain_rules(model, rules)
         if cap is None:
             return model
-        model = with_likeness(model, replace(rows, X=self._rows(_select(X, rows))))
+        if not isinstance(model, External):  # whose scores on its own training rows may be far too sure
+            model = with_likeness(model, replace(rows, X=self._rows(_select(X, rows))))
         return with_threshold(model, cap, self._cases(model, X, for_cap), rng)
 
     def _adopt(self, estimator: Any, labels: np.ndarray) -> Model:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posteriori.data.groups.subjects import find_identifiers, number_cells
-from posteriori.data.schema import Schema, Survey, find_levels, usable_features
+from posteriori.data.schema import OVERRIDE, Schema, Survey, find_levels, usable_features
 from posteriori.errors import InputError, warn
 from posteriori.io.table.frames import Frame, columns_of
 from posteriori.model import Feature, Features, canonical
@@ -30,7 +30,7 @@ def features_to_use(
     survey = Survey.of(table, [column for column in table.columns if column not in dropped])
     features, notes, warnings = usable_features(table, survey, dropped)
     for message in notes + warnings:
-        warn(message.replace("--group none keeps them", "Rename them if they are features"))
+        warn(message.replace(OVERRIDE, "If it is a feature, give it another name."))
     return features, groups
 
 

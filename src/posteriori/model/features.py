@@ -23,7 +23,7 @@ class Feature:
     levels
         For a column of text, its categories. A row holds the position of its category.
     magnitudes
-        For a band, the size of its values in the darkest class and in the brightest pixels.
+        For a band of a model of format 1, the size of its values in the darkest class and in the brightest pixels.
     """
 
     name: str

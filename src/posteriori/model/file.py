@@ -13,13 +13,14 @@ from posteriori.decisions import Rule
 from posteriori.densities import Scorer
 from posteriori.errors import InputError, near_path
 from posteriori.model.classes import Classes
+from posteriori.model.domain import Domain
 from posteriori.model.features import Feature, Features
 from posteriori.model.parts import ModelParts
 from posteriori.model.summary import check_summary
 from posteriori.spatial import Context
 
 FORMAT = "posteriori-model"
-VERSION = 1
+VERSION = 2  # each earlier one is the same without some optional fields
 CLASS_KEYS = "id", "name", "color", "prior", "total"
 MOST_BYTES = 2**30
 
@@ -39,6 +40,7 @@ def to_json(model: ModelParts) -> dict[str, Any]:
         "rule": model.rule.to_json(),
         "context": model.context.to_json(),
         "summary": model.summary,
+        "domain": model.domain and model.domain.to_json(),
         "scorer": model.scorer.to_json(),
     }
 
@@ -55,6 +57,7 @@ def from_json(record: dict[str, Any], kind: type[Kind]) -> Kind:
         check_summary(record["summary"], len(ids), len(record["features"])),
         Rule.from_json(record["rule"]),
         Context(**record["context"]),
+        None if record.get("domain") is None else Domain(**record["domain"]),
     )
 
 

@@ -44,6 +44,8 @@ class Model(ModelParts):
         What to do about the posteriors. By default, take the largest.
     context : Context, optional
         For images, how a pixel's neighbours take part.
+    domain : Domain, optional
+        A description of the training data, against which the commands check their input.
 
     Examples
     --------
@@ -158,7 +160,7 @@ class Model(ModelParts):
     @cached_property
     def without_context(self) -> Self:
         """The model for rows that hold all of its `features` already."""
-        return replace(self, context=Context()) if self.context.spatial else self
+        return replace(self, context=Context(), domain=None) if self.context.spatial else self
 
     @cached_property
     def predictor(self) -> Predictor:

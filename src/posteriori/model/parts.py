@@ -11,6 +11,7 @@ from posteriori.densities import Density, Scorer
 from posteriori.densities.scorer import checked
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
+from posteriori.model.domain import Domain
 from posteriori.model.features import Features
 from posteriori.model.summary import Summary
 from posteriori.spatial import Context
@@ -29,6 +30,7 @@ class ModelParts:
     summary: Summary = field(default_factory=lambda: Summary(), repr=False)
     rule: Rule = field(default_factory=Rule)
     context: Context = field(default_factory=Context)
+    domain: Domain | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.scorer.shape != (len(self.classes), len(self.features)):
@@ -50,6 +52,8 @@ class ModelParts:
             self.density("Novelty")
         if self.context.steps and len(self.bands.under(self.context)) != len(self.features):
             raise InputError("The features do not match the spatial context.")
+        if self.domain and len(self.domain.lows) != len(self.bands):
+            raise InputError("The domain is for other bands than the model has.")
         if self.context.smooth:
             self.require_probabilities("Smoothing")
 

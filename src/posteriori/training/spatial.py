@@ -74,7 +74,7 @@ class HeldOutMaps:
 
     def _count(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray]]:
         classes, found = len(self._data.classes), []
-        for fold, (block, y, _, groups, _) in self._by_fold(labelled):
+        for fold, (block, y, _, groups, *_) in self._by_fold(labelled):
             keys, cells = np.unique(groups * classes + y, return_inverse=True)
             predictions = self._models[fold].predictor.with_smoothings(block, self._sigmas, Outputs())
             size = len(keys) * classes
@@ -88,13 +88,30 @@ class HeldOutMaps:
 
         def predict(labelled: LabelledBlock) -> list[Predicted]:
             found = []
-            for fold, (block, y, weights, groups, image) in self._by_fold(labelled):
+            for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
                 outputs = Outputs(probabilities=float if models[fold].gives_probabilities else None)
                 own = models[fold].predictor.predict(block, self._sigmas[self._chosen[fold]], outputs, 1)
                 found.append(Predicted(y, own.labels, groups, weights, image, own.probabilities))
             return found
 
         return chain.from_iterable(self._data.map(predict, self._context))
+
+    def by_shape(self) -> np.ndarray:
+        """Rows of a shape's number, its class, a class that some of its pixels get, and their count."""
+        classes = len(self._data.classes)
+
+        def count(labelled: LabelledBlock) -> list[np.ndarray]:
+            found = []
+            for fold, (block, y, _, groups, _, shapes) in self._by_fold(labelled):
+                decided = self._models[fold].predictor.predict(block, 0, Outputs(), 1).labels
+                cells = ((groups if shapes is None else shapes) * classes + y) * classes + decided
+                found.append(np.array(np.unique(cells, return_counts=True)))
+            return found
+
+        cells, counts = np.hstack(list(chain.from_iterable(self._data.map(count, self._context))))
+        cells, inverse = np.unique(cells, return_inverse=True)
+        totals = np.bincount(inverse, counts).astype(int)
+        return np.array([cells // classes**2, cells // classes % classes, cells % classes, totals])
 
     def without(self, group: int, like: Model) -> Model | None:
         """The model that mapped a group, if it could be held out."""

@@ -11,7 +11,6 @@ from posteriori.assessment.signatures import measured_signatures
 from posteriori.assessment.summarizing import summarized
 from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Labelled, Predicted
-from posteriori.data.magnitudes import with_magnitudes
 from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Outputs, Priors, Rules, resolve_priors
 from posteriori.decisions.rules import by_kind
 from posteriori.errors import InputError, listing, plural
@@ -26,6 +25,7 @@ from posteriori.training.calibration import (
     with_plain_rules,
     with_threshold,
 )
+from posteriori.training.describing import describe_domain
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
 from posteriori.training.methods import Method
 from posteriori.training.spatial import DRAWN_SIGMAS, SIGMAS, HeldOutMaps, choose_context
@@ -70,8 +70,6 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     data, calibration = (data, data) if cap is None else hold_out(data, cap, rng)
     data, sample = choose_context(data, _contexts(data, options))
     warnings = data.summary["warnings"] + _check_classes(data, sample.totals)
-    if data.case == "pixel" and not data.context.normalize:
-        data = replace(data, bands=with_magnitudes(data.bands, sample.rows))
     fitted = fit_model(data, sample, options.method, options.priors, validate=True)
     model, folds, maps = fitted.model, fitted.folds, None
     if len(folds.validation) and (sigmas := _sigmas(fitted, data, options)):
@@ -108,7 +106,7 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     if held_out is not None:
         held_out["suspects"] = suspects
         summary |= summarized(held_out, model.rule)
-    model = replace(model, summary=model.summary | summary)
+    model = replace(model, summary=model.summary | summary, domain=describe_domain(data, sample.rows))
     if cap is not None:
         return Trained(model, held_out, lambda group: model if group in calibration.filters[-1][0] else None)
     return Trained(model, held_out, lambda group: None if maps is None else maps.without(group, model))

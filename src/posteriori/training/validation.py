@@ -12,8 +12,10 @@ from posteriori.errors import counted, listing, plural
 from posteriori.spatial import Block
 from posteriori.training.fitting import Fitted, thread_pools
 from posteriori.training.folds import Folds
+from posteriori.training.spatial import HeldOutMaps
 
 FEW_GROUPS = 3  # for each class, on average
+LOPSIDED = 0.9  # of a class, in one cluster
 SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
 
 
@@ -49,33 +51,43 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
             f"{listing(names[folds.undersampled])}. So the held-out accuracy is probably too low{unused}. "
             f"Add {plural(group)}, or use fewer features."
         )
+    elif (lopsided := _mostly_in_one_group(folds)).any() and group == "cluster":
+        yield (
+            f"Validation is weak: one cluster holds nearly all of {listing(names[lopsided])}, and little is left "
+            "when it is held out. So the held-out accuracy is probably too low. Add labels elsewhere."
+        )
     elif groups < FEW_GROUPS * validated.sum() or groups < 10:
         yield f"Validation is weak: it rests on {counted(groups, group)}. Add more for each class."
+
+
+def _mostly_in_one_group(folds: Folds) -> np.ndarray:
+    rows = folds.validation
+    cells, inverse = np.unique(np.asarray(rows.groups) * rows.n_classes + rows.y, return_inverse=True)
+    largest = np.zeros(rows.n_classes)
+    np.maximum.at(largest, cells % rows.n_classes, np.bincount(inverse, rows.weights))
+    return largest > LOPSIDED * rows.totals
 
 
 def suspect_polygons(fitted: Fitted, data: Labelled) -> list[dict[str, Any]]:
     """The polygons that a model trained on the others puts firmly in another class, the firmest first."""
     if data.shape != "polygon" or fitted.folds.misleading or not len(fitted.folds.validation):
         return []
-    y, predicted, *_ = held_out_rows(fitted, Rule())
-    groups, classes = fitted.folds.groups, data.classes
-    count = len(classes)
-    keys, sizes = np.unique(groups * count + predicted, return_counts=True)
-    polygons, decided = np.divmod(keys, count)
-    numbers, first, totals = np.unique(groups, return_index=True, return_counts=True)
-    place = np.searchsorted(numbers, polygons)
-    labelled, shares = y[first][place], sizes / totals[place]
+    polygons, labelled, decided, sizes = HeldOutMaps(fitted, data, [0]).by_shape()
+    _, first, place = np.unique(polygons, return_index=True, return_inverse=True)
+    shares, classes = sizes / np.bincount(place, sizes)[place], data.classes
     # With only two polygons of a class, each is as likely to be the odd one.
-    enough = (sizes >= 3) & (np.bincount(y[first])[labelled] > 2)
+    enough = (sizes >= 3) & (np.bincount(labelled[first])[labelled] > 2)
     firm = (decided != labelled) & (shares >= SUSPICIOUS) & enough
     found = np.flatnonzero(firm)[np.argsort(-shares[firm], kind="stable")]
+    places = None if data.source is None else data.source.parts[0][1].centres
+    centres = {} if places is None else dict(zip(places.numbers.tolist(), places.xy.tolist(), strict=True))
     return [
         {
             "number": int(polygons[i]) + 1,
             "labelled": classes.names[labelled[i]],
             "looks_like": classes.names[decided[i]],
             "share": float(shares[i]),
-            "centre": data.centres.get(int(polygons[i])),
+            "centre": centres.get(int(polygons[i])),
         }
         for i in found
     ]

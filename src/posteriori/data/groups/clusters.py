@@ -17,7 +17,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 TOLERANCE = 0.05  # the share of labels that may stay too near
+MUCH_NEARER = 1.5  # so that labels on a regular grid, all at one distance, do not count as clustered
 PROBES, CHECKED = 4000, 128  # places that stand for the map, and those of them that are read for nodata
+FRINGE, GAP = 3, 1.3  # how much wider a cluster may grow, to reach a jump in width of at least so much
 MOST_CELLS, MOST_QUERIES = 2000, 300  # of a class, which bound its matrices of distances
 
 HasData = Callable[[int, int], bool]  # at a column and a row
@@ -35,7 +37,7 @@ def _match_distances(xy: np.ndarray, y: np.ndarray, has_data: HasData) -> np.nda
     rng, members = np.random.default_rng(0), [np.flatnonzero(y == k) for k in np.unique(y)]
     probes = _within_hull(xy, rng)
     wanted = KDTree(xy).query(probes)[0]
-    nearest = np.concatenate([KDTree(xy[own]).query(xy[own], [2])[0][:, 0] for own in members])
+    nearest = MUCH_NEARER * np.concatenate([KDTree(xy[own]).query(xy[own], [2])[0][:, 0] for own in members])
     by_chance = max(2 / np.sqrt(len(y)), TOLERANCE)  # what scattered labels pass once in hundreds of draws
     if len(probes) >= CHECKED and _excess(nearest, np.ones(len(y)), wanted) > by_chance:
         # Labels that are scattered over an island only seem to cluster within its sea.
@@ -53,10 +55,20 @@ def _match_distances(xy: np.ndarray, y: np.ndarray, has_data: HasData) -> np.nda
         )
 
     widths = np.unique(np.concatenate([[0], *(tree.merges[:, 2] for tree in trees)]))
-    width, clusters = widths[bisect_left(widths[:-1], True, key=far_enough)], np.empty(len(y), np.int64)
+    width = _at_a_gap(widths[bisect_left(widths[:-1], True, key=far_enough) :])
+    clusters = np.empty(len(y), np.int64)
     for k, (own, tree) in enumerate(zip(members, trees, strict=True)):
         clusters[own] = tree.cut(width)[tree.cells] * len(trees) + k
     return clusters
+
+
+def _at_a_gap(widths: np.ndarray) -> float:
+    """The first of some rising widths, or a somewhat greater one after which nothing joins for long.
+
+    Far enough apart, the fringe of a cluster would pass for clusters of its own, and be counted as independent.
+    """
+    jumps = widths[1:] / np.maximum(widths[:-1], 1) * (widths[:-1] <= FRINGE * widths[0])
+    return float(widths[jumps.argmax() if jumps.max(initial=0) > GAP else 0])
 
 
 class _Tree:

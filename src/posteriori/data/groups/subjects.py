@@ -51,7 +51,7 @@ def find_identifiers(
     subject = min(subjects, key=lambda name: found[name].rank) if subjects and groups is None else None
     if subject is not None:
         groups = number_cells(batch, subject)
-        named += [] if found[subject].measured else [subject]
+        named += [name for name in subjects if not found[name].measured]
     if groups is not None:
         size = len(np.unique(groups))
         alike = [name for name, count in counts.items() if max(0.8 * size, MANY) <= count <= size + 1]

@@ -1,5 +1,6 @@
 """A raster of class ids. Its groups are connected patches, as polygons would be, or else square blocks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from posteriori.data.class_rasters import NO_VALUE, ClassRaster
-from posteriori.data.dataset import Labels, Truth
+from posteriori.data.dataset import Centres, Labels, Truth
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Source
 from posteriori.errors import InputError
@@ -196,6 +197,25 @@ class PatchLabels(RasterLabels):
         self._whole = self._joined[np.unique(parts, return_index=True)[1]][parts]
         return ids
 
+    @cached_property
+    def centres(self) -> Centres:
+        found = [np.empty((5, 0))]
+        for window in self.pieces():
+            if (truth := self.read(window)) is not None:
+                rows, columns = np.nonzero(truth.known)
+                cells = (
+                    truth.ids[truth.known],
+                    columns + window.col_off,
+                    rows + window.row_off,
+                    np.ones(len(rows)),
+                )
+                found.append(_sums_by(np.asarray(truth.groups)[truth.known], cells))
+        groups, *sums = np.hstack(found)
+        numbers, ids, columns, rows, pixels = _sums_by(groups, sums)
+        return Centres(
+            numbers.astype(np.int64), (ids / pixels).round(), np.array([columns, rows]).T / pixels[:, None]
+        )
+
     def read(self, piece: Window) -> Truth | None:
         return super().read(piece) if piece in self._labelled else None
 
@@ -203,3 +223,9 @@ class PatchLabels(RasterLabels):
         patches = self._patches(window, ids, known)
         place = np.searchsorted(self._joined, patches).clip(max=len(self._joined) - 1)
         return np.where(self._joined[place] == patches, self._whole[place], patches)
+
+
+def _sums_by(groups: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray:
+    """A row of the different groups, and then a row of sums for each column."""
+    numbers, inverse = np.unique(groups, return_inverse=True)
+    return np.array([numbers, *(np.bincount(inverse, column, len(numbers)) for column in columns)])

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 from rasterio.windows import Window
 
-from posteriori.data.dataset import Labels, Truth
+from posteriori.data.dataset import Centres, Labels, Truth
 from posteriori.data.labels.names import ClassKey, class_key, is_blank
 from posteriori.data.options import LabelOptions
 from posteriori.errors import InputError, counted, listing
@@ -77,6 +78,20 @@ class ShapeLabels(Labels):
             rows, columns = (np.arange(*span) // self._tile for span in piece.toranges())
             groups = np.where(top < 0, len(self._inside) + rows[:, None] * TILES + columns, groups)
         return Truth(ids, known, groups, int(contested.sum()))
+
+    @cached_property
+    def centres(self) -> Centres | None:
+        numbers = np.flatnonzero(self._inside)
+        if self.group == "group":
+            return None
+        on_scene = shapely.intersection(
+            self._shapes.geometries[numbers], shapely.box(0, 0, *self._grid.shape[::-1])
+        )
+        centres = shapely.centroid(on_scene)
+        xy = np.nan_to_num(np.column_stack([shapely.get_x(centres), shapely.get_y(centres)]))
+        return Centres(
+            numbers, self._ids[numbers], np.minimum(xy // 1, np.subtract(self._grid.shape[::-1], 1))
+        )
 
     def touching(self) -> np.ndarray:
         if self.group not in ("polygon", "line"):
