@@ -57,7 +57,7 @@ def trained(folder, name):
     (table := folder / "rows.csv").write_text("\n".join(["u,v,w,class", *rows]))
     model = posteriori.train(table, target="class", method=FAMILIES[name], **RULES.get(name, {}))
     return (
-        replace(model, context=Context(scales=(2,), normalize=True, smooth=1, resolution=0.5))
+        replace(model, context=Context(scales=(2,), normalize=True, smooth=1, resolution=0.5), domain=None)
         if name == "maxlik"
         else model
     )

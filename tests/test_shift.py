@@ -62,7 +62,7 @@ def test_a_large_shift_is_refused_everywhere_with_remedies_that_work():
 
 
 def test_a_smaller_shift_gets_its_size_and_a_cap_does_not_extend_to_it():
-    model, moved = train(positive=2, miss=0.4, control="empirical"), scene(1) + 210
+    model, moved = train(positive=2, miss=0.4, control="empirical"), scene(1) + 130
     (warning,) = shifts(po.classify, model, moved)
     assert "% of the pixels" in warning and "does not extend to shifted data" in warning
 

@@ -147,9 +147,9 @@ def _off_the_clouds(domain: Domain, names: list[str], looks: Sequence[Look]) -> 
     if shifted:
         cause = "All have moved together, as with an offset in the data, or another date, light or stain."
         return Shift(size, cause, bool(share > 0.5))
-    return Shift(
-        size, "Likely it shows something else, or is from another sensor.", bool(share > 0.8) and not familiar
-    )
+    beyond = ((domain.lows > X) | (domain.highs < X)).any(axis=1).mean()
+    grave = bool(share > 0.8 and beyond > 0.5 and not familiar)
+    return Shift(size, "Likely it shows something else, or is from another sensor.", grave)
 
 
 def _beyond_the_ranges(domain: Domain, names: list[str], X: np.ndarray, case: str) -> Shift | None:

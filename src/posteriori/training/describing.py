@@ -29,7 +29,13 @@ def describe_domain(data: Labelled, rows: Rows) -> Domain:
     labelled = [rng.permutation(own)[: max(CLASS_PIXELS // len(classes), 50)] for own in classes]
     around = rng.permutation(np.vstack([look.X for look in looks]))[:SCENE_PIXELS]
     tints = None
-    if data.pictures and data.context.normalize and X.shape[1] > 1 and X.min() >= 0:
+    if (
+        isinstance(scene, Scene)
+        and scene.is_picture
+        and data.context.normalize
+        and X.shape[1] > 1
+        and X.min() >= 0
+    ):
         every = [tint(look.medians) for look in looks if look.medians is not None]
         tints = np.round([np.min(every, axis=0), np.max(every, axis=0)], 2)
     return Domain.of(

@@ -47,7 +47,7 @@ def find_identifiers(
     found = {name: _Column(batch, name, distinct, y) for name in dict.fromkeys(hinted + repeating)}
     named = [name for name in hinted if found[name].fits_its_name()]
     subjects = [name for name in named if found[name].repeats]
-    subjects = subjects or [name for name in repeating if found[name].gives_the_class_away()]
+    subjects += [name for name in repeating if found[name].gives_the_class_away()]
     subject = min(subjects, key=lambda name: found[name].rank) if subjects and groups is None else None
     if subject is not None:
         groups = number_cells(batch, subject)
@@ -79,7 +79,13 @@ class _Column:
     @property
     def rank(self) -> tuple[bool, ...]:
         """The lowest is the likeliest subject."""
-        return not SUBJECT.fullmatch(self.words), bool(PERSONAL.fullmatch(self.words)), self.measured
+        named = bool(ID.fullmatch(self.words))
+        return (
+            not SUBJECT.fullmatch(self.words),
+            self.measured,
+            not named,
+            bool(PERSONAL.fullmatch(self.words)),
+        )
 
     def fits_its_name(self) -> bool:
         """A "subject" may be taught at school, and a "soil id" is a category with many rows each."""
