@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from itertools import starmap
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from posteriori.data.scenes import Scene
 from posteriori.data.shift import Look
 from posteriori.densities import Rows, Sample
 from posteriori.errors import InputError, counted
-from posteriori.model import Summary
+from posteriori.model import Model, Summary
 from posteriori.model.matching import Matched, look_up, match_classes
 from posteriori.spatial import Block, Context
 from posteriori.threads import Workers
@@ -32,16 +33,41 @@ SCRIBBLES = (
 )
 
 
-class _Count(NamedTuple):
-    """What one block shows. `members` has a number for each pair of group and class."""
+@dataclass
+class _Count:
+    """What some blocks show.
 
-    members: np.ndarray
+    Attributes
+    ----------
+    members
+        For each block, a number for each pair of group and class.
+    sample
+        Of a table's rows.
+    memory
+        The blocks without their neighbours, unless they are not wanted or have outgrown their `size` in bytes.
+    """
+
     lost: np.ndarray
-    contested: int
-    wholly_labelled: bool
-    fingerprints: Fingerprints
-    sample: Sample
-    cases: LabelledBlock | None
+    members: list[np.ndarray] = field(default_factory=list)
+    contested: int = 0
+    wholly_labelled: bool = True
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    sample: Sample | None = None
+    memory: list[LabelledBlock] | None = None
+    size: int = 0
+
+    def add(self, other: "_Count") -> None:
+        self.lost += other.lost
+        self.members += other.members
+        self.contested += other.contested
+        self.wholly_labelled &= other.wholly_labelled
+        self.fingerprints += other.fingerprints
+        self.sample = self.sample + other.sample if self.sample and other.sample else other.sample
+        self.size += other.size
+        if self.memory is None or other.memory is None or self.size > REMEMBERED_BYTES:
+            self.memory = None
+        else:
+            self.memory += other.memory
 
 
 def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: bool = False) -> Labelled:
@@ -61,30 +87,19 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     own_workers = data.workers(workers)
     remember = remember and own_workers is workers  # lazy chunks stay where they lie
 
-    members, lost, contested, sample = [np.empty(0, np.int64)], np.zeros(classes, np.int64), 0, None
-    wholly_labelled, fingerprints, memory, size = True, Fingerprints(), [], 0
-    count = partial(_count, classes, part.case, remember)
-    for each in own_workers.map(count, source.tasks(Context())):
-        members.append(each.members)
-        sample = each.sample if sample is None else sample + each.sample
-        lost += each.lost
-        contested += each.contested
-        wholly_labelled &= each.wholly_labelled
-        fingerprints += each.fingerprints
-        if each.cases is not None:
-            size += getattr(each.cases.block.rows, "nbytes", REMEMBERED_BYTES) + 24 * len(each.cases.y)
-            memory.append(each.cases)
-        if size > REMEMBERED_BYTES:
-            memory.clear()
-    groups, y = np.divmod(np.unique(np.concatenate(members)), classes)
+    count = _Count(np.zeros(classes, np.int64), memory=[])
+    for each in own_workers.map(partial(_count, classes, part.case, remember), source.tasks(Context())):
+        count.add(each)
+    groups, y = np.divmod(np.unique(np.concatenate([np.empty(0, np.int64), *count.members])), classes)
     joined = join_labels(part, labels, options, groups) if isinstance(part, Scene) else None
 
-    notes = part.notes() + labels.notes(groups, contested) + matched.notes
-    if lost.any():
-        notes.append(f"{counted(lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
+    notes = part.notes() + labels.notes(groups, count.contested) + matched.notes
+    if count.lost.any():
+        notes.append(f"{counted(count.lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
     summary = Summary(notes=notes, warnings=[*labels.warnings, *matched.warnings])
-    if data.model is not None and sample is not None:
-        summary["warnings"] += _shifts(data, parts, [Look(sample.kept.X.astype(float))])
+    if data.model is not None:
+        seen = [] if count.sample is None else [Look(count.sample.rows.X)]
+        summary["warnings"] += _shifts(data, data.model, parts, seen)
     if joined is not None:
         notes.append(joined.note)
         y = np.unique(joined.of(groups) * classes + y) % classes
@@ -98,7 +113,7 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         summary["source_bands"] = part.source_bands
     # Masks that cover all of their images show how common each class is. Outlines never do.
     outlines = labels.group in ("polygon", "line", "group")
-    drawn = labels.drawn and (outlines or not wholly_labelled or any(_skips_pixels(*pair) for pair in parts))
+    drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
     pictures = data.is_folder or (isinstance(part, Scene) and part.is_picture)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
@@ -114,27 +129,26 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         pictures=pictures,
         images=image_names(parts),
         summary=summary,
-        fingerprints=fingerprints,
-        lost=lost,
+        fingerprints=count.fingerprints,
+        lost=count.lost,
         source=source,
-        memory=memory if remember and size <= REMEMBERED_BYTES else None,
+        memory=count.memory,
         workers=own_workers,
     )
-    if sample is None or options.group is not None:
+    if count.sample is None or options.group is not None:
         return labelled
-    return labelled.with_copies_joined(sample.kept)
+    return labelled.with_copies_joined(count.sample.kept)
 
 
-def _shifts(data: Dataset, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:
+def _shifts(data: Dataset, model: Model, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:
     """Refuse labelled data that are unlike the model's training data, or warn of them, as `classify` would."""
-    assert data.model is not None
     if isinstance(data, FolderData):
         data.check_images()
     warnings = []
     for part, _ in parts:
         if isinstance(part, Scene):
             part.among_others = len(parts) > 1
-        warnings += part.check(data.model, seen)
+        warnings += part.check(model, seen)
     return warnings
 
 
@@ -158,16 +172,17 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     valid = np.ones(truth.known.size, bool) if block.valid is None else block.valid
     lost = look_up(task.places, truth.ids.ravel()[truth.known.ravel() & ~valid])
     cases = Block(block.cases().rows)
-    numbers = comparable(cases.rows)
-    labelled_rows = Rows(numbers, y, weights, classes, groups)
+    rows = Rows(comparable(cases.rows), y, weights, classes, groups)
+    capacity = max(SAMPLED_VALUES // classes // rows.X.shape[1], 200)
     return _Count(
-        members=np.unique(keys[np.diff(keys, prepend=-1) != 0]),
         lost=np.bincount(lost, minlength=classes),
+        members=[np.unique(keys[np.diff(keys, prepend=-1) != 0])],
         contested=truth.contested,
         wholly_labelled=len(y) == np.count_nonzero(valid),
-        fingerprints=Fingerprints.of(labelled_rows, by_group=case == "pixel"),
-        sample=Sample.of(labelled_rows, max(SAMPLED_VALUES // classes // cases.rows.shape[1], 200)),
-        cases=labelled._replace(block=cases) if remember else None,
+        fingerprints=Fingerprints.of(rows, by_group=case == "pixel"),
+        sample=Sample.of(rows, capacity) if case == "row" else None,
+        memory=[labelled._replace(block=cases)] if remember else None,
+        size=rows.X.nbytes + 24 * len(y),
     )
 
 

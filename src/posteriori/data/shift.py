@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.errors import InputError, plural
+from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.domain import Domain
 from posteriori.spatial import Block
@@ -132,10 +132,8 @@ def _off_the_clouds(domain: Domain, names: list[str], looks: Sequence[Look]) -> 
     if share <= 0.2:
         return None
     medians = _medians(X)
-    offsets, gains = (
-        medians - domain.medians,
-        np.divide(domain.medians, medians, np.ones(len(medians)), where=medians != 0),
-    )
+    offsets = medians - domain.medians
+    gains = domain.medians / np.where(medians == 0, np.inf, medians)
     shifted = min(domain.outside(X - offsets).mean(), domain.outside(X * gains).mean()) < share / 4
     if not shifted and share <= 0.6:
         return None
@@ -168,12 +166,8 @@ def _empty(domain: Domain, names: list[str], X: np.ndarray) -> Shift | None:
     empty = np.flatnonzero(np.isnan(X).all(axis=0) & (np.maximum(domain.missing, 0.25) ** len(X) < 1e-3))
     if not len(empty):
         return None
-    listed = ", ".join(f"'{names[j]}'" for j in empty[:MOST_NAMED]) + (
-        " and others" if len(empty) > MOST_NAMED else ""
-    )
-    return Shift(
-        f"It has no known value of {listed}.", "The decisions do without that. Check that it was exported."
-    )
+    size = f"It has no known value of {listing((names[j] for j in empty), MOST_NAMED)}."
+    return Shift(size, "The decisions do without that. Check that it was exported.")
 
 
 def _tinted(domain: Domain, medians: np.ndarray | None) -> Shift | None:
@@ -184,15 +178,13 @@ def _tinted(domain: Domain, medians: np.ndarray | None) -> Shift | None:
     if excess <= TINT:
         return None
     size = (
-        f"Its colour is off that of every training image, by a factor of {np.exp(excess):.1f} in one channel."
+        f"Its colour is off that of every training image, by a factor of {np.exp(excess):.1f} in a channel."
     )
     return Shift(size, "Normalising makes up for the light, but not if it shows something else.")
 
 
 def _medians(X: np.ndarray) -> np.ndarray:
-    return (
-        np.ma.median(np.ma.masked_invalid(X), axis=0).filled(0) if np.isnan(X).any() else np.median(X, axis=0)
-    )
+    return np.ma.median(np.ma.masked_invalid(X), axis=0).filled(0)
 
 
 def _named(domain: Domain, names: list[str], X: np.ndarray, columns: np.ndarray) -> str:
