@@ -30,3 +30,14 @@ def test_every_method_is_stored_in_this_format_and_opens_whole():
     assert set(METHODS) <= set(paths)
     for path in paths.values():
         assert json.loads(json.dumps(to_json(po.load(path)))) == json.loads(path.read_text())
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    return whole == part
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("format-1/*.json")), ids=lambda path: path.stem)
+def test_an_earlier_format_opens_whole(path):
+    assert holds(json.loads(json.dumps(to_json(po.load(path)))) | {"version": 1}, json.loads(path.read_text()))
