@@ -14,11 +14,8 @@ from contextlib import contextmanager
 from posteriori.atomic import abandon
 from posteriori.cli import commands
 from posteriori.cli.app import app
+from posteriori.cli.streams import show_warning
 from posteriori.errors import InputError, printable
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager
@@ -60,7 +57,7 @@ def _stoppable() -> Iterator[None]:
 def main() -> None:
     # The work is spread over our own threads. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    warnings.showwarning = _show_warning
+    warnings.showwarning = show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,6 +1,6 @@
 """Each command calls the function of its name, and prints. Those load on first use, so `--help` is quick."""
 
-import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import posteriori
 from posteriori.cli import options as o
 from posteriori.cli.app import command, show
 from posteriori.cli.options import argument, flag, option, output
+from posteriori.cli.streams import output_is_saved_apart, warnings_last
 from posteriori.errors import IncompleteError
 from posteriori.report.areas import describe_survey
 from posteriori.report.explanations import describe_fully
@@ -37,7 +38,7 @@ def demo(**options: Any) -> None:
     inputs=o.INPUTS,
     output=output("PATH", "The model file to write."),
     **o.LABELS,
-    report=o.REPORT,
+    **o.REPORT,
     method=option("NAME", METHODS, default="auto"),
     priors=o.PRIORS,
     **o.RULES,
@@ -62,10 +63,19 @@ def train(as_json: bool, **options: Any) -> None:
       posteriori train images/ --labels masks/ --classes 0=normal,255=tumour -o model.json
       posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
     """
-    record = posteriori.inspect(posteriori.train(**options))
-    if sys.stdout.isatty() and not as_json:  # they are on the screen already; a saved summary keeps them
-        record["warnings"] = []
-    show(record, describe, as_json)
+    with warnings_last():
+        record = posteriori.inspect(posteriori.train(**options))
+        if not (as_json or output_is_saved_apart()):  # standard error is about to show them
+            record["warnings"] = []
+        images = _image_names(options["inputs"][0], options["labels"]) if "dice" in record else []
+        show(record, partial(describe, images=images), as_json)
+
+
+def _image_names(folder: str, masks: str) -> list[str]:
+    """A model knows its images only by number."""
+    from posteriori.data.labels.pairing import images_and_masks  # which loads NumPy
+
+    return [image.name for image in images_and_masks(folder, masks)[0]]
 
 
 @command(
@@ -142,7 +152,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
     model=option("PATH", "Classify INPUT with this model first.", Path),
     probabilities=option("PATH", "The map's probabilities, with a band for each class."),
     areas=flag("--areas", "Estimate the classes' areas from a stratified sample of points."),
-    report=o.REPORT,
+    **o.REPORT,
     positive=option("CLASS", "The class to give misses and false alarms for."),
     costs=o.RULES["costs"],
     **o.PIXELS,

@@ -31,13 +31,16 @@ def output(metavar: str, help: str) -> Parameter:
 
 MODEL = argument("MODEL", "A model file from `posteriori train`.", Path)
 INPUTS = argument("INPUT...", "A raster, one for each band, an image, a folder of images, or a table.")
-REPORT = option("PATH", "Also write a report, as one HTML page.", Path)
 PRIORS = option("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")
 SMOOTH = option("SIGMA", "Blur the posteriors by so many pixels. 0 turns it off.", float)
 CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse a scene in other units than in training.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
 JSON = flag("--json", "Print the result as JSON.")
 
+REPORT = {
+    "report": option("PATH", "Also write a report, as one HTML page.", Path),
+    "report_names": flag("--report-names", "Let the report name files and folders of images."),
+}
 LABELS = {
     "labels": option("PATH", "Polygons, points, a label raster, QuPath GeoJSON, or a folder of masks."),
     "target": option("COLUMN", "The column of a table that holds the class."),

@@ -6,6 +6,7 @@ from typing import Any, cast
 from posteriori.assessment.comparison import Comparison, compare_model
 from posteriori.assessment.maps import Maps, compare_maps
 from posteriori.assessment.measures import measures
+from posteriori.assessment.summarizing import errors_of
 from posteriori.assessment.tally import Tally
 from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import cost_table
@@ -18,6 +19,8 @@ from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError
 from posteriori.io.raster import files_of
 from posteriori.model import ModelLike, as_model
+from posteriori.report.assessment import findings_of
+from posteriori.report.verdict import in_words
 
 UNWEIGHTED = "Only the area estimates weight the points by stratum. Quote their accuracies."
 
@@ -32,6 +35,7 @@ def assess(
     costs: Costs | PathName | None = None,
     areas: bool = False,
     report: PathName | None = None,
+    report_names: bool = False,
     target: str | None = None,
     ignore: str | Sequence[str] | None = None,
     class_field: str | None = None,
@@ -48,7 +52,7 @@ def assess(
     scheduler: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Accuracy and its kin, with intervals that resample whole polygons, images or groups.
+    """Accuracy and its kin, with intervals that count whole polygons, images or groups.
 
     Parameters
     ----------
@@ -69,6 +73,8 @@ def assess(
         Whether to estimate the classes' areas, from labels that are a stratified sample of points.
     report : path-like, optional
         The HTML report to write.
+    report_names : bool, default=False
+        Whether the report may name files and folders of images. Otherwise images go by their number.
     target, ignore, class_field, layer, group, classes, unlabelled : optional
         How the labels are read, as in `train`.
     bands, mask, nodata, resolution : optional
@@ -130,13 +136,15 @@ def assess(
         result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates
         if areas:
             result["notes"].append(UNWEIGHTED)
+        result |= in_words(findings_of(result))
         if report is not None:
             from posteriori.report import writing  # which loads Matplotlib
 
             if model is None:
-                writing.write_page(writing.finished_page(result, data, maps), report, overwrite)
+                page = writing.finished_page(result, data, maps, labelling.names, report_names=report_names)
             else:
-                writing.write_page(writing.model_page(result, data, labelled, model), report, overwrite)
+                page = writing.model_page(result, data, labelled, model, report_names=report_names)
+            writing.write_page(page, report, overwrite)
     return result
 
 
@@ -154,4 +162,6 @@ def _measured(
     if costs is not None:
         matrix = MinimumRisk(cost_table(costs, classes)).matrix(classes)
     result = measures(Tally.of(cases, len(classes), matrix), classes, place, images)
+    if "positive" in result:
+        result["errors"] = errors_of(result, result["positive"])
     return result | {"row": case, "unit": group, "notes": notes, "warnings": warnings}

@@ -7,6 +7,7 @@ from posteriori.data.opening import open_data
 from posteriori.data.options import Pixel, ReadOptions, Source
 from posteriori.errors import InputError
 from posteriori.model import ModelLike, as_model
+from posteriori.report.verdict import Findings, in_words
 
 
 def inspect(
@@ -41,6 +42,8 @@ def inspect(
     """
     model = as_model(model)
     record = model_record(model)
+    if "chosen" in record:  # it was trained, not given
+        record |= in_words(Findings.of_model(record))
     if inputs is None and row is None and pixel is None:
         return record
     if inputs is None or (row is None) == (pixel is None):

@@ -1,7 +1,6 @@
 """Training a model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
@@ -23,6 +22,7 @@ def train(
     *,
     output: PathName | None = None,
     report: PathName | None = None,
+    report_names: bool = False,
     method: Method = "auto",
     priors: Priors | None = None,
     target: str | None = None,
@@ -63,6 +63,8 @@ def train(
         The model file to write.
     report : path-like, optional
         The HTML report to write.
+    report_names : bool, default=False
+        Whether the report may name files and folders of images. Otherwise images go by their number.
     method : str or Family, default="auto"
         The name of a method, or a family such as `Gaussian()`. "auto" chooses by cross-validation.
     priors : str, mapping or sequence, optional
@@ -140,21 +142,14 @@ def train(
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
         rules = stated.rules(labelled.classes)
         options = TrainOptions(method, priors, rules, features, scales, normalize, smooth)
-        model, held_out, _ = fit(labelled, options)
+        trained = fit(labelled, options)
+        model = trained.model
         for message in model.summary["warnings"]:
             warn(message)
         if output is not None:
             model.save(output, overwrite=overwrite)
         if report is not None:
-            from posteriori.report.writing import model_page, write_page  # which loads Matplotlib
+            from posteriori.report.writing import training_page, write_page  # which loads Matplotlib
 
-            write_page(model_page(_result(model, held_out), data, labelled, model), report, overwrite)
+            write_page(training_page(trained, data, labelled, report_names=report_names), report, overwrite)
     return model
-
-
-def _result(model: Model, held_out: dict[str, Any] | None) -> dict[str, Any]:
-    """What the report says of the groups that were held out, if any were."""
-    about = {key: model.summary.get(key) for key in ("row", "unit", "notes", "warnings")}
-    if held_out is None:
-        return about | {"classes": [{"name": name} for name in model.classes.names]}
-    return held_out | about | {"held_out": True}

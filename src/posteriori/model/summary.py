@@ -2,7 +2,7 @@
 
 import re
 import typing
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from posteriori.errors import InputError
 
@@ -16,14 +16,46 @@ class Trial(TypedDict):
     chosen: bool
 
 
+class Estimate(TypedDict):
+    """A value with its 95% interval. None stands for what cannot be known."""
+
+    value: float | None
+    interval: list[float] | None
+
+
+class Errors(TypedDict):
+    """Of one class against the rest. As under a cap, a rejected or novel positive is a miss."""
+
+    positive: str
+    positives: int
+    misses: int
+    miss_rate: float | None
+    others: int
+    false_alarms: int
+    false_alarm_rate: float | None
+
+
 class HeldOut(TypedDict):
-    """Results on units that took no part in the fit that judged them."""
+    """Results on units that took no part in the fit that judged them. Older files have only the first five."""
 
     accuracy: float
     baseline: float  # always naming the commonest class
-    interval: list[float]  # 95%, from resampling the units
+    interval: list[float]  # 95%, counting the units
     units: int
     recalls: list[float | None]  # None for a class that could not be held out
+    rule: NotRequired[dict]  # that they were measured under, as the model file writes it
+    more_units: NotRequired[bool]  # than were counted
+    count: NotRequired[int]  # of the cases that got a class
+    rejected: NotRequired[int]
+    novel: NotRequired[int]
+    nodata: NotRequired[int]
+    kappa: NotRequired[Estimate]
+    cost: NotRequired[Estimate]
+    baseline_cost: NotRequired[float]  # of the best single decision for all
+    brier: NotRequired[float]
+    log_loss: NotRequired[float]
+    sampled: NotRequired[bool]  # whether those two come from a sample of the cases
+    errors: NotRequired[Errors]
 
 
 class Dice(TypedDict):
@@ -34,6 +66,7 @@ class Dice(TypedDict):
     worst: float
     worst_image: int  # its place from 1, in the order of the names. A name might identify a patient
     images: int
+    each: NotRequired[list[float | None]]  # in that order, with None for an image that was not held out
 
 
 class Likeness(TypedDict):
@@ -83,6 +116,8 @@ def _fits(summary: Any, classes: int, features: int) -> bool:
     lengths = {"rows": classes, "units": classes}
     held_out = summary.get("held_out")
     sound = not held_out or (len(held_out["recalls"]), len(held_out["interval"])) == (classes, 2)
+    estimates = [held_out[key] for key in ("kappa", "cost") if key in (held_out or ())]
+    sound &= all(each["interval"] is None or len(each["interval"]) == 2 for each in estimates)
     sound &= bool(re.fullmatch("([0-9a-f]{1,12}( |$))*", summary.get("fingerprints", "")))
     if likeness := summary.get("likeness"):
         sound &= 0 <= likeness["correlation"] <= 1 and likeness["size"] >= 1

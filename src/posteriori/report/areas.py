@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from posteriori.errors import counted, printable
-from posteriori.report.layout import area_format, paragraph, percent, table
+from posteriori.report.layout import area_format, paragraph, percent, table, with_interval
 
 
 def describe_areas(record: dict[str, Any]) -> str:
@@ -13,12 +13,12 @@ def describe_areas(record: dict[str, Any]) -> str:
     columns = {
         "class": [each["name"] for each in classes],
         f"mapped, {unit}": [format(each["mapped_area"], area) for each in classes],
-        f"estimated, {unit}": [_estimate(each["area"], area) for each in classes],
-        "user's": [_estimate(each["users"], ".1%") for each in classes],
-        "producer's": [_estimate(each["producers"], ".1%") for each in classes],
+        f"estimated, {unit}": [with_interval(each["area"], area) for each in classes],
+        "user's": [with_interval(each["users"]) for each in classes],
+        "producer's": [with_interval(each["producers"]) for each in classes],
     }
     lead = (
-        f"Weighted by area, the map is {_estimate(record['accuracy'], '.1%')} right. "
+        f"Weighted by area, the map is {with_interval(record['accuracy'])} right. "
         f"The estimates are from {counted(record['points'], 'reference point')}, with 95% intervals."
     )
     notes = "\n".join(paragraph(note, "- ") for note in record["notes"])
@@ -41,10 +41,3 @@ def describe_survey(record: dict[str, Any]) -> str:
         "Without looking at the map, fill in the field 'class' of each\nwith its true class, all by name or all by id. "
         f"Then run:\n\n  posteriori assess MAP --labels {shlex.quote(output)} --areas"
     )
-
-
-def _estimate(measure: dict[str, Any], form: str) -> str:
-    if measure["value"] is None:
-        return "–"
-    low, high = (format(end, form).removesuffix("%") for end in measure["interval"])
-    return f"{measure['value']:{form}} ({low}–{high})"

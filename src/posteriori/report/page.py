@@ -1,29 +1,27 @@
 """The report as one HTML page that holds all that it shows."""
 
-import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import jinja2
 import matplotlib.style
-import numpy as np
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from PIL import Image
 
 from posteriori.assessment.explanation import model_record
 from posteriori.densities import Rows
 from posteriori.errors import counted, plural
-from posteriori.io.raster import Legend
 from posteriori.model import Model
-from posteriori.report import plots
+from posteriori.report import plots, verdict
+from posteriori.report.assessment import commonest_confusions
 from posteriori.report.axes import INK
 from posteriori.report.boundaries import view_of
-from posteriori.report.layout import percent
-from posteriori.report.maps import CONFIDENCE, painted
+from posteriori.report.layout import area_format, estimate, percent
+from posteriori.report.names import Names
+from posteriori.report.pictures import address
 from posteriori.report.rules import rule_steps
+from posteriori.report.slider import slider
 
 STYLE = {
     "svg.fonttype": "none",  # the browser has the letters of every script
@@ -34,107 +32,79 @@ STYLE = {
 }
 WIDTH, HEIGHT = 4.6, 3.9  # inches, so that text stays legible at the width of a phone
 SQUARE = 0.16, 0.14, 0.8, 0.83  # where the axes of two rates lie, so that the page can mark a point on them
-LITTLE_GAIN = 0.02
-MOST_CURVES = 50
-
-
-class Preview(NamedTuple):
-    """A small copy of a map, with its image and confidence where there are such."""
-
-    name: str
-    labels: np.ndarray
-    legend: Legend
-    image: np.ndarray | None = None
-    confidence: np.ndarray | None = None
+WEAKEST, WEAKEST_DRAWN = 10, 4  # classes, where there are too many to show all
+MOST_SCORES = 300  # of images
 
 
 def render(
-    result: dict[str, Any], title: str, previews: list[Preview], model: Model | None, rows: Rows | None
+    result: dict[str, Any],
+    findings: verdict.Findings,
+    names: Names,
+    gallery: dict[str, Any],
+    model: Model | None,
+    rows: Rows | None,
 ) -> str:
     """`rows` are a sample of the labelled data."""
     loader = jinja2.PackageLoader("posteriori.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"percent": percent, "plural": plural, "counted": counted}
-    figures, record, count = {}, model_record(model) if model else {}, len(result["classes"])
-    if "confusion" in result:
-        figures["confusion"] = _svg(plots.draw_confusion, result, height=min(1.3 + 0.5 * count, HEIGHT))
-    if "signatures" in record:
-        figures["signatures"] = _svg(plots.draw_signatures, record)
-    if model and rows and view_of(model):
-        figures["densities"] = _svg(plots.draw_densities, model, rows.X, rows.y)
-    curves = [each.get("curve") for each in result["classes"]]
-    if "positive" in result:
-        curves = [curves[result["positive"]]]
-    if any(curves) and len(curves) <= MOST_CURVES:
-        figures["roc"] = _svg(plots.draw_roc, result, place=SQUARE)
-    if "reliability" in result:
-        figures["reliability"] = _svg(plots.draw_reliability, result, place=SQUARE)
+    environment.filters |= {each.__name__: each for each in (percent, plural, counted, estimate, area_format)}
+    record, weakest = model_record(model) if model else {}, _weakest(result)
+    drawn = _plots(result, record, weakest[:WEAKEST_DRAWN])
+    if model and rows:
+        drawn["densities"] = _svg(plots.draw_densities, model, rows.X, rows.y)
+    own_rule = "by the model's own rule" if model else "as assessed"
     return environment.get_template("report.html").render(
         result=result,
         record=record,
-        title=title,
-        verdict=verdict(result),
-        figures=figures,
+        findings=findings,
+        title=names.title,
+        verdict=verdict.verdict(findings),
+        basis=findings.measures and verdict.basis(findings),
+        figures=findings.measures and verdict.figures(findings),
+        warnings=names.in_texts(result["warnings"]) + verdict.cautions(findings),
+        notes=names.in_texts(result["notes"]),
+        gallery=gallery,
+        scores=sorted(findings.images.items(), key=lambda each: each[1])[:MOST_SCORES],
+        weakest=weakest,
+        confusions=weakest and commonest_confusions(result),
+        drawn=drawn,
         view=model and view_of(model),
-        pictures=[_pictures(each, 1 / count) for each in previews],
-        key=_key(previews),
-        scale={"lowest": 1 / count, "colors": [to_hex(CONFIDENCE(x)) for x in np.linspace(0, 1, 9)]},
-        slider=_slider(result) if "roc" in figures and count == 2 else None,
+        slider=slider(result, own_rule) if "roc" in drawn and "positive" in result else None,
+        axes=SQUARE,
         steps=rule_steps(record) if record else [],
     )
 
 
-def verdict(result: dict[str, Any]) -> str:
-    if "accuracy" not in result:
-        return "Nothing could be held out, so the accuracy is unknown."
-    if areas := result.get("areas"):  # a stratified sample's own accuracy is not the map's
-        return f"The map is right on an estimated {percent(areas['accuracy']['value'])} of its area."
-    accuracy, baseline = result["accuracy"]["value"], result["baseline"]
-    decided = any(result["rejected"]) or any(result["novel"])
-    cases = f"held-out {plural(result['row'])}" if result.get("held_out") else plural(result["row"])
-    if decided:
-        cases += " given a class"
-    gain = accuracy - baseline
-    against = "against"
-    if gain < LITTLE_GAIN:
-        against = "little better than" if gain > 0 else "no better than"
-    return (
-        f"Right on {percent(accuracy)} of {cases}, {against} {percent(baseline)} "
-        "for always naming the commonest class."
-    )
+def _weakest(result: dict[str, Any]) -> list[int]:
+    """The positions of the classes with the lowest F1, or none where a confusion matrix can be read whole."""
+    classes = result["classes"]
+    if "confusion" not in result or len(classes) <= plots.MOST_WRITTEN:
+        return []
+    scores = {k: each["f1"]["value"] for k, each in enumerate(classes) if each["f1"]["value"] is not None}
+    return sorted(scores, key=scores.__getitem__)[:WEAKEST]
 
 
-def _slider(result: dict[str, Any]) -> dict[str, Any]:
-    """Thresholds from low to high with their two rates. It starts at the decisions that were assessed."""
-    k = result["positive"]
-    positive, other = result["classes"][k], result["classes"][1 - k]
-    own = None, *plots.operating_point(result, k)
-    curve = positive["curve"]
-    points = list(zip(curve["threshold"], curve["false_alarm"], curve["detection"], strict=True))
-    points = sorted([own, *points], key=lambda point: -point[1] - point[2])
-    sizes = {"positives": positive["reference"], "negatives": other["reference"]}
-    return {"points": points, "start": points.index(own), "name": positive["name"], **sizes, "axes": SQUARE}
-
-
-def _key(previews: Sequence[Preview]) -> list[tuple[str, str]]:
-    entries = []
-    for preview in previews:
-        names, colors, special = preview.legend.with_special()
-        unused = {value for value in special.values() if not (preview.labels == value).any()}
-        entries += [(names[value], colors[value]) for value in names if value not in unused]
-    return list(dict.fromkeys(entries))
-
-
-def _pictures(preview: Preview, lowest: float) -> dict[str, str]:
-    labels = Image.fromarray(painted(preview.labels, preview.legend.with_special().colors))
-    pictures = {"name": preview.name, "map": _encoded(labels, "webp", lossless=True, method=1)}
-    if preview.image is not None:
-        pictures["image"] = _encoded(Image.fromarray(preview.image), "jpeg", quality=85)
-    if preview.confidence is not None:
-        colors = CONFIDENCE((preview.confidence - lowest) / (1 - lowest), bytes=True)[..., :3]
-        colors[np.isnan(preview.confidence)] = 255
-        pictures["confidence"] = _encoded(Image.fromarray(colors), "jpeg", quality=85)
-    return pictures
+def _plots(result: dict[str, Any], record: dict[str, Any], weakest: list[int]) -> dict[str, str]:
+    """Lines for many classes cannot be told apart, so only the weakest then get one."""
+    drawn, classes = {}, result["classes"]
+    shown = weakest or list(range(len(classes)))
+    if "confusion" in result:
+        height = WIDTH if weakest else min(1.3 + 0.5 * len(classes), HEIGHT)
+        drawn["confusion"] = _svg(plots.draw_confusion, result, height=height)
+    if signatures := record.get("signatures"):
+        wanted = {classes[k]["name"] for k in shown}
+        own = [each for each in signatures["classes"] if not weakest or each["name"] in wanted]
+        if own:
+            fewer = record | {"signatures": signatures | {"classes": own}}
+            drawn["signatures"] = _svg(plots.draw_signatures, fewer)
+    if "positive" in result:
+        shown = [result["positive"]]
+    if any(classes[k].get("curve") for k in shown):
+        curves = [each if k in shown else each | {"curve": None} for k, each in enumerate(classes)]
+        drawn["roc"] = _svg(plots.draw_roc, result | {"classes": curves}, place=SQUARE)
+    if "reliability" in result:
+        drawn["reliability"] = _svg(plots.draw_reliability, result, place=SQUARE)
+    return drawn
 
 
 def _svg(draw: Callable[..., Any], *data: Any, place: Any = None, height: float = HEIGHT) -> str:
@@ -143,13 +113,4 @@ def _svg(draw: Callable[..., Any], *data: Any, place: Any = None, height: float 
         figure, file = Figure((WIDTH, height), layout=None if place else "constrained"), io.BytesIO()
         draw(figure.add_axes(place) if place else figure.subplots(), *data)
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
-    return _address(file, "svg+xml")
-
-
-def _encoded(image: Image.Image, kind: str, **options: Any) -> str:
-    image.save(file := io.BytesIO(), kind, **options)
-    return _address(file, kind)
-
-
-def _address(file: io.BytesIO, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return address(file, "svg+xml")

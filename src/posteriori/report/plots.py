@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from posteriori.assessment.summarizing import errors_of
 from posteriori.errors import InputError
 from posteriori.report.axes import DASHES, GREY, INK, framed, legend, line_key, plain, stroke
 from posteriori.report.boundaries import draw_densities  # noqa: F401
 from posteriori.report.maps import draw_confidence, draw_map, draw_scene  # noqa: F401
 
-MOST_WRITTEN, MOST_NAMED, MOST_FEATURES = 10, 30, 12
+MOST_WRITTEN, MOST_NAMED, MOST_FEATURES = 10, 40, 12
 
 
 def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
@@ -36,10 +37,12 @@ def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
     counts, names = np.array(result["confusion"]), [plain(each["name"]) for each in result["classes"]]
     shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(names)
     ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
-    small = {"fontsize": 11 if size <= 5 else 7}
+    small = {"fontsize": 11 if size <= 5 else 7 if size <= 30 else 6}
     if size <= MOST_NAMED:
         slanted = size * max(map(len, names)) > 36
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        if slanted and size > MOST_WRITTEN:  # slanted names would overlap
+            slant = {"rotation": 90}
         ax.set_xticks(range(size), names, **small, **slant)  # type: ignore[arg-type]
         ax.set_yticks(range(size), names, **small)  # type: ignore[arg-type]
     for (row, column), count in np.ndenumerate(counts) if size <= MOST_WRITTEN else ():
@@ -163,9 +166,8 @@ def draw_reliability(ax: Axes, result: dict[str, Any]) -> Axes:
 
 def operating_point(result: dict[str, Any], k: int) -> tuple[float, float]:
     """The rates of false alarms and of detections of one class against the rest."""
-    counts = np.array(result["confusion"])
-    hits, own = counts[k, k], counts[k].sum()
-    return float((counts[:, k].sum() - hits) / max(counts.sum() - own, 1)), float(hits / max(own, 1))
+    errors = errors_of(result, k)
+    return errors["false_alarm_rate"] or 0, 1 - (errors["miss_rate"] or 0)
 
 
 def _of_shares(ax: Axes, x: str, y: str) -> Axes:

@@ -65,6 +65,8 @@ def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) 
     if threshold["price"] is None:
         price = f"The price is unknown: no held-out {unit} could show the {other} rate."
     seen = "" if threshold["rate"] is None else f" Their {capped} rate was {percent(threshold['rate'])}."
+    if unit not in (row, "point") and threshold["price"] is not None:
+        seen += f" Each {unit} counts once in these rates, whatever its size."
     rest = "the likeliest other class" if len(names) > 2 else f"'{names[1 - threshold['positive']]}'"
     test = f"its log likelihood ratio against the rest is above {threshold['value']:.4g}"
     return [f"A {row} is '{positive}' if {test}, and otherwise {rest}.", promise, price + seen]

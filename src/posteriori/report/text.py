@@ -1,14 +1,18 @@
 """The training summary, as plain text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from posteriori.errors import counted, plural
 from posteriori.report.layout import bullets, paragraph, percent, table
 from posteriori.report.rules import describe_rule
+from posteriori.report.verdict import Findings, describe_verdict
+
+TRIALS = "The selection loss decides, and lower is better. These figures only compare the candidates."
 
 
-def describe(record: dict[str, Any]) -> str:
-    """The training summary, from what `inspect` returns."""
+def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
+    """The training summary, from what `inspect` returns. `images` are the names, which a model never holds."""
     row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
     features = record["features"][: record["bands"]]
     shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
@@ -26,25 +30,12 @@ def describe(record: dict[str, Any]) -> str:
     ]
     if "weights" in record:
         parts += _weights(record)
-    if held_out := record.get("held_out"):
-        low, high = held_out["interval"]
-        gain = held_out["accuracy"] - held_out["baseline"]
-        before = ", before the rule" if record["rule"] else ""
-        parts.append(
-            paragraph(
-                f"Accuracy on held-out {plural(unit)}{before}: "
-                f"{percent(held_out['accuracy'])} (95% interval {low:.0%} "
-                f"to {high:.0%}, from {counted(held_out['units'], unit)}). Baseline from priors only, always "
-                f"naming the commonest class: {percent(held_out['baseline'])}."
-                + (" Validation shows little or no gain over it." if gain < 0.02 else "")
-            )
-        )
-    if "dice" in record:
-        parts.append(_dice(record["dice"]))
     if record["rule"]:
         parts.append(describe_rule(record))
-    parts += bullets("Notes", record.get("notes", [])) + bullets("Warnings", record.get("warnings", []))
-    return "\n\n".join(parts)
+    parts += bullets("Notes", record.get("notes", []))
+    if "verdict" in record:
+        parts += describe_verdict(Findings.of_model(record, images))
+    return "\n\n".join(parts + bullets("Warnings", record.get("warnings", [])))
 
 
 def _method(record: dict[str, Any]) -> list[str]:
@@ -59,9 +50,9 @@ def _method(record: dict[str, Any]) -> list[str]:
         columns = {
             "cross-validated": [("* " if trial["chosen"] else "  ") + trial["method"] for trial in trials],
             "accuracy": [percent(trial["accuracy"]) for trial in trials],
-            "Brier score": [f"{trial['brier']:.4f}" for trial in trials],
+            "selection loss": [f"{trial['brier']:.4f}" for trial in trials],
         }
-        parts.append(table(columns))
+        parts += [table(columns), TRIALS]
     return parts
 
 
@@ -74,19 +65,6 @@ def _context(context: dict[str, Any]) -> list[str]:
     if "smooth" in context:
         used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
     return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
-
-
-def _dice(dice: dict[str, Any]) -> str:
-    gain = dice["mean"] - dice["baseline"]
-    verdict = f" The model gains only {gain:.2f}." if gain < 0.15 else f" The model gains {gain:.2f}."
-    if gain <= 0:
-        verdict = " The model is no better than that."
-    poor = " It finds the outlines poorly: do not rely on it." if dice["mean"] < 0.7 else ""
-    return paragraph(
-        f"Mean Dice on {counted(dice['images'], 'held-out image')}: {dice['mean']:.2f}. The worst, image "
-        f"{dice['worst_image']} in the order of the names, has {dice['worst']:.2f}. Calling every pixel positive "
-        f"gives {dice['baseline']:.2f}.{verdict}{poor}"
-    )
 
 
 def _weights(record: dict[str, Any], most: int = 40) -> list[str]:

@@ -1,43 +1,78 @@
-"""Writing the report: gathering what it shows besides the measures, in bounded memory."""
+"""Writing the report: choosing what it shows besides the measures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from rasterio.windows import Window
 
+from posteriori.assessment.explanation import model_record
+from posteriori.assessment.maps import Maps
 from posteriori.atomic import Drafts, PathName
 from posteriori.data.class_rasters import open_maps
-from posteriori.data.dataset import Dataset, Labels, Part
+from posteriori.data.dataset import Dataset, Labels, image_names
 from posteriori.data.labelled import Labelled
 from posteriori.data.scenes import Scene
-from posteriori.data.thumbnails import map_thumbnail, sampled, scene_thumbnail
 from posteriori.densities import Rows, Sample
-from posteriori.engine.loop import Job
-from posteriori.io.formats import file_name
-from posteriori.io.raster import Legend
-from posteriori.model import Model, canonical
+from posteriori.model import Classes, Model
+from posteriori.model.matching import match_classes
+from posteriori.report.assessment import findings_of
 from posteriori.report.boundaries import view_of
-from posteriori.report.page import Preview, render
-from posteriori.threads import Workers
+from posteriori.report.names import Names
+from posteriori.report.page import render
+from posteriori.report.pictures import gallery
+from posteriori.report.previews import SIDE, SMALL_SIDE, Preview, finished, mapped, with_truth
+from posteriori.report.verdict import WORST_IMAGES, Findings
+from posteriori.training.training import Trained
 
-SIDE, MOST_IMAGES = 800, 3
+MOST_IMAGES = 3  # that are shown where none has a score
 MOST_ROWS, MOST_VALUES = 2000, 2_000_000  # of each class, and in all, for the densities
+Scores = Mapping[int, float]  # the Dice of each image, by its number from 1
 
 
-def model_page(result: dict[str, Any], data: Dataset, labelled: Labelled, model: Model) -> str:
-    """A page on a model's `result`: the measures, with "row", "unit", "notes" and "warnings"."""
-    assert labelled.source is not None
-    previews = [_mapped(scene, model, data.is_folder) for scene in _shown(labelled.source.parts)]
-    rows = _some_rows(labelled, model) if view_of(model) else None
-    return render(result, _title(data), previews, model, rows)
+def training_page(trained: Trained, data: Dataset, labelled: Labelled, *, report_names: bool) -> str:
+    """A page on a model, and on what was held out in its training."""
+    model, held_out, unseen_by = trained
+    record, names = model_record(model), Names(data, labelled.images, shown=report_names)
+    result = held_out or {"classes": record["classes"]}
+    result = result | {"notes": record["notes"], "warnings": record["warnings"]}
+    scores = result["dice"]["each"] if "dice" in result else {}
+    previews = _model_previews(labelled, model, names, scores, lambda labels: unseen_by(_group_of(labels)))
+    if len(previews) == 1:
+        previews = [previews[0]._replace(suspects=result.get("suspects", ()))]
+    shown, rows = gallery(previews, labelled.classes), _some_rows(labelled, model)
+    return render(result, _named(Findings.of_model(record), scores, names), names, shown, model, rows)
 
 
-def finished_page(result: dict[str, Any], data: Dataset, parts: Sequence[tuple[Part, Labels]]) -> str:
-    """A page on finished maps or a classified table. The `result` may also have "areas"."""
-    previews = [_finished(scene, result["classes"]) for scene in _shown(parts)]
-    return render(result, _title(data), previews, None, None)
+def model_page(
+    result: dict[str, Any], data: Dataset, labelled: Labelled, model: Model, *, report_names: bool
+) -> str:
+    """A page on what `assess` found of a model."""
+    names, scores = Names(data, labelled.images, shown=report_names), _scores(result, labelled.images)
+    previews = _model_previews(labelled, model, names, scores, lambda _: model)
+    shown, rows = gallery(previews, labelled.classes), _some_rows(labelled, model)
+    return render(result, _named(findings_of(result), scores, names), names, shown, model, rows)
+
+
+def finished_page(
+    result: dict[str, Any], data: Dataset, maps: Maps, class_names: Mapping[str, str], *, report_names: bool
+) -> str:
+    """A page on what `assess` found of finished maps or a classified table. `class_names` are the user's."""
+    images, classes = image_names(maps), _classes(result)
+    names, scores = Names(data, images, shown=report_names), _scores(result, images)
+    chosen, previews = _chosen(len(maps), scores, names), {}
+    # The maps of a folder are opened together, since they may share one key of colours.
+    rasters = open_maps(lambda: (scene.bands[0].layer for scene, _ in maps), "") if maps else ()
+    for number, raster in enumerate(rasters, 1):
+        if number not in chosen or maps[number - 1][0].case != "pixel":
+            continue
+        scene, labels = maps[number - 1]
+        previews[number] = finished(chosen[number], scene, raster, classes, SMALL_SIDE if scores else SIDE)
+        if scores:
+            places = match_classes(classes, labels.classes, class_names, "map").places
+            previews[number] = with_truth(previews[number], scene, labels, places)
+    shown = gallery([previews[number] for number in chosen if number in previews], classes)
+    return render(result, _named(findings_of(result), scores, names), names, shown, None, None)
 
 
 def write_page(page: str, path: PathName, overwrite: bool) -> None:
@@ -45,46 +80,61 @@ def write_page(page: str, path: PathName, overwrite: bool) -> None:
         drafts[path].write_text(page, "utf-8", errors="replace")
 
 
-def _title(data: Dataset) -> str:
-    if data.in_memory:
-        return data.kind
-    first, *others = data.inputs
-    return f"{file_name(first)} and {len(others)} more" if others else file_name(first)
+def _scores(result: dict[str, Any], images: Sequence[str]) -> Scores:
+    each = result["dice"]["each"] if "dice" in result else {}
+    return {number: each[name] for number, name in enumerate(images, 1) if name in each}
 
 
-def _shown(parts: Sequence[tuple[Part, Labels]]) -> list[Scene]:
-    """The images of a folder are spread evenly, not picked for their looks."""
-    places = np.unique(np.linspace(0, len(parts) - 1, MOST_IMAGES).astype(int)) if parts else ()
-    shown = [parts[i][0] for i in places]
-    return [part for part in shown if isinstance(part, Scene) and part.case == "pixel"]
+def _named(findings: Findings, scores: Scores, names: Names) -> Findings:
+    return findings._replace(images={names.image(number): scores[number] for number in sorted(scores)})
 
 
-def _some_rows(labelled: Labelled, model: Model) -> Rows:
+def _classes(result: dict[str, Any]) -> Classes:
+    ids, names, colors = (tuple(each[key] for each in result["classes"]) for key in ("id", "name", "color"))
+    return Classes(ids, names, colors, text=False)
+
+
+def _chosen(count: int, scores: Scores, names: Names) -> dict[int, str]:
+    """The images to show, with their headings: the worst and the median one, or else some spread evenly."""
+    if not scores:
+        numbers = np.unique(np.linspace(1, count, MOST_IMAGES).astype(int)).tolist() if count else []
+        return {number: names.image(number) if count > 1 else "" for number in numbers}
+    order = sorted(sorted(scores), key=scores.__getitem__)
+    chosen = {number: f"{names.image(number)}: Dice {scores[number]:.3f}" for number in order[:WORST_IMAGES]}
+    median = order[len(order) // 2]
+    chosen.setdefault(median, f"{names.image(median)}: Dice {scores[median]:.3f}, the median")
+    return chosen
+
+
+def _model_previews(
+    labelled: Labelled, model: Model, names: Names, scores: Scores, scorer: Callable[[Labels], Model | None]
+) -> list[Preview]:
+    """An image with a score is mapped by the model that earned it, which `scorer` finds from its labels."""
+    assert labelled.source is not None
+    parts, previews = labelled.source.parts, []
+    for number, heading in _chosen(len(parts), scores, names).items():
+        scene, labels = parts[number - 1]
+        if not (isinstance(scene, Scene) and scene.case == "pixel"):
+            continue
+        side = SMALL_SIDE if len(parts) > 1 else SIDE
+        if not scores:
+            previews.append(mapped(heading, scene, model, labelled.classes, side))
+        elif (own := scorer(labels)) is not None:
+            preview = mapped(heading, scene, own, labelled.classes, side)
+            previews.append(with_truth(preview, scene, labels, labelled.source.places))
+    return previews
+
+
+def _group_of(labels: Labels) -> int:
+    """An image of a folder lies in one group."""
+    truth = next(truth for truth in map(labels.read, labels.pieces()) if truth is not None)
+    assert truth.groups is not None
+    return int(truth.groups)
+
+
+def _some_rows(labelled: Labelled, model: Model) -> Rows | None:
+    if not view_of(model):
+        return None
     capacity = int(np.clip(MOST_VALUES / len(model.classes) / len(model.features), 20, MOST_ROWS))
     rows = labelled.under(model.context).total(partial(Sample.of, capacity=capacity)).rows
     return rows[rows.y < len(model.classes)]
-
-
-def _mapped(scene: Scene, model: Model, one_of_several: bool) -> Preview:
-    job = Job(model, scene.reader(model.context), ("confidence",) if model.gives_probabilities else ())
-    side = SIDE * 2 // 3 if one_of_several else SIDE
-
-    def read(window: Window) -> np.ndarray:
-        return np.vstack(list(job(window).layers.values())).reshape(-1, window.height, window.width)
-
-    labels, *confidence = sampled(read, scene.pieces(model.context), scene.grid, side, Workers())
-    kind = "Image" if scene.is_picture else "Scene"
-    image = scene_thumbnail(scene, side, Workers())
-    name = scene.name if one_of_several else kind
-    return Preview(name, labels, Legend.of(model.classes), image, *confidence)
-
-
-def _finished(scene: Scene, classes: list[dict[str, Any]]) -> Preview:
-    """A map in the colours of the page."""
-    (raster,) = open_maps(lambda: [scene.bands[0].layer], "")
-    own = raster.legend
-    names = own.names or {each["id"]: each["name"] for each in classes}
-    by_name = {canonical(each["name"]): each["color"] for each in classes}
-    by_id = {each["id"]: each["color"] for each in classes} | own.colors
-    colors = {value: by_name.get(canonical(name)) or by_id[value] for value, name in names.items()}
-    return Preview(scene.name, map_thumbnail(raster, SIDE), Legend(names, colors, own.special))

@@ -77,6 +77,16 @@ class Ground:
         return np.linalg.norm(np.cross((right - left) / 0.1, (below - above) / 0.1), axis=-1) / 1e4
 
 
+def pixel_metres(grid: Grid) -> float | None:
+    """The width on the ground of the middle pixel, if the grid has a place on the Earth."""
+    if not (grid.crs and (grid.crs.is_projected or grid.crs.is_geographic)):
+        return None
+    ends = [grid.transform * (grid.width / 2 + step, grid.height / 2) for step in (-0.5, 0.5)]
+    left, right = _geocentric(grid.crs, np.transpose(ends)).T
+    width = float(np.linalg.norm(right - left))
+    return width if 0 < width < np.inf else None
+
+
 def _geocentric(crs: CRS, xy: np.ndarray) -> np.ndarray:
     try:
         return np.array(warp.transform(crs, "EPSG:4978", *xy, np.zeros(xy.shape[1])))

@@ -1,0 +1,45 @@
+"""What a page calls its inputs. A file's name may be a patient's, so images go by number unless the user asks."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from posteriori.data.dataset import Dataset
+from posteriori.errors import counted
+from posteriori.io.formats import file_name
+from posteriori.report.verdict import image_label
+
+
+class Names:
+    """`images` are the names of a folder's images, in order."""
+
+    def __init__(self, data: Dataset, images: Sequence[str], *, shown: bool) -> None:
+        self._data, self._images, self._shown = data, images, shown or data.is_table
+
+    @property
+    def title(self) -> str:
+        if self._data.in_memory:
+            return self._data.kind
+        if not self._shown:
+            return counted(len(self._images), "image") if self._images else "one image or scene"
+        first, *others = self._data.inputs
+        return f"{file_name(first)} and {len(others)} more" if others else file_name(first)
+
+    def image(self, number: int) -> str:
+        """Counted from 1."""
+        return image_label(number, self._images if self._shown else ())
+
+    def in_texts(self, texts: Sequence[str]) -> list[str]:
+        """Notes and warnings, with a number in place of each file's name that they quote."""
+        if self._shown or self._data.in_memory:
+            return list(texts)
+        paths = [fspath(each) for each in self._data.inputs if isinstance(each, str | PathLike)]
+        stand_ins: dict[str, str] = {}
+        for number, path in enumerate(paths, 1):
+            label = "the folder" if self._data.is_folder else f"file {number}"
+            stand_ins |= dict.fromkeys((path, str(Path(path)), file_name(path)), label)
+        for number, name in enumerate(self._images, 1):
+            stand_ins |= dict.fromkeys((name, str(Path(paths[0], name))), image_label(number))
+        quoted = re.compile("'({})'".format("|".join(map(re.escape, stand_ins))))
+        return [quoted.sub(lambda found: stand_ins[found[1]], text) for text in texts]
