@@ -116,7 +116,13 @@ def test_the_demo_prints_commands_that_repeat_it(succeed, refuse):
 def test_train_and_inspect_print_one_summary(succeed):
     out = succeed(f"{TRAIN} --class-field cover -o new.json")
     assert succeed("inspect new.json").startswith(out)
-    for words in *NAMES, "Priors: equal", "auto chose", "held-out polygons: 100.0%", "33.3%":
+    for words in (
+        *NAMES,
+        "Priors: equal",
+        "auto chose",
+        "Verdict: Right on 100.0% of held-out pixels",
+        "33.3%",
+    ):
         assert words in out
 
 
@@ -134,6 +140,19 @@ def test_warnings_stay_out_of_the_json(run):
     code, out, err = run("train", *BANDS, "--labels", "labels.tif", "-o", "new.json", "--json")
     assert code == 0 and "held_out" not in json.loads(out)
     assert "Warning: Accuracy is unknown" in err
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_warning_is_shown_once_and_a_saved_summary_keeps_it(together):
+    write("labels.tif", np.where(np.arange(len(TRUTH))[:, None] < 10, TRUTH, 0).astype(np.uint8))
+    words = [sys.executable, "-m", "posteriori", "train", *BANDS, "--labels", "labels.tif", "-o", "new.json"]
+    with Path("summary.txt").open("w") as file:
+        errors = subprocess.run(
+            words, stdout=file, stderr=file if together else subprocess.PIPE, check=True
+        ).stderr
+    before, _, after = Path("summary.txt").read_text().partition("Verdict: ")
+    assert (before.count("Accuracy is unknown"), after.count("Accuracy is unknown")) == (0, 1)
+    assert together or errors.count(b"Accuracy is unknown") == 1
 
 
 def test_the_map_keeps_place_ids_names_colours_and_nodata(succeed):

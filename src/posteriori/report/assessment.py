@@ -6,7 +6,7 @@ from posteriori.assessment.summarizing import headline
 from posteriori.errors import plural
 from posteriori.model import NO_CLASS
 from posteriori.report.areas import describe_areas
-from posteriori.report.layout import bullets, paragraph, percent, table, with_interval
+from posteriori.report.layout import bullets, estimate, paragraph, percent, table, with_interval
 from posteriori.report.verdict import Findings, describe_verdict
 
 WIDEST_MATRIX = 16  # classes
@@ -48,7 +48,7 @@ def _classes(result: dict[str, Any]) -> str:
         plural(result["row"]): [f"{each['reference']:,}" for each in classes],
         "producer's (recall)": [with_interval(each["producers"]) for each in classes],
         "user's (precision)": [with_interval(each["users"]) for each in classes],
-        "F1 (Dice)": [with_interval(each["f1"], ".3f") for each in classes],
+        "F1 (Dice)": [estimate(each["f1"], ".3f")[0] for each in classes],
     }
     if "log_loss" in result:
         columns["ROC area"] = ["–" if each["auc"] is None else f"{each['auc']:.3f}" for each in classes]

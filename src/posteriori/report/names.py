@@ -22,7 +22,7 @@ class Names:
         if self._data.in_memory:
             return self._data.kind
         if not self._shown:
-            return counted(len(self._images), "image") if self._images else "one image or scene"
+            return counted(len(self._images), "image") if self._images else ""
         first, *others = self._data.inputs
         return f"{file_name(first)} and {len(others)} more" if others else file_name(first)
 
