@@ -147,7 +147,7 @@ def test_folders(tmp_path, run):
     assert direct["dice"]["mean"] == result["dice"]["mean"] == pytest.approx((1 + 8 / 12 + 11 / 12) / 3)
     assert (direct["dice"]["worst_image"], result["dice"]["worst_image"]) == ("b.tif", "b.png")
     copies = shutil.copytree(masks, tmp_path / "copies")
-    assert "3 images: 1.000" in run("assess", copies, "--labels", masks).out
+    assert "lowest Dice: 1.000" in run("assess", copies, "--labels", masks).out
 
 
 @pytest.mark.parametrize("step", [1, 10**9])

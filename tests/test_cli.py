@@ -99,7 +99,7 @@ def refuse(run):
 
 def test_the_demo_prints_commands_that_repeat_it(succeed, refuse):
     out = succeed("demo 'my demo'")
-    assert all(words in out for words in ("reduced", "grouped", "Baumgardner", "held-out polygons"))
+    assert all(words in out for words in ("reduced", "grouped", "Baumgardner", "Verdict: Right on"))
     assert Path("my demo/map.png").read_bytes().startswith(b"\x89PNG")
     assert "--overwrite" in refuse("demo 'my demo'")
 

@@ -13,13 +13,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from affine import Affine
 from matplotlib.figure import Figure
 from PIL import Image
+from rasterio.crs import CRS
 from synthetic import separable_scene, training_boxes, write_raster, write_shapes
 
 import posteriori as po
 from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions
+from posteriori.io.raster import Grid
+from posteriori.io.raster.ground import pixel_metres
 from posteriori.model import Classes
 from posteriori.report.assessment import describe_assessment
 from posteriori.report.layout import estimate
@@ -346,6 +350,12 @@ def test_a_scene_has_a_scale_bar_and_marks_a_suspect_polygon(tmp_path, visit):
 )
 def test_a_scale_bar_has_a_round_length(extent, text, share):
     assert scale_bar(Extent(*extent)) == {"text": text, "share": pytest.approx(share)}
+
+
+def test_a_scale_bar_in_degrees_is_measured_on_the_ground():
+    at_sixty_north = Grid(100, 100, Affine(0.001, 0, 10, 0, -0.001, 60.05), CRS.from_epsg(4326))
+    assert pixel_metres(at_sixty_north) == pytest.approx(55.8, abs=0.1)
+    assert pixel_metres(Grid(100, 100)) is None
 
 
 def test_beside_the_areas_the_sample_is_marked_as_unweighted(tmp_path, visit):

@@ -91,6 +91,8 @@ def describe_verdict(findings: Findings) -> list[str]:
 
 def verdict(findings: Findings) -> str:
     if not (measures := findings.measures):
+        if findings.rule and findings.rule.keys() & {"reject", "floor"}:  # which may have left none
+            return f"No held-out {findings.row} got a class, so the accuracy is unknown."
         return "Nothing could be held out, so the accuracy is unknown."
     if findings.areas:  # a stratified sample's own accuracy is not the map's
         return f"The map is right on an estimated {estimate(findings.areas['accuracy'])[0]} of its area."
@@ -122,9 +124,9 @@ def basis(findings: Findings) -> str:
         sentences.append(f"One {unit} gives no intervals.")
     if findings.abstained:
         missed = ", though a positive among them is a miss" if "errors" in measures else ""
-        sentences.append(f"Rejected and novel {plural(row)} are counted apart{missed}.")
+        sentences.append(f"Rejected and novel {plural(row)} are left out of the accuracy{missed}.")
     if "errors" in measures and unit not in (row, "point"):
-        sentences.append(f"Misses and false alarms pool the {plural(row)} of all {plural(unit)}.")
+        sentences.append(f"Misses and false alarms are pooled over all {plural(row)}.")
     if measures.get("sampled"):
         sentences.append(f"The scores and curves of posteriors come from a sample of these {plural(row)}.")
     return " ".join(sentences)
@@ -167,11 +169,15 @@ def cautions(findings: Findings) -> list[str]:
     measures, found = findings.measures, []
     if not measures or findings.areas:
         return []
-    lowest = measures["interval"][0] if measures["units"] > 1 else measures["accuracy"]
-    if measures["accuracy"] - measures["baseline"] < LITTLE_GAIN or lowest <= measures["baseline"]:
-        found.append("The accuracy shows no clear gain over always naming the commonest class.")
-        if measures.get("rule", {}).keys() & {"costs", "threshold"}:
-            found[-1] += " The rule gives up accuracy by design, so judge it by its errors or its cost."
+    if measures["accuracy"] - measures["baseline"] < LITTLE_GAIN:
+        found.append("The accuracy shows little or no gain over always naming the commonest class.")
+    elif measures["units"] > 1 and measures["interval"][0] <= measures["baseline"]:
+        found.append(
+            f"With so few {plural(findings.unit)}, the accuracy's interval reaches down to what always naming "
+            "the commonest class gives."
+        )
+    if found and measures.get("rule", {}).keys() & {"costs", "threshold"}:
+        found[0] += " The rule gives up accuracy by design, so judge it by its errors or its cost."
     if dice := findings.dice:
         gain = dice["mean"] - dice["baseline"]
         if gain <= 0:
