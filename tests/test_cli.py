@@ -236,8 +236,8 @@ def test_a_scene_in_other_units_is_refused(succeed, refuse):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 99', "Upgrade"),
-        ('"version": 1', '"version": "1"', "damaged"),
+        ('"version": 2', '"version": 99', "Upgrade"),
+        ('"version": 2', '"version": "1"', "damaged"),
         ('"format"', '"kind"', "not a Posteriori model"),
         ("\n}", "", "damaged"),
         ('"scorer"', '"other"', "lacks 'scorer'"),

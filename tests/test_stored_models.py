@@ -40,4 +40,6 @@ def holds(whole, part):
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("format-1/*.json")), ids=lambda path: path.stem)
 def test_an_earlier_format_opens_whole(path):
-    assert holds(json.loads(json.dumps(to_json(po.load(path)))) | {"version": 1}, json.loads(path.read_text()))
+    assert holds(
+        json.loads(json.dumps(to_json(po.load(path)))) | {"version": 1}, json.loads(path.read_text())
+    )

@@ -33,7 +33,7 @@ MODEL = argument("MODEL", "A model file from `posteriori train`.", Path)
 INPUTS = argument("INPUT...", "A raster, one for each band, an image, a folder of images, or a table.")
 PRIORS = option("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")
 SMOOTH = option("SIGMA", "Blur the posteriors by so many pixels. 0 turns it off.", float)
-CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse a scene in other units than in training.", True)
+CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse input that is unlike the training data.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
 JSON = flag("--json", "Print the result as JSON.")
 
@@ -48,7 +48,9 @@ LABELS = {
     "class_field": option("NAME", "The field that holds the class."),
     "layer": option("NAME", "The layer, where the labels have several."),
     "group": option(
-        "NAME", "The field or column of the independent unit, or a table of images and patients."
+        "NAME",
+        "The field or column of the independent unit, or a table of images and patients. "
+        "By default groups are found; 'none' takes each shape or row alone.",
     ),
     "classes": option("PAIRS", "Names for class ids: 1=water,2=forest."),
     "unlabelled": option(

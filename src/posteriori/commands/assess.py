@@ -80,7 +80,7 @@ def assess(
     bands, mask, nodata, resolution : optional
         How the pixels are read, as in `train`.
     check_units : bool, default=True
-        Whether to refuse a scene that is in other units than the model's training data.
+        Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     threads : int, optional
         How many threads to use. By default, every core.
     scheduler : str, optional

@@ -73,7 +73,7 @@ def calibrate(
     bands, mask, nodata, resolution : optional
         How the pixels are read, as in `train`.
     check_units : bool, default=True
-        Whether to refuse a scene that is in other units than the training data.
+        Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     overwrite : bool, default=False
         Whether to replace an output that exists.
 

@@ -84,7 +84,7 @@ def classify(
     missing : {"nodata", "marginalize"}, default="nodata"
         Whether a pixel that lacks some bands gets no class, or is classified by the others.
     check_units : bool, default=True
-        Whether to refuse a scene that is in other units than the training data.
+        Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     threads : int, optional
         How many threads to use. By default, every core.
     scheduler : str, optional

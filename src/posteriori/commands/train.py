@@ -79,7 +79,7 @@ def train(
         The layer of the shapes, where the file has several.
     group : str, path-like, array or data frame, optional
         What is held out whole, such as a patient: a field or column, a value for each row, or a table of
-        images and patients.
+        images and patients. By default the groups are found. With "none", each shape or row stands alone.
     classes : str or mapping, optional
         Names for class ids, as in "1=water,2=forest".
     unlabelled : float or str, optional
