@@ -64,6 +64,14 @@ def test_noise_scores_near_chance_however_it_is_drawn(how):
     assert alone.summary["held_out"]["accuracy"] > 0.85  # which is what the grouping is there to prevent
 
 
+def test_noise_along_a_road_scores_near_chance():
+    found, along = [], np.linspace(5, SIDE - 5, 320)
+    for rng in map(np.random.default_rng, range(4)):
+        write_shapes("road.gpkg", shapely.points(along, along), np.repeat(rng.permutation(16) % 2 + 1, 20))
+        found.append(po.train(write_raster("scene.tif", smooth_scene(rng)), "road.gpkg").summary["held_out"])
+    assert np.mean([each["accuracy"] for each in found]) < 0.6
+
+
 def test_caps_and_assessments_count_the_same_clusters():
     rng = np.random.default_rng(0)
     scene, labels = write_raster("scene.tif", smooth_scene(rng)), noise("touching polygons", rng)
@@ -128,6 +136,33 @@ def test_a_column_of_subjects_is_the_group_and_no_feature(name, ids):
     assert f"'{model.summary['group']}' names 60 subjects" in " ".join(model.summary["notes"])
 
 
+@pytest.mark.parametrize("name", ["mouse", "slide_id", "USUBJID"])
+@pytest.mark.parametrize("text", [False, True])
+def test_subjects_with_many_rows_and_some_wrong_labels(name, text):
+    rng, who = np.random.default_rng(0), np.arange(1200) // 50
+    frame = pd.DataFrame(
+        rng.normal(size=(24, 6))[who] + rng.normal(0, 0.2, (1200, 6)), columns=list("abcdef")
+    )
+    frame[name] = np.char.add("K", who.astype(str)) if text else who
+    model = po.train(frame, (who < 12) ^ (rng.random(1200) < 0.04), method="pooled")
+    assert (model.features.names, model.summary["held_out"]["units"]) == (list("abcdef"), 24)
+
+
+def test_subjects_whose_second_visits_come_late_in_the_table():
+    rng, who = np.random.default_rng(0), np.arange(60_000) % 20_000
+    frame = pd.DataFrame(rng.normal(size=(60_000, 30))).add_prefix("f").assign(patient=who, ill=who % 2)
+    assert po.train(frame, target="ill", method="naive").summary["group"] == "patient"
+
+
+def test_a_name_alone_drops_no_predictor():
+    rng = np.random.default_rng(0)
+    load, kind = rng.integers(0, 100, 1000), rng.integers(0, 4, 1000)
+    frame = pd.DataFrame({"user": load, "phone": np.array(["ios", "android", "none", "other"])[kind]})
+    for name, y in ("user", load + rng.normal(0, 10, 1000) > 50), ("phone", kind > 1):
+        columns = frame[[name]].assign(x=rng.normal(size=1000))
+        assert po.train(columns, y, method="naive").features.names == [name, "x"]
+
+
 def test_files_frames_estimators_and_caps_find_the_same_subjects():
     frame = patients(0)
     frame.to_csv("a.csv", index=False)
@@ -165,7 +200,7 @@ def test_real_predictors_with_many_values_stay_features():
     frame = pd.DataFrame(
         {"town": np.char.add("town ", town.astype(str)), "age": age, "x": rng.normal(size=n)}
     )
-    frame = frame.assign(subject=rng.choice(list("abcdef"), n), product_id=product, patient_age=age + 1)
+    frame = frame.assign(subject=rng.choice(list("abcdef"), n), product=product, patient_age=age + 1)
     for y in rng.random(n) < rng.beta(0.5, 0.5, 150)[town], age > 50, product % 2:
         model = po.train(frame, y, method="naive")
         assert model.features.names == list(frame) and model.summary["unit"] == "row"
@@ -193,6 +228,20 @@ def test_copies_count_once(d):
         == len(np.unique(X, axis=0))
     )
     assert "copies" in " ".join(model.summary["notes"])
+
+
+def test_copies_are_found_in_coarse_columns_and_beside_a_row_number():
+    X, y = copied(np.random.default_rng(0), 30, 600)
+    for each in (5 * X + 50).round(), np.c_[X, np.arange(len(y))]:
+        with pytest.raises(po.InputError, match="needs 59 held-out distinct rows"):
+            po.train(each, y, positive=1, miss=0.05, method="pooled")
+        assert po.train(each, y, method="pooled").summary["held_out"]["units"] <= 630
+
+
+def test_rows_of_zeros_are_no_copies():
+    rng = np.random.default_rng(0)
+    X = rng.exponential(size=(1000, 4)) * (rng.random((1000, 1)) < 0.3)
+    assert po.train(X, X[:, 0] > 0.5, method="pooled").summary["unit"] == "row"
 
 
 def test_a_cap_holds_with_copies():

@@ -76,9 +76,14 @@ def test_the_intervals_of_areas_cover(points):
         rare, right = result["classes"][0], mapped * rates.diagonal()
         pairs = [(result["accuracy"], right.sum() / 1000), (rare["area"], areas[0]), (rare["users"], 0.9)]
         found.append([covers(*pair) for pair in [*pairs, (rare["producers"], right[0] / areas[0])]])
-    assert np.mean(found, axis=0).min() >= (
-        0.92 if points < 100 else 0.85
-    )  # large surveys get the published ±
+    assert np.mean(found, axis=0).min() >= 0.92
+
+
+@pytest.mark.parametrize("points", [50, 100, 300])
+def test_the_area_of_a_rare_class_allows_for_omissions_that_no_point_shows(points):
+    rng, mapped, rates = np.random.default_rng(0), np.array([5.0, 95]), np.array([[0.7, 0.3], [0.005, 0.995]])
+    areas = [stratified(rng.multinomial(points, rates), mapped)["classes"][0]["area"] for _ in range(400)]
+    assert np.mean([covers(area, (mapped @ rates)[0]) for area in areas]) >= 0.92
 
 
 def test_no_interval_has_zero_width():

@@ -1,5 +1,7 @@
 """Dice of the default on public images, each classified by a model that did not see it."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -40,5 +42,5 @@ def test_summary_admits_that_colour_fails_on_skin(data, run, tmp_path):
     shown = " ".join(
         run("train", folder / "images", "--labels", folder / "masks", "-o", tmp_path / "m.json").out.split()
     )
-    assert "Calling every pixel positive gives 0.31" in shown
-    assert "do not rely on it" in shown
+    assert re.search(r"0.308 if all were called positive", shown)
+    assert "do not rely on them" in shown

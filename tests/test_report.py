@@ -20,6 +20,9 @@ from rasterio.crs import CRS
 from synthetic import separable_scene, training_boxes, write_raster, write_shapes
 
 import posteriori as po
+from posteriori.assessment.measures import measures
+from posteriori.assessment.tally import Tally
+from posteriori.data.labelled import Predicted
 from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions
 from posteriori.io.raster import Grid
@@ -337,7 +340,7 @@ def test_a_scene_has_a_scale_bar_and_marks_a_suspect_polygon(tmp_path, visit):
     ring = page.locator(".map .suspect").bounding_box()
     centre = [60 * (ring[axis] + ring["width"] / 2 - image[axis]) / image["width"] for axis in "xy"]
     assert page.inner_text(".map .suspect") == "10"
-    assert centre == pytest.approx([50, 19], abs=0.3)
+    assert centre == pytest.approx([50, 19], abs=0.6)  # it marks a whole pixel
 
 
 @pytest.mark.parametrize(
@@ -409,3 +412,43 @@ def test_maps_are_drawn_on_the_given_axes():
     assert po.plots.draw_map(left, np.array([[1, classes.codes.rejected]]), classes) is left
     assert [text.get_text() for text in left.get_legend().get_texts()] == ["water", "forest", "rejected"]
     assert po.plots.draw_confidence(right, np.array([[0.5, np.nan]])) is right
+
+
+def test_bands_that_are_named_after_files_go_by_number(tmp_path):
+    values, boxes = separable_scene()[0], training_boxes()
+    fields, report = write_shapes(tmp_path / "fields.gpkg", *boxes), tmp_path / "report.html"
+    smith, jones = (
+        [write_raster(tmp_path / f"{name}.tif", band) for name, band in zip(names, values, strict=False)]
+        for names in (["Smith_t1", "flair", "Smith_adc"], ["Jones_x", "other", "Jones_z"])
+    )
+
+    def shown():
+        page = report.read_text("utf-8")
+        drawings = re.findall(r"svg\+xml;base64,([^\"]+)", page)
+        return page + "".join(base64.b64decode(each).decode() for each in drawings)
+
+    model = po.train(smith, fields, method="pooled", report=report, report_names=True)
+    assert "Smith_adc" in shown()
+    po.train(smith, fields, method="pooled", report=report, overwrite=True)
+    assert "Smith" not in shown()
+    result = po.assess(jones, fields, model=model, report=report, overwrite=True)
+    assert "'Jones_x' as 'Smith_t1'" in str(result) and not re.search("Smith|Jones", shown())
+
+
+def test_dice_counts_rejected_pixels_as_missed():
+    y, outcomes = np.array([0, 0, 1, 1, 1, 1]), np.array([0, 0, 1, 1, 2, 2])  # 2 is "rejected"
+    tally = Tally.of([Predicted(y, outcomes, np.arange(6) % 2, np.ones(6))], 2)
+    result = measures(tally, Classes.of([0, 1]), images=["a"])
+    assert result["rejected"] == [0, 2] and result["dice"]["mean"] == pytest.approx(2 * 2 / (4 + 2))
+    assert result["kappa"]["interval"][0] >= -1
+
+
+def test_misses_are_those_of_the_class_that_costs_more_to_miss():
+    table = pd.DataFrame(
+        {"truth": ["ill", "ill", "well", "well"], "predicted": ["ill", "well", "well", "well"]}
+    )
+    found = [
+        po.assess(table, target="truth", costs=each)["errors"]
+        for each in ([[0, 9], [1, 0]], [[0, 1], [9, 0]])
+    ]
+    assert [(each["positive"], each["misses"]) for each in found] == [("ill", 1), ("well", 0)]

@@ -134,6 +134,17 @@ def test_columns_in_other_units_or_empty(table):
         assert not shifts(po.classify, model, ordinary)
 
 
+def test_rows_of_one_kind_and_a_later_year_are_not_refused():
+    rng, on = np.random.default_rng(0), np.arange(500) < 300
+    count = np.where(on, rng.normal(500, 50, 500), rng.uniform(0, 5, 500))
+    frame = pd.DataFrame({"count": count, "year": rng.integers(2020, 2022, 500), "on": on})
+    model = po.train(frame, target="on", method="naive")
+    with pytest.warns(po.PosterioriWarning, match="Unless the rows are all of one kind"):
+        assert len(po.classify(model, frame[~on])) == 200
+    with pytest.warns(po.PosterioriWarning, match="'year' is around 2,023"):
+        assert len(po.classify(model, frame.assign(year=2023))) == 500
+
+
 def test_a_shift_late_in_a_long_table_is_seen(table, monkeypatch):
     monkeypatch.setattr("posteriori.io.table.frames.BATCH_CELLS", 1)
     model = po.train(table, target="y", method="naive")

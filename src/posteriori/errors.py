@@ -74,7 +74,7 @@ class PosterioriWarning(UserWarning):
     >>> with warnings.catch_warnings(action="ignore", category=po.PosterioriWarning):
     ...     model = po.train(np.array([[1.0], [3.0], [6.0], [8.0]]), [0, 0, 1, 1], method="maxlik")
     >>> model.summary["warnings"]
-    ['Validation is weak: it rests on 4 rows. Add more for each class.']
+    ['Validation is weak: training had only 4 rows. Add more for each class.']
     """
 
 

@@ -33,6 +33,7 @@ def share(value: float, variance: float, step: float, *, normal: bool = False) -
             value=value, interval=np.clip(value + Z * np.sqrt(variance) * np.array([-1, 1]), 0, 1).tolist()
         )
     for extreme, quantile in (0, TAIL), (1, 1 - TAIL):
+        # The moments of a mean whose weights are Dirichlet, once it has the extra group at the extreme.
         mean = (value + step * extreme) / (1 + step)
         spread = (
             (variance + step * (value - mean) ** 2 + (step * (extreme - mean)) ** 2)

@@ -19,7 +19,8 @@ def measures(
     """All of it as plain JSON. A measure is {"value", "interval"}, with None for what cannot be known.
 
     Rejected, novel and nodata cases are counted apart: the measures are those of the cases that got a class.
-    `positive` is the class that a threshold between two is about; by default, the one that is not background.
+    `positive` is the class that a threshold between two is about; by default, the one that costs more to
+    miss, or else the one that is not background.
     `images` are the names of a folder's images, which then each get a Dice score.
     """
     count = len(classes)
@@ -34,6 +35,8 @@ def measures(
         if chance < 1
         else Measure(value=None, interval=None)
     )
+    if kappa["interval"]:
+        kappa["interval"][0] = max(kappa["interval"][0], -1.0)
     columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
     columns |= {"reference": map(round, totals), "mapped": map(round, given.sum(axis=0))}
     by_class = {"users": (hits, given), "producers": (hits, true), "f1": (2 * hits, true + given)}
@@ -56,7 +59,7 @@ def measures(
         )
         result["baseline_cost"] = float((totals @ tally.costs).min() / sizes.sum())  # of one decision for all
     if count == 2 or positive is not None:
-        result["positive"] = 1 - classes.background if positive is None else positive
+        result["positive"] = _positive(classes, tally.costs) if positive is None else positive
     if images:
         result["dice"] = _dice(tally, images, classes.background)
     if tally.scored is not None:
@@ -65,6 +68,12 @@ def measures(
         for entry, own in zip(entries, each_class, strict=True):
             entry.update(own)
     return result
+
+
+def _positive(classes: Classes, costs: np.ndarray | None) -> int:
+    if costs is not None and costs[0, 1] != costs[1, 0]:
+        return int(costs[1, 0] > costs[0, 1])
+    return 1 - classes.background
 
 
 def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str, Any]:
@@ -83,5 +92,6 @@ def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str
         "worst": float(scores.min()),
         "worst_image": images[scores.argmin()],
         "images": len(images),
+        "numbers": [image + 1 for image in tally.images],
         "each": dict(zip(images, scores.tolist(), strict=True)),
     }

@@ -12,7 +12,7 @@ from posteriori.assessment.intervals import scaled, share
 from posteriori.assessment.records import records
 
 RARE_POINTS = 50  # what a rare class gets, if the sample is large enough
-MANY_ERRORS = 10  # about a class. With so many, and `RARE_POINTS` in each stratum, a survey counts as large
+LARGE_SURVEY, MANY_ERRORS = 500, 10  # points in all, and errors about a class, for the published interval
 
 
 def allocate(n: int, areas: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -51,9 +51,8 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
         # One more point could lie in any stratum, and weighs most in the one that is sampled most thinly.
         step = (mapped / np.maximum(points[:, 0], 1)).max()
         errors = counts.sum(axis=0) + points[: len(areas), 0] - 2 * counts.diagonal()
-        large = (
-            (errors >= MANY_ERRORS) & (points[mapped > 0].min() >= RARE_POINTS) & (variances.sum(axis=0) > 0)
-        )
+        # Below one point's weight, the standard error knows nothing of omissions in the thin strata.
+        large = (errors >= MANY_ERRORS) & (variances.sum(axis=0) >= step**2) & (points.sum() >= LARGE_SURVEY)
         extents = zip(areas / total, variances.sum(axis=0) / total**2, large, strict=True)
         columns = {
             "mapped_area": mapped[: len(areas)].tolist(),

@@ -17,7 +17,7 @@ def summarized(result: dict[str, Any], rule: Rule) -> Summary:
     summary = Summary(held_out=held_out)
     if dice := result.get("dice"):
         each = [dice["each"].get(number) for number in range(1, max(dice["each"]) + 1)]
-        summary["dice"] = cast(Dice, dice | {"each": each})
+        summary["dice"] = cast(Dice, {key: dice[key] for key in dice if key != "numbers"} | {"each": each})
     return summary
 
 

@@ -25,7 +25,7 @@ class Tally:
     scored
         The posteriors of all cases that have them or, past a limit, of a sample.
     images
-        Each image's hits, decided cases and cases given, by class.
+        Each image's hits, cases with data and cases given, by class. What is rejected or novel is missed.
     """
 
     def __init__(self, classes: int, costs: np.ndarray | None = None) -> None:
@@ -52,7 +52,12 @@ class Tally:
     def _count(self, cases: Predicted) -> None:
         classes, (y, outcomes, groups, weights) = self.classes, (np.asarray(each) for each in cases[:4])
         cells = y.astype(np.int64) * self.confusion.shape[1] + outcomes
-        self.confusion += np.bincount(cells, weights, self.confusion.size).reshape(classes, -1)
+        confusion = np.bincount(cells, weights, self.confusion.size).reshape(classes, -1)
+        self.confusion += confusion
+        true = np.delete(confusion, classes + NO_CLASS.index("nodata"), axis=1).sum(axis=1)
+        if true.any():
+            own = np.array([confusion.diagonal(), true, confusion.sum(axis=0)[:classes]])
+            self.images[cases.image] = self.images.get(cases.image, 0) + own
         decided = outcomes < classes
         y, outcomes, groups, weights = y[decided], outcomes[decided], groups[decided], weights[decided]
         if len(self._groups) <= MOST_GROUPS:
@@ -60,10 +65,7 @@ class Tally:
         buckets = groups % BUCKETS
         counted = [(y, weights * (y == outcomes)), (y, weights), (outcomes, weights)]
         sums = [np.bincount(buckets * classes + k, counts, BUCKETS * classes) for k, counts in counted]
-        own = np.reshape(sums, self.margins.shape)
-        self.margins += own
-        if len(y):
-            self.images[cases.image] = self.images.get(cases.image, 0) + own.sum(axis=1)
+        self.margins += np.reshape(sums, self.margins.shape)
         if self.costs is not None:
             self.spent += np.bincount(buckets, weights * self.costs[y, outcomes], BUCKETS)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth
 from posteriori.data.fingerprints import Fingerprints
-from posteriori.data.groups.copies import comparable, has_copies, number_copies
+from posteriori.data.groups.copies import Numbering, comparable, find_copies
 from posteriori.decisions import Outputs
 from posteriori.densities import Rows, Sample
 from posteriori.model import Classes, Features, Model, Summary
@@ -134,6 +134,8 @@ class Labelled:
         The cases without their neighbours, if they were kept.
     regroup
         Gives the cases of a block the groups that were found, in place of those that the labels came with.
+    copies
+        Gives rows their groups, where those are a row and its copies.
     filters
         Each holds some groups, and says whether those or all the others are wanted.
     """
@@ -154,6 +156,7 @@ class Labelled:
     memory: Sequence[LabelledBlock] | None = None
     workers: Workers = field(default_factory=lambda: Workers(1))
     regroup: Callable[[LabelledBlock], np.ndarray] | None = None
+    copies: Numbering | None = None
     filters: tuple[tuple[np.ndarray, bool], ...] = ()
 
     @classmethod
@@ -168,20 +171,19 @@ class Labelled:
     def features(self) -> Features:
         return self.bands.under(self.context) if self.context.steps else self.bands
 
-    @property
-    def copies(self) -> bool:
-        return self.group == COPIES
-
     def with_copies_joined(self, sample: Rows) -> Self:
         """The rows with their copies as one group, unless chance explains those in a sample of them."""
-        if self.group != "row" or not isinstance(sample.X, np.ndarray) or not has_copies(sample):
+        if self.group != "row" or not isinstance(sample.X, np.ndarray):
+            return self
+        if (number := find_copies(sample)) is None:
             return self
         note = "Some rows are copies of others. Each counts once when rows are held out, and in intervals and caps."
         summary = self.summary | Summary(notes=[*self.summary["notes"], note])
         return replace(
             self,
             group=COPIES,
-            regroup=lambda each: number_copies(comparable(each.block.cases().rows)),
+            copies=number,
+            regroup=lambda each: number(comparable(each.block.cases().rows)),
             summary=summary,
         )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.data.groups.copies import ENOUGH_ROWS
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame
@@ -18,7 +19,6 @@ from posteriori.threads import Workers
 
 MOST_LEVELS = 1000
 OVERRIDE = "If it is a feature, add --group none."
-ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
 
 
 class Schema(NamedTuple):
@@ -143,8 +143,3 @@ def usable_features(
         reasons = " ".join(notes + warnings) or "Add one, or ignore fewer."
         raise InputError(f"'{table.path}' has no column left to learn from. {reasons}")
     return Features(features), notes, warnings
-
-
-def like_an_id(values: np.ndarray) -> bool:
-    whole = not (values % 1).any()
-    return len(values) >= ENOUGH_ROWS and whole and len(np.unique(values)) == len(values)

@@ -94,6 +94,7 @@ def find_shift(model: Model, looks: Sequence[Look], case: str) -> Shift | None:
         _in_other_units(domain, names, X, case),
         _off_the_clouds(domain, names, looks) if len(X) >= FEW_PIXELS else None,
         _beyond_the_ranges(domain, names, X, case) if domain.centres is None else None,
+        _nearly_nothing(domain, names, X) if case == "row" else None,
         _empty(domain, names, X),
         _tinted(domain, looks[0].medians),
     ]
@@ -101,27 +102,48 @@ def find_shift(model: Model, looks: Sequence[Look], case: str) -> Shift | None:
 
 
 def _in_other_units(domain: Domain, names: list[str], X: np.ndarray, case: str) -> Shift | None:
-    """Columns whose values lie a whole range beyond their range, or have all shrunk to nearly nothing."""
-    width, known = domain.highs - domain.lows, np.maximum((~np.isnan(X)).sum(axis=0), 1)
-    far = ((domain.lows - width > X) | (domain.highs + width < X)).sum(axis=0) / known * (width > 0)
-    largest = np.nan_to_num(np.abs(X)).max(axis=0)
+    """Columns whose values lie a whole range beyond their range, or far nearer to zero than it."""
+    scale, width = np.maximum(np.abs(domain.lows), np.abs(domain.highs)), domain.highs - domain.lows
+    if case == "row":  # a later year is beyond the range, but in the same units
+        width = np.maximum(width, scale / 4) * (width > 0)
+    far, largest = _share_beyond(domain, X, width), np.nan_to_num(np.abs(X)).max(axis=0)
+    small = (largest > 0) & (largest * FACTOR < np.maximum(domain.lows, -domain.highs))
     # A tile of open water is dark in some bands, but not in most.
-    shrunk = (largest > 0) & (largest * FACTOR**2 < np.abs(domain.medians))
-    dark = (largest > 0) & (largest * FACTOR < np.minimum(np.abs(domain.lows), np.abs(domain.medians)))
-    far[dark | (shrunk & (case == "row" or shrunk.mean() > 0.5) & (len(X) >= FEW_ROWS))] = 1
-    if far.max() <= (0.5 if case == "pixel" else 0.05):
+    if case == "pixel" and (shrunk := _have_shrunk(domain, X)).mean() > 0.5:
+        small |= shrunk
+    far[small] = 1
+    if case == "pixel" and far.max() <= 0.5:  # a part of a scene may be cloud, which is not so very bright
+        far = _share_beyond(domain, X, FACTOR**2 * width)
+    if far.max() <= 0.05:
         return None
-    grave = bool(far.max() > 0.5 and len(X) >= FEW_ROWS)
     columns = np.argsort(-far, kind="stable")[: np.count_nonzero(far > far.max() / 2)]
     named = _named(domain, names, X, columns)
     size = f"In {far.max():.0%} of the {plural(case)}, values lie far outside its range: {named}."
     cause = "Likely it is in other units."
     if case == "pixel":
         cause = "Likely it is in other units: reflectance comes both as 0-1 and as 0-10,000."
-    typical = _medians(np.abs(X[:, columns]))
-    scale = np.maximum(np.abs(domain.lows), np.abs(domain.highs))[columns]
-    gross = ((typical > FACTOR * scale) | (dark | shrunk)[columns]).sum() > len(names) / 2
-    return Shift(size, cause, grave, grave and bool(gross))
+    grave = bool(far.max() > 0.5 and len(X) >= FEW_ROWS)
+    scaled = (_medians(np.abs(X[:, columns])) > FACTOR * scale[columns]) | small[columns]
+    return Shift(size, cause, grave, units=grave and bool(scaled.sum() > len(names) / 2))
+
+
+def _share_beyond(domain: Domain, X: np.ndarray, margins: np.ndarray, least: int = 1) -> np.ndarray:
+    """Of each column's known values, or of `least` if they are fewer. Without a margin it is 0."""
+    beyond = (domain.lows - margins > X) | (domain.highs + margins < X)
+    return beyond.sum(axis=0) / np.maximum((~np.isnan(X)).sum(axis=0), least) * (margins > 0)
+
+
+def _have_shrunk(domain: Domain, X: np.ndarray) -> np.ndarray:
+    largest = np.nan_to_num(np.abs(X)).max(axis=0)
+    return (largest > 0) & (largest * FACTOR**2 < np.abs(domain.medians)) & (len(X) >= FEW_ROWS)
+
+
+def _nearly_nothing(domain: Domain, names: list[str], X: np.ndarray) -> Shift | None:
+    """Such values may be inside the range, so the rows may merely be of one kind."""
+    if not len(columns := np.flatnonzero(_have_shrunk(domain, X))):
+        return None
+    size = f"Values are much smaller than most were: {_named(domain, names, X, columns)}."
+    return Shift(size, "Unless the rows are all of one kind, it is likely in other units.")
 
 
 def _off_the_clouds(domain: Domain, names: list[str], looks: Sequence[Look]) -> Shift | None:
@@ -151,8 +173,7 @@ def _off_the_clouds(domain: Domain, names: list[str], looks: Sequence[Look]) -> 
 
 
 def _beyond_the_ranges(domain: Domain, names: list[str], X: np.ndarray, case: str) -> Shift | None:
-    margin, known = (domain.highs - domain.lows) / 10, np.maximum((~np.isnan(X)).sum(axis=0), FEW_ROWS)
-    beyond = ((domain.lows - margin > X) | (domain.highs + margin < X)).sum(axis=0) / known * (margin > 0)
+    beyond = _share_beyond(domain, X, (domain.highs - domain.lows) / 10, FEW_ROWS)
     if beyond.max() <= 0.25:
         return None
     columns = np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0.25)]

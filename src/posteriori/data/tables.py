@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, Truth
+from posteriori.data.groups.copies import like_an_id
 from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, as_list
-from posteriori.data.schema import FrameSchema, Schema, Survey, like_an_id, usable_features
+from posteriori.data.schema import FrameSchema, Schema, Survey, usable_features
 from posteriori.data.shift import Look, check_shift
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame, is_shapes
@@ -210,9 +212,9 @@ def sort_columns(
     columns = [column for column in table.columns if column not in others]
     if options.each_alone:
         return labels, [column for column in columns if column not in ignored], []
-    first = next(table.batches())
+    first, *more = islice(table.batches(), 2)
     y, *groups = (number_cells(first, column) + 1 for column in labels)
-    subject, dropped = find_identifiers(first, columns, y, groups[0] if groups else None)
+    subject, dropped = find_identifiers(first, columns, y, groups[0] if groups else None, whole=not more)
     kept = [column for column in columns if column not in ignored]
     labels += [] if subject is None else [subject]
     return labels, [each for each in kept if each not in dropped], [each for each in kept if each in dropped]

@@ -189,7 +189,7 @@ class Threshold:
     rate, price : float or None
         The capped error and the other one, as means over the held-out units.
     bet : bool
-        Whether it rests on a bet on the units' rates, rather than on one case of each.
+        Whether training had only a bet on the units' rates, rather than on one case of each.
     """
 
     positive: int

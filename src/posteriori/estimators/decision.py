@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from posteriori.data.groups.copies import comparable, has_copies, number_copies
+from posteriori.data.groups.copies import comparable, find_copies
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import NeymanPearson, Novelty, Rules
 from posteriori.decisions.rules import by_kind
@@ -219,8 +219,8 @@ def _with_found_groups(X: Any, rows: Rows) -> Rows:
     if not (is_frame(own) or isinstance(own, np.ndarray)):
         return rows
     numbers = comparable(own if is_frame(own) else own.reshape(len(own), -1))
-    copied = has_copies(Sample.of(replace(rows, X=numbers, weights=np.ones(len(rows))), 20_000).kept)
-    return replace(rows, groups=number_copies(numbers)) if copied else rows
+    number = find_copies(Sample.of(replace(rows, X=numbers, weights=np.ones(len(rows))), 20_000).kept)
+    return rows if number is None else replace(rows, groups=number(numbers))
 
 
 def _split(rows: Rows, labels: np.ndarray, cap: NeymanPearson | None, rng: Generator) -> tuple[Rows, Rows]:

@@ -40,7 +40,9 @@ def find_groups(
     """The groups, and the columns that are identifiers."""
     first = next(table.batches())
     given = None if groups is None else groups[: len(first)]
-    subject, dropped = find_identifiers(first, table.columns, y[: len(first)], given)
+    subject, dropped = find_identifiers(
+        first, table.columns, y[: len(first)], given, whole=len(first) == len(y)
+    )
     if subject is not None:
         warn(f"'{table.names[subject]}' names repeated subjects, so the rows of each are held out together.")
         numbers = number_cells(table.whole, subject)

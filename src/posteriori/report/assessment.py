@@ -7,7 +7,7 @@ from posteriori.errors import plural
 from posteriori.model import NO_CLASS
 from posteriori.report.areas import describe_areas
 from posteriori.report.layout import bullets, estimate, paragraph, percent, table, with_interval
-from posteriori.report.verdict import Findings, describe_verdict
+from posteriori.report.verdict import Findings, describe_verdict, image_label
 
 WIDEST_MATRIX = 16  # classes
 MOST_CONFUSIONS = 10
@@ -25,7 +25,8 @@ def describe_assessment(result: dict[str, Any]) -> str:
 def findings_of(result: dict[str, Any]) -> Findings:
     """From what `assess` returns."""
     dice = result.get("dice")
-    scores = {f"'{name}'": score for name, score in dice["each"].items()} if dice else {}
+    numbered = zip(dice["numbers"], dice["each"].items(), strict=True) if dice else ()
+    scores = {image_label(number, name): score for number, (name, score) in numbered}
     return Findings(headline(result), result["row"], result["unit"], dice, scores, result.get("areas"))
 
 

@@ -45,6 +45,7 @@ def render(
     rows: Rows | None,
 ) -> str:
     """`rows` are a sample of the labelled data."""
+    model = model and names.in_model(model)
     loader = jinja2.PackageLoader("posteriori.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {each.__name__: each for each in (percent, plural, counted, estimate, area_format)}

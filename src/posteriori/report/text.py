@@ -17,6 +17,8 @@ def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
     features = record["features"][: record["bands"]]
     shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
     headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
+    if record.get("held_out", {}).keys() & {"rejected", "novel"}:
+        headings["recall"] += ", if decided"
     formats: dict[str, Any] = {"prior": "{:.3f}".format, "recall": percent}
     columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]}
     for key in filter(classes[0].__contains__, headings):

@@ -39,7 +39,8 @@ class Findings(NamedTuple):
             scores = (
                 dict(enumerate(dice["each"], 1)) if "each" in dice else {dice["worst_image"]: dice["worst"]}
             )
-        images = {image_label(number, names): score for number, score in scores.items() if score is not None}
+        named = dict(enumerate(names, 1))
+        images = {image_label(i, named.get(i, "")): score for i, score in scores.items() if score is not None}
         row, unit = record.get("row", "row"), record.get("unit", "row")
         return cls(record.get("held_out", {}), row, unit, dice, images, rule=record["rule"])
 
@@ -67,8 +68,8 @@ class Figure(NamedTuple):
     detail: str = ""
 
 
-def image_label(number: int, names: Sequence[str] = ()) -> str:
-    return f"image {number}, '{names[number - 1]}'" if names else f"image {number}"
+def image_label(number: int, name: str = "") -> str:
+    return f"image {number}, '{name}'" if name else f"image {number}"
 
 
 def in_words(findings: Findings) -> dict[str, Any]:
@@ -124,7 +125,9 @@ def basis(findings: Findings) -> str:
         sentences.append(f"One {unit} gives no intervals.")
     if findings.abstained:
         missed = ", though a positive among them is a miss" if "errors" in measures else ""
-        sentences.append(f"Rejected and novel {plural(row)} are left out of the accuracy{missed}.")
+        sentences.append(
+            f"Rejected and novel {plural(row)} are left out of the accuracy and the classes' figures{missed}."
+        )
     if "errors" in measures and unit not in (row, "point"):
         sentences.append(f"Misses and false alarms are pooled over all {plural(row)}.")
     if measures.get("sampled"):
@@ -169,7 +172,9 @@ def cautions(findings: Findings) -> list[str]:
     measures, found = findings.measures, []
     if not measures or findings.areas:
         return []
-    if measures["accuracy"] - measures["baseline"] < LITTLE_GAIN:
+    if measures["accuracy"] < measures["baseline"] - LITTLE_GAIN:
+        found.append("The accuracy is worse than that of always naming the commonest class.")
+    elif measures["accuracy"] < measures["baseline"] + LITTLE_GAIN:
         found.append("The accuracy shows little or no gain over always naming the commonest class.")
     elif measures["units"] > 1 and measures["interval"][0] <= measures["baseline"]:
         found.append(

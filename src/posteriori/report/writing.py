@@ -33,7 +33,7 @@ Scores = Mapping[int, float]  # the Dice of each image, by its number from 1
 def training_page(trained: Trained, data: Dataset, labelled: Labelled, *, report_names: bool) -> str:
     """A page on a model, and on what was held out in its training."""
     model, held_out, unseen_by = trained
-    record, names = model_record(model), Names(data, labelled.images, shown=report_names)
+    record, names = model_record(model), _names(data, labelled, model, report_names)
     result = held_out or {"classes": record["classes"]}
     result = result | {"notes": record["notes"], "warnings": record["warnings"]}
     scores = result["dice"]["each"] if "dice" in result else {}
@@ -48,7 +48,7 @@ def model_page(
     result: dict[str, Any], data: Dataset, labelled: Labelled, model: Model, *, report_names: bool
 ) -> str:
     """A page on what `assess` found of a model."""
-    names, scores = Names(data, labelled.images, shown=report_names), _scores(result, labelled.images)
+    names, scores = _names(data, labelled, model, report_names), _scores(result, labelled.images)
     previews = _model_previews(labelled, model, names, scores, lambda _: model)
     shown, rows = gallery(previews, labelled.classes), _some_rows(labelled, model)
     return render(result, _named(findings_of(result), scores, names), names, shown, model, rows)
@@ -78,6 +78,15 @@ def finished_page(
 def write_page(page: str, path: PathName, overwrite: bool) -> None:
     with Drafts([path], overwrite=overwrite) as drafts:
         drafts[path].write_text(page, "utf-8", errors="replace")
+
+
+def _names(data: Dataset, labelled: Labelled, model: Model, shown: bool) -> Names:
+    assert labelled.source is not None
+    first = labelled.source.parts[0][0]
+    read = [band.name for band in first.bands] if isinstance(first, Scene) and not data.in_memory else []
+    return Names(
+        data, labelled.images, [read, model.bands.names if labelled.case == "pixel" else []], shown=shown
+    )
 
 
 def _scores(result: dict[str, Any], images: Sequence[str]) -> Scores:

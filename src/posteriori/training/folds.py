@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.data.groups.copies import Numbering
 from posteriori.densities import Family, Rows, Sample, Scorer
 from posteriori.model import Model
 
@@ -32,7 +33,7 @@ class Folds:
         Whether the rows are pixels.
     """
 
-    def __init__(self, rows: Rows, pixels: bool = False, copies: bool = False) -> None:
+    def __init__(self, rows: Rows, pixels: bool = False, copies: Numbering | None = None) -> None:
         self.pixels, grouped = pixels, rows.groups is not None
         self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows, copies)
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
@@ -126,7 +127,7 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     return rows, numbers, fold[numbers]
 
 
-def _by_row(rows: Rows, copied: bool) -> tuple[Rows, np.ndarray, np.ndarray]:
+def _by_row(rows: Rows, copied: Numbering | None) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Copied rows stay together, or a fit would be scored on rows that it has seen. Others are dealt out singly."""
     rows = rows.distinct()
     thinning = 0 if copied else min(MOST_REPEATS / rows.weights.sum(), 1)
@@ -134,4 +135,7 @@ def _by_row(rows: Rows, copied: bool) -> tuple[Rows, np.ndarray, np.ndarray]:
     order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))
     rows = replace(rows, weights=rows.weights / copies)[np.repeat(order, copies[order])]
     numbers = np.arange(len(rows))
+    if copied:  # copies may still differ in their class, or in a column that counts the rows
+        _, first, inverse = np.unique(copied(rows.X), return_index=True, return_inverse=True)
+        numbers = first.argsort().argsort()[inverse]
     return rows, numbers, np.where(np.bincount(rows.y)[rows.y] > 1, numbers % ROW_FOLDS, NEVER)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.data.labelled import Labelled, Predicted
+from posteriori.data.labelled import COPIES, Labelled, Predicted
 from posteriori.decisions import Outputs, Rule
 from posteriori.errors import counted, listing, plural
 from posteriori.spatial import Block
@@ -43,7 +43,8 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
         return
     validated, groups = folds.validation.totals > 0, len(np.unique(folds.groups))
     if (alone := (folds.rows.totals > 0) & ~validated).any():
-        yield f"{listing(names[alone])}: only one {group}, which cannot be held out. Add another."
+        held = " and whose values the model holds" if group in ("row", COPIES) else ""
+        yield f"{listing(names[alone])}: only one {group}, which cannot be held out{held}. Add another."
     if folds.undersampled.any():
         unused = ", and did not choose the model" if folds.misleading else ""
         yield (
@@ -57,7 +58,7 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
             "when it is held out. So the held-out accuracy is probably too low. Add labels elsewhere."
         )
     elif groups < FEW_GROUPS * validated.sum() or groups < 10:
-        yield f"Validation is weak: it rests on {counted(groups, group)}. Add more for each class."
+        yield f"Validation is weak: training had only {counted(groups, group)}. Add more for each class."
 
 
 def _mostly_in_one_group(folds: Folds) -> np.ndarray:

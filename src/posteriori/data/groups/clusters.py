@@ -20,22 +20,26 @@ TOLERANCE = 0.05  # the share of labels that may stay too near
 MUCH_NEARER = 1.5  # so that labels on a regular grid, all at one distance, do not count as clustered
 PROBES, CHECKED = 4000, 128  # places that stand for the map, and those of them that are read for nodata
 FRINGE, GAP = 3, 1.3  # how much wider a cluster may grow, to reach a jump in width of at least so much
+NARROWEST = 0.2  # the width of the ground that the labels stand for, as a part of its length
 MOST_CELLS, MOST_QUERIES = 2000, 300  # of a class, which bound its matrices of distances
 
+Size = tuple[int, int]  # the scene's width and height
 HasData = Callable[[int, int], bool]  # at a column and a row
 
 
-def find_clusters(xy: np.ndarray, y: np.ndarray, touching: np.ndarray, has_data: HasData) -> np.ndarray:
+def find_clusters(
+    xy: np.ndarray, y: np.ndarray, touching: np.ndarray, size: Size, has_data: HasData
+) -> np.ndarray:
     """A cluster's number for each label, from its centre, its class, and the pairs that touch."""
     graph = coo_array((np.ones(touching.shape[1]), touching), (len(y), len(y)))
     patches = connected_components(graph, directed=False)[1]
     centres = np.column_stack([np.bincount(patches, each) / np.bincount(patches) for each in xy.T])
-    return _match_distances(centres, y[np.unique(patches, return_index=True)[1]], has_data)[patches]
+    return _match_distances(centres, y[np.unique(patches, return_index=True)[1]], size, has_data)[patches]
 
 
-def _match_distances(xy: np.ndarray, y: np.ndarray, has_data: HasData) -> np.ndarray:
+def _match_distances(xy: np.ndarray, y: np.ndarray, size: Size, has_data: HasData) -> np.ndarray:
     rng, members = np.random.default_rng(0), [np.flatnonzero(y == k) for k in np.unique(y)]
-    probes = _within_hull(xy, rng)
+    probes = _among(xy, size, rng)
     wanted = KDTree(xy).query(probes)[0]
     nearest = MUCH_NEARER * np.concatenate([KDTree(xy[own]).query(xy[own], [2])[0][:, 0] for own in members])
     by_chance = max(2 / np.sqrt(len(y)), TOLERANCE)  # what scattered labels pass once in hundreds of draws
@@ -96,10 +100,13 @@ class _Tree:
         )
 
 
-def _within_hull(xy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Random pixels among the labels. Beyond them, no way of holding out could show how the map does."""
-    pixels = rng.integers(xy.min(axis=0).astype(int), xy.max(axis=0).astype(int) + 1, (10 * PROBES, 2))
-    hull = shapely.multipoints(xy).convex_hull.buffer(1)
+def _among(xy: np.ndarray, size: Size, rng: np.random.Generator) -> np.ndarray:
+    """Random pixels among the labels. Far beyond them, no way of holding out could show how the map does."""
+    hull, length = shapely.multipoints(xy).convex_hull, np.hypot(*np.ptp(xy, axis=0)) + 1
+    # Labels along a road are meant for the land beside it too.
+    hull = hull.buffer(max((NARROWEST * length - hull.area / length) / 2, 1))
+    low, high = np.clip(np.reshape(hull.bounds, (2, 2)), 0, np.subtract(size, 1)).astype(int)
+    pixels = rng.integers(low, high + 1, (10 * PROBES, 2))
     return pixels[shapely.contains_xy(hull, *pixels.T)][:PROBES]
 
 

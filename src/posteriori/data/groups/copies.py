@@ -1,5 +1,6 @@
 """Rows that are copies of one another, and rows that are only equal by chance."""
 
+from collections.abc import Callable
 from typing import Any
 from zlib import crc32
 
@@ -8,8 +9,13 @@ import numpy as np
 from posteriori.densities import Rows
 
 FEW_VALUES = 12
-LOOKED_AT = 64  # of the rows that repeat
+ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
+LOOKED_AT = 128  # of the rows that repeat
+MOST_REPEATS = 10  # that one row has a say for
+UNEXPLAINED = 0.4  # the share of the repeats from which all count as copies
 NEAR = 2  # steps of the columns' own resolution; a change of category takes two where it is one-hot
+
+Numbering = Callable[[np.ndarray], np.ndarray]  # a group for each row
 
 
 def row_hashes(X: np.ndarray) -> np.ndarray:
@@ -37,28 +43,44 @@ def number_copies(X: np.ndarray) -> np.ndarray:
     return (row_hashes(np.where(np.isnan(X), np.nan, X.astype(float))) >> 12).astype(np.int64)
 
 
-def has_copies(rows: Rows) -> bool:
-    """Whether some rows repeat, and chance does not explain it. A weight counts as repeats.
+def find_copies(rows: Rows) -> Numbering | None:
+    """What gives rows their groups, if some of these repeat and chance does not explain it."""
+    known = np.where(np.isnan(rows.X), 0.5, rows.X).T
+    counters = np.array([like_an_id(column) for column in known])  # which would hide every copy
+    columns = np.arange(len(known)) if counters.all() else np.flatnonzero(~counters)
+    if not _has_copies(rows.X[:, columns], rows.weights):
+        return None
+    return lambda X: number_copies(X[:, columns])
 
-    Chance makes rows equal only where it also makes many nearly equal: where the columns are coarse and the
-    rows are dense. A copied row has no such neighbours.
+
+def like_an_id(values: np.ndarray) -> bool:
+    whole = not (values % 1).any()
+    return len(values) >= ENOUGH_ROWS and whole and len(np.unique(values)) == len(values)
+
+
+def _has_copies(X: np.ndarray, weights: np.ndarray) -> bool:
+    """Chance makes rows equal only where it also makes about as many nearly equal: where the columns are coarse
+    and the rows are dense. A copied row has no such neighbours. A weight counts as repeats.
     """
-    _, first, inverse = np.unique(number_copies(rows.X), return_index=True, return_inverse=True)
-    repeated = np.flatnonzero(np.bincount(inverse, rows.weights) >= 2)
+    _, first, inverse = np.unique(number_copies(X), return_index=True, return_inverse=True)
+    X, counts = X[first].astype(float), np.bincount(inverse, weights)
+    blank = ~np.nan_to_num(X).any(axis=1)  # nothing but zeros and gaps is a common state, and no copy
+    repeated = np.flatnonzero((counts >= 2) & ~blank)[:LOOKED_AT]
     if not len(repeated):
         return False
-    X = rows.X[first].astype(float)
     values = [np.unique(column[~np.isnan(column)]) for column in X.T]
-    counts = np.array([max(len(each), 1) for each in values])
-    if counts.max() <= FEW_VALUES and np.log(counts).sum() < np.log(10 * rows.weights.sum()):
+    sizes = np.array([max(len(each), 1) for each in values])
+    if sizes.max() <= FEW_VALUES and np.log(sizes).sum() < np.log(10 * weights.sum()):
         return False
     gaps = [np.diff(each) for each in values]
     steps = np.array([each[each > 1e-6 * each.max()].min() if len(each) else 1 for each in gaps])
-    X = (
-        np.where(np.isnan(X), [each.min(initial=np.inf if len(each) else 0) for each in values] - steps, X)
-        / steps
-    )
-    neighbours = [
-        np.count_nonzero(np.abs(X - row).sum(axis=1) < NEAR + 0.01) - 1 for row in X[repeated[:LOOKED_AT]]
-    ]
-    return bool(np.mean(np.array(neighbours) > 0) < 0.5)
+    lows = np.array([each[0] if len(each) else 0 for each in values])
+    X = np.where(np.isnan(X), lows - steps, X) / steps
+
+    def unexplained(row: int) -> bool:
+        near = np.abs(X - X[row]).sum(axis=1) < NEAR + 0.01
+        near[row] = False
+        return not near.any() or counts[row] > 2 * counts[near].max() + 3
+
+    repeats = np.minimum(counts[repeated] - 1, MOST_REPEATS)
+    return bool(np.average(list(map(unexplained, repeated)), weights=repeats) > UNEXPLAINED)

@@ -33,7 +33,9 @@ def join_labels(scene: Scene, labels: Labels, options: LabelOptions, used: np.nd
     pairs = labels.touching()
     pairs = np.searchsorted(numbers, pairs[:, np.isin(pairs, numbers).all(axis=0)])
     _, first, inverse = np.unique(
-        find_clusters(xy, ids, pairs, scene.has_data), return_index=True, return_inverse=True
+        find_clusters(xy, ids, pairs, scene.grid.shape[::-1], scene.has_data),
+        return_index=True,
+        return_inverse=True,
     )
     if len(first) == len(numbers):
         return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,20 @@ import polars as pl
 
 from posteriori.io.table.cells import Batch
 
-SUBJECTS = (
-    "patient|subject|participant|person|individual|donor|animal|respondent|customer|client|user|case|pat|subj"
+PEOPLE = "patient|subject|participant|individual|donor|respondent|subj"
+PERHAPS_PEOPLE = "person|animal|customer|client|user|case|pat"  # "user" may also be a share of the processor
+NUMBERED = "id|identifier|no|nr|num|number|code|name|key"
+SUBJECT = re.compile(rf"({PEOPLE})s?|u?({PEOPLE}|{PERHAPS_PEOPLE}) ?({NUMBERED})|pid|mrn")
+PERHAPS_SUBJECT = re.compile(PERHAPS_PEOPLE)
+PERSONAL = re.compile(
+    r"dob|date of birth|birth ?(date|day)|ssn|e ?mail|phone|(.*(first|last|full|sur) ?)?name"
 )
-SUBJECT = re.compile(rf"({SUBJECTS}) ?(id|no|nr|num|number|code|name|key)?|pid|mrn")
-PERSONAL = re.compile(r"dob|date of birth|birth ?date|ssn|e ?mail|phone|(first|last|full|sur) ?name")
-ID = re.compile(r"(.* )?(id|uuid|name)")
-MANY = (
-    20  # values. With fewer, a column is taken for categories unless its name and values both say otherwise
-)
-PURE = 0.9  # how far the rows of one value agree in class, where chance is 0
+ID = re.compile(r"(.* )?(id|uuid|identifier)")
+FEW, SOME, MANY = 4, 10, 20  # values that a column needs; the plainer the other signs, the fewer
+FEW_ROWS = 12  # for each value. A category has more
+PURE, MOSTLY_PURE = 0.9, 0.6  # how far the rows of one value agree in class, where chance is 0
+ALIKE = 0.5  # how far they agree in their measurements
+MOST_MEASUREMENTS = 32
 
 
 class Identifiers(NamedTuple):
@@ -29,29 +34,35 @@ class Identifiers(NamedTuple):
 
 
 def find_identifiers(
-    batch: Batch, columns: Sequence[str], y: np.ndarray, groups: np.ndarray | None
+    batch: Batch, columns: Sequence[str], y: np.ndarray, groups: np.ndarray | None, *, whole: bool
 ) -> Identifiers:
-    """`y` numbers the class of each row. With the user's own `groups`, no subject is sought."""
+    """`y` numbers the class of each row. With the user's own `groups`, no subject is sought.
+
+    Unless the batch is the `whole` table, a subject's other rows may be yet to come.
+    """
     frame = batch.frame[[name for name in columns if not batch.frame[name].dtype.is_nested()]]
     counts = dict(
         zip(frame.columns, frame.select(pl.all().n_unique()).row(0) if frame.width else (), strict=True)
     )
-    hinted = [
-        name for name in counts if any(each.fullmatch(_words(name)) for each in (SUBJECT, PERSONAL, ID))
-    ]
-    repeating = [name for name, count in counts.items() if MANY <= count <= len(y) / 2 and count**2 >= len(y)]
+    hints = SUBJECT, PERHAPS_SUBJECT, PERSONAL, ID
+    hinted = [name for name in counts if any(each.fullmatch(_words(name)) for each in hints)]
+    repeating = [name for name, count in counts.items() if SOME <= count <= 0.75 * len(y)]
     if not (hinted or repeating or groups is not None):
         return Identifiers(None, [])
-    # In a copied row every value repeats, which says nothing of subjects.
-    distinct = np.unique(frame.hash_rows().to_numpy(), return_index=True)[1]
-    found = {name: _Column(batch, name, distinct, y) for name in dict.fromkeys(hinted + repeating)}
+    # In a copied row every value repeats, but for its id. That says nothing of subjects.
+    ids = [name for name, count in counts.items() if count == len(y) and not _is_measured(batch, name)]
+    compared = frame.drop(ids) if len(ids) < frame.width else frame
+    rows = _Rows(batch, list(counts), np.unique(compared.hash_rows().to_numpy(), return_index=True)[1], y)
+    found = {name: _Column(rows, name) for name in dict.fromkeys(hinted + repeating)}
     named = [name for name in hinted if found[name].fits_its_name()]
-    subjects = [name for name in named if found[name].repeats]
-    subjects += [name for name in repeating if found[name].gives_the_class_away()]
+    subjects = [
+        name for name in named if found[name].repeats or (not whole and SUBJECT.fullmatch(_words(name)))
+    ]
+    subjects += [name for name in repeating if found[name].acts_as_a_subject()]
     subject = min(subjects, key=lambda name: found[name].rank) if subjects and groups is None else None
     if subject is not None:
         groups = number_cells(batch, subject)
-        named += [name for name in subjects if not found[name].measured]
+        named += [name for name in subjects if not found[name].measured or name in hinted]
     if groups is not None:
         size = len(np.unique(groups))
         alike = [name for name, count in counts.items() if max(0.8 * size, MANY) <= count <= size + 1]
@@ -61,63 +72,110 @@ def find_identifiers(
     return Identifiers(subject, [name for name in columns if name in named])
 
 
-class _Column:
-    """A column's values in some distinct rows, numbered in rising order."""
+class _Rows:
+    """The distinct rows of a batch, at some `places` in it."""
 
-    def __init__(self, batch: Batch, name: str, rows: np.ndarray, y: np.ndarray) -> None:
-        self.words, self.text = _words(name), _is_text(batch, name)
-        cells = batch.text(name).drop_nulls()
-        self.measured = not self.text and bool(cells.str.contains(r"[.,]\d*[1-9]").any())
-        self.coded = not self.text or bool(cells.str.contains(r"\d").all())
-        values = number_cells(batch, name)
-        rows = rows[values[rows] >= 0]
-        self.values, self.y = np.unique(values[rows], return_inverse=True)[1], y[rows]
+    def __init__(self, batch: Batch, columns: list[str], places: np.ndarray, y: np.ndarray) -> None:
+        self.batch, self.places, self.y, self._columns = batch, places, y[places], columns
+
+    @cached_property
+    def deviations(self) -> dict[str, np.ndarray]:
+        """For some columns of numbers, how far each row's rank lies from the mean of its class."""
+        numbers = [name for name in self._columns[:MOST_MEASUREMENTS] if not _is_text(self.batch, name)]
+        ranks = {name: number_cells(self.batch, name)[self.places] for name in numbers}
+        return {name: each - _means(each, self.y)[self.y] for name, each in ranks.items()}
+
+
+class _Column:
+    """A column's known values, numbered in rising order."""
+
+    def __init__(self, rows: _Rows, name: str) -> None:
+        self._rows, self._name, self.words = rows, name, _words(name)
+        values = number_cells(rows.batch, name)[rows.places]
+        self._known = values >= 0
+        self.values, self.y = np.unique(values[self._known], return_inverse=True)[1], rows.y[self._known]
         self.sizes = np.bincount(self.values)
-        self.repeats = len(self.sizes) < len(rows)
-        self.chance = float(((np.bincount(self.y) / max(len(rows), 1)) ** 2).sum())
+        self.repeats = len(self.values) - len(self.sizes)
+        self.chance = float(
+            ((np.bincount(self.y) / max(len(self.y), 1)) ** 2).sum()
+        )  # that two classes agree
+
+    @cached_property
+    def text(self) -> bool:
+        return _is_text(self._rows.batch, self._name)
+
+    @cached_property
+    def measured(self) -> bool:
+        return _is_measured(self._rows.batch, self._name)
 
     @property
     def rank(self) -> tuple[bool, ...]:
         """The lowest is the likeliest subject."""
-        named = bool(ID.fullmatch(self.words))
-        return (
-            not SUBJECT.fullmatch(self.words),
-            self.measured,
-            not named,
-            bool(PERSONAL.fullmatch(self.words)),
-        )
+        subject = SUBJECT.fullmatch(self.words) or PERHAPS_SUBJECT.fullmatch(self.words)
+        return not subject, self.measured, not ID.fullmatch(self.words), bool(PERSONAL.fullmatch(self.words))
 
     def fits_its_name(self) -> bool:
         """A "subject" may be taught at school, and a "soil id" is a category with many rows each."""
+        count, pure = len(self.sizes), self._purity >= PURE
+        if self.measured or count < FEW:
+            return False
+        if PERHAPS_SUBJECT.fullmatch(self.words) and not self.text and self._class_follows_the_order():
+            return False
+        if ID.fullmatch(self.words) and not (SUBJECT.fullmatch(self.words) or self.words == "id"):
+            return (count >= MANY and len(self.values) <= 5 * count) or (count >= SOME and pure)
+        coded = self._rows.batch.text(self._name).drop_nulls().str.contains(r"\d").all()
+        return count >= MANY or not self.repeats or (coded and (count >= SOME or pure))
+
+    def acts_as_a_subject(self) -> bool:
+        """Whether a value tells the class, beyond chance, and yet nothing carries over to other values."""
         count, rows = len(self.sizes), len(self.values)
-        if self.measured or count < 4:
+        if self.repeats < (count / 3 if self.text else count) or self._purity < MOSTLY_PURE:
             return False
-        if SUBJECT.fullmatch(self.words) or PERSONAL.fullmatch(self.words) or self.words == "id":
-            return count >= MANY or (self.coded and count >= 10) or self._purity() >= PURE or not self.repeats
-        return count >= MANY and (rows <= 5 * count or self.gives_the_class_away())
+        if self.chance**self.repeats > 1e-6 or self.sizes.max() > rows / 5:
+            return False
+        rare = count >= MANY and rows <= FEW_ROWS * count
+        if rare and self._purity >= PURE and (self.text or not self._class_follows_the_order()):
+            return True
+        return self._rows_are_alike()
 
-    def gives_the_class_away(self) -> bool:
-        """Whether each value has one class, beyond chance, and yet nothing carries over to other values."""
-        repeats = len(self.values) - len(self.sizes)
-        if (
-            repeats < len(self.sizes)
-            or self.sizes.max() > len(self.values) / 5
-            or self.chance**repeats > 1e-6
-        ):
-            return False
-        if len(self.sizes) ** 2 < len(self.values) or self._purity() < PURE:
-            return False
-        classes = self.y[np.unique(self.values, return_index=True)[1]]
-        smooth = np.mean(classes[1:] == classes[:-1]) > (1 + self.chance) / 2
-        return self.text or not smooth
-
+    @cached_property
     def _purity(self) -> float:
         """How often two rows of one value have one class, from 0 for chance to 1."""
-        cells = np.unique(self.values * (self.y.max() + 1) + self.y, return_counts=True)[1]
         pairs = self.sizes @ (self.sizes - 1)
         if not pairs or self.chance == 1:
             return 0.0
+        cells = np.unique(self.values * (self.y.max() + 1) + self.y, return_counts=True)[1]
         return float(cells @ (cells - 1) / pairs - self.chance) / (1 - self.chance)
+
+    def _class_follows_the_order(self) -> bool:
+        """Whether neighbouring values have like shares of the commonest class, as with a measurement."""
+        return _smoothness(_means(self.y == np.bincount(self.y).argmax(), self.values)) > 0.5
+
+    def _rows_are_alike(self) -> bool:
+        """Whether the rows of one value are alike in most measurements, beyond their class, and unlike the next's."""
+        signs = []
+        for name, deviations in self._rows.deviations.items():
+            own = deviations[self._known]
+            if name != self._name and own.var() > 0:
+                means = _means(own, self.values)
+                within = ((own - means[self.values]) ** 2).sum() / self.repeats
+                signs.append(1 - within / own.var() > ALIKE and (self.text or _smoothness(means) < 0.5))
+        return 2 * sum(signs) > len(signs)
+
+
+def _means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
+
+
+def _smoothness(series: np.ndarray) -> float:
+    """The correlation of each value with the next."""
+    centred = series - series.mean()
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1))
+
+
+def _is_measured(batch: Batch, name: str) -> bool:
+    """Whether it holds fractions."""
+    return not _is_text(batch, name) and bool(batch.text(name).str.contains(r"[.,]\d*[1-9]").any())
 
 
 def _words(name: str) -> str:

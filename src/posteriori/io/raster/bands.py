@@ -103,5 +103,7 @@ def match_bands(bands: Sequence[Band], wanted: Sequence[str], same_stack: bool) 
             f"{len(bands)} ({listing(band.name for band in bands)}). Give the same bands, or list with "
             "--bands those that stand for the model's, in its order. Or is this the wrong model?"
         )
-    pairs = ", ".join(f"{band.name} as {name}" for band, name in list(zip(bands, wanted, strict=True))[:12])
+    pairs = ", ".join(
+        f"'{band.name}' as '{name}'" for band, name in list(zip(bands, wanted, strict=True))[:12]
+    )
     return list(bands), f"The bands' names differ from the model's, so they are taken in order: {pairs}."
