@@ -13,7 +13,7 @@ from posteriori.io.raster.bands import PLACE_NAME, SENSOR_NAME
 from posteriori.model import Features, Model
 from posteriori.report.verdict import image_label
 
-COLOUR = re.compile("red|green|blue|gr[ae]y|nir|swir ?[12]?", re.IGNORECASE)
+SPECTRAL = re.compile(r"red|green|blue|gr[ae]y|nir|swir ?[12]?|nd.i|[\d.\- ]+[nµ]m", re.IGNORECASE)
 
 
 class Names:
@@ -28,7 +28,7 @@ class Names:
             name: f"band {place}"
             for names in (() if self._shown else bands)
             for place, name in enumerate(names, 1)
-            if not any(each.fullmatch(name) for each in (SENSOR_NAME, PLACE_NAME, COLOUR))
+            if not any(each.fullmatch(name) for each in (SENSOR_NAME, PLACE_NAME, SPECTRAL))
         }
 
     def in_model(self, model: Model) -> Model:
