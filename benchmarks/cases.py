@@ -5,12 +5,15 @@ from functools import partial
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 from sklearn.neighbors import KernelDensity
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
@@ -18,7 +21,17 @@ from benchmarks.commands import Command
 from benchmarks.files import FileToFile, Help
 from benchmarks.gis import Gis, grass, orfeo, saga
 from benchmarks.images import Folder, Slide
-from benchmarks.memory import InMemory, array, each_class, estimator, numpy_histogram, onnx, ruled, spectral
+from benchmarks.memory import (
+    InMemory,
+    array,
+    classified,
+    each_class,
+    estimator,
+    numpy_histogram,
+    onnx,
+    ruled,
+    spectral,
+)
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
 from benchmarks.shapes import Shape
 
@@ -34,6 +47,10 @@ def bayes(density):
 
 def discriminant(method):
     return estimator(lambda: po.DiscriminantClassifier(method, n_jobs=1))
+
+
+def posterior(method):
+    return estimator(lambda: po.PosteriorClassifier(method=method, n_jobs=1))
 
 
 def binary(X):
@@ -65,6 +82,8 @@ LINEAR = scikit_learn(LinearDiscriminantAnalysis) | {"Spectral": spectral(Mahala
 MIXTURES = {"scikit-learn": each_class(partial(GaussianMixture, 4, random_state=0))}
 KERNELS = {"scikit-learn": each_class(partial(KernelDensity, bandwidth=200))}
 LOGISTIC = partial(LogisticRegression, max_iter=5000)
+NETWORK = partial(make_pipeline, StandardScaler(), MLPClassifier((64,), random_state=0))
+FOREST = partial(RandomForestClassifier, random_state=0)
 TEXTBOOK = po.Gaussian(shrinkage=0)
 NO_RULE = {"probabilities alone": ruled(TEXTBOOK)}
 RULES = {
@@ -138,9 +157,11 @@ CASES = [
     ),
     InMemory("mixture-of-4", bayes(po.Mixture(4, 0.01)), MIXTURES, rows=100_000, target=10),
     InMemory("kernel-5000-rows", bayes(po.KernelDensity(200, "euclidean")), KERNELS, rows=2000, target=20),
-    InMemory(
-        "logistic", estimator(partial(po.PosteriorClassifier, n_jobs=1)), scikit_learn(LOGISTIC), target=4
-    ),
+    InMemory("student", bayes(po.StudentT(5, shrinkage=0)), QUADRATIC),
+    InMemory("logistic", posterior("logistic"), scikit_learn(LOGISTIC), target=4),
+    InMemory("network", posterior("network"), scikit_learn(NETWORK), target=4),
+    InMemory("forest", posterior("forest"), scikit_learn(FOREST), rows=100_000, target=4),
+    InMemory("forest-of-your-own", classified(FOREST), scikit_learn(FOREST), rows=100_000, target=4),
     InMemory("fisher", discriminant("fisher"), LINEAR, target=4),
     InMemory("perceptron", discriminant("perceptron"), scikit_learn(Perceptron), target=4),
     InMemory("prior", bayes("prior"), {"scikit-learn": estimator(DummyClassifier)}),

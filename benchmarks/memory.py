@@ -50,6 +50,14 @@ def array(density):
     return prepare
 
 
+def classified(make):
+    def prepare(X, y, method):
+        fitted = make().fit(X, y)
+        return lambda X, _: po.classify(fitted, X, threads=1)
+
+    return prepare
+
+
 def ruled(density, *rules):
     """Labels and probabilities together, as the command line asks for them."""
 

@@ -5,7 +5,12 @@ import numpy as np
 import posteriori as po
 
 EXACT = [po.Gaussian(covariance, shrinkage=0) for covariance in ("full", "pooled", "diagonal")]
-CONTINUOUS = [*EXACT, po.Gaussian(shrinkage=0.2, pooling=0.3), po.Gaussian(shrinkage=0, subspace=True)]
+CONTINUOUS = [
+    *EXACT,
+    po.StudentT(5, shrinkage=0),
+    po.Gaussian(shrinkage=0.2, pooling=0.3),
+    po.Gaussian(shrinkage=0, subspace=True),
+]
 SAMPLED = [po.Mixture(2, 0.03), po.KernelDensity(0.5), po.Histogram(8), po.Ranked(po.Gaussian(shrinkage=0))]
 TUNED = ["auto", po.Gaussian(), po.Gaussian("pooled")]
 

@@ -18,6 +18,7 @@ CONTINUOUS = {
     "diagonal": po.Gaussian("diagonal", 0),
     "subspace": po.Gaussian(shrinkage=0.2, pooling=0.3, subspace=True),
     "histogram": po.Histogram(5),
+    "student": po.StudentT(12, shrinkage=0.1),
     "kernel": po.KernelDensity(0.5, "blend"),
     "mixture": po.Mixture(3, 0.1),
     "ranked": po.Ranked(po.Gaussian(shrinkage=0)),

@@ -17,8 +17,9 @@ from posteriori.report.rules import describe_calibration
 from posteriori.report.text import describe
 
 METHODS = (
-    "auto (the default) chooses by cross-validation. Generative: maxlik, gaussian, pooled, naive, bernoulli, "
-    "mixture, kernel, histogram. Discriminative: logistic. Labels only: fisher, perceptron. Baseline: prior."
+    "auto (the default) chooses by cross-validation. Generative: maxlik, gaussian, pooled, student, naive, "
+    "bernoulli, mixture, kernel, histogram. Discriminative: logistic, network, forest. "
+    "Labels only: fisher, perceptron. Baseline: prior."
 )
 FINISHED = "A map, a folder of maps, or a table with a column 'predicted'. With --model, what to classify."
 

@@ -1,5 +1,6 @@
 """Class-conditional densities. Importing a family here also lets model files name its density."""
 
+from posteriori.densities import forest, indicators, network
 from posteriori.densities.bernoulli import Bernoulli
 from posteriori.densities.categorical import Categorical
 from posteriori.densities.family import Family
@@ -12,3 +13,4 @@ from posteriori.densities.mixture import Mixture
 from posteriori.densities.ranked import Ranked
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import Density, Scorer
+from posteriori.densities.student import StudentT

@@ -91,6 +91,7 @@ class Family(Settings, ABC):
     """
 
     takes_categories: ClassVar[bool] = False  # whether it models columns of more than two categories
+    always_calibrated: ClassVar[bool] = False  # even without settings to tune, and in either direction
 
     @abstractmethod
     def summarize(self, rows: Rows) -> Any:

@@ -46,6 +46,8 @@ class Float32Form(NamedTuple):
         For a mixture, where each class's components start.
     binary : bool
         Whether every framed value must be −1 or 1.
+    outer : ndarray
+        For a network, the weights on its hidden units. Those have `factors` and `shifts`.
     """
 
     frame: tuple[np.ndarray, np.ndarray]
@@ -55,6 +57,7 @@ class Float32Form(NamedTuple):
     tolerance: np.ndarray
     starts: np.ndarray = np.empty(0, int)
     binary: bool = False
+    outer: np.ndarray = np.empty((0, 0))
 
 
 def rounding(d: int) -> float:

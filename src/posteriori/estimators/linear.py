@@ -11,15 +11,19 @@ from posteriori.estimators.base import Classifier, ProbabilisticClassifier
 from posteriori.estimators.labels import PerRow
 from posteriori.training.fitting import fit_model
 from posteriori.training.linear import Logistic
+from posteriori.training.nonlinear import Forest, Network
 
 
 class PosteriorClassifier(ProbabilisticClassifier):
-    """Models P(class | x) directly, by logistic regression on standardised features.
+    """Models P(class | x) directly, on standardised features.
 
     Parameters
     ----------
     C : float, default=1.0
-        The inverse strength of the penalty on the weights.
+        The inverse strength of the penalty on the weights. A forest has none.
+    method : {"logistic", "network", "forest"}, default="logistic"
+        Logistic regression, a small neural network or a random forest. The last two are calibrated by
+        cross-validation.
     priors : str, mapping or sequence, optional
         As in `BayesClassifier`. The posteriors are moved from the training shares to these.
     n_jobs : int, optional
@@ -38,8 +42,15 @@ class PosteriorClassifier(ProbabilisticClassifier):
     [[0.5, 0.5]]
     """
 
-    def __init__(self, C: float = 1.0, *, priors: Priors | None = None, n_jobs: int | None = None) -> None:
-        self.C, self.priors, self.n_jobs = C, priors, n_jobs
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        method: str = "logistic",
+        priors: Priors | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C, self.method, self.priors, self.n_jobs = C, method, priors, n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: PerRow = None, groups: PerRow = None) -> Self:
         """Fit the weights.
@@ -49,8 +60,11 @@ class PosteriorClassifier(ProbabilisticClassifier):
         X, y, sample_weight, groups : array-like
             As `BayesClassifier.fit` takes them.
         """
+        families = {"logistic": Logistic(self.C), "network": Network(self.C), "forest": Forest()}
+        if self.method not in list(families):
+            raise unknown("method", self.method, families)
         data = self._training_data(X, y, sample_weight, groups)
-        self.model_ = fit_model(data, data.sample(), Logistic(self.C), self.priors).model
+        self.model_ = fit_model(data, data.sample(), families[self.method], self.priors).model
         return self
 
 

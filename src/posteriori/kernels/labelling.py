@@ -6,7 +6,7 @@ from posteriori.kernels.elementary import larger, smaller
 from posteriori.kernels.lanes import Array, fetch, full, put, repeat, store, where, width
 from posteriori.kernels.loading import load
 from posteriori.kernels.mixing import log_sum
-from posteriori.kernels.scoring import MANY_FEATURES, diagonal, linear, mahalanobis, quadratic
+from posteriori.kernels.scoring import MANY_FEATURES, diagonal, linear, mahalanobis, network, quadratic
 
 PRUNING_MARGIN = 16.0  # a class that trails the best by this much is not worth finishing
 
@@ -66,6 +66,7 @@ def label(
     frame: Array,
     factors: Array,
     shifts: Array,
+    outer: Array,
     log_normalizers: Array,
     starts: Array,
     binary: int,
@@ -78,7 +79,7 @@ def label(
 ) -> None:
     """Load, score and pick without leaving the cache. The parameters' shapes say what kind of scorer they are.
 
-    See `Float32Form` for those. `space` is a tile with room for the features, lengths, scores and any components.
+    See `Float32Form` for those. `space` is a tile with room for the features, lengths, scores and any parts.
     """
     d, size = X.shape[1], space.shape[1]
     x, norms = space[:d], space[d]
@@ -88,7 +89,10 @@ def label(
         stop = start + size
         load(X[start:stop], frame, x, norms)
         if shifts.ndim == 1:
-            linear(x, factors, log_normalizers, scores)
+            if len(outer):
+                network(x, factors, shifts, outer, log_normalizers, parts, scores)
+            else:
+                linear(x, factors, log_normalizers, scores)
             if binary:
                 _flag_other_values(x, norms)
         elif factors.ndim == 2:

@@ -2,6 +2,7 @@
 
 import math
 
+from posteriori.kernels.elementary import larger, log
 from posteriori.kernels.lanes import Array, fetch, full, put, some, width
 
 MANY_FEATURES = 16
@@ -63,21 +64,44 @@ def diagonal(x: Array, factors: Array, shifts: Array, log_normalizers: Array, sc
             put(scores, (k, i), log_normalizers[k] - 0.5 * total)
 
 
-def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
-    """Wx + b. Three classes share each fetch of x; the last may be done twice."""
+def heavy_tails(log_normalizers: Array, lift: float, df: float, d: float, scores: Array) -> None:
+    """Turn the log densities of Gaussians in d dimensions into those of Student's t."""
+    for k in range(len(log_normalizers)):
+        for i in range(0, scores.shape[1], width(scores)):
+            stretch = 1.0 + (2.0 / df) * (log_normalizers[k] - fetch(scores, (k, i)))
+            put(scores, (k, i), log_normalizers[k] + lift - 0.5 * (df + d) * log(stretch))
+
+
+def _layer(x: Array, i: int, weights: Array, intercepts: Array, out: Array, at: int, rectify: bool) -> None:
+    """Wx + b for the lanes at `i`, put at `at`. Three outputs share each fetch of x; the last may be done twice."""
     last = len(intercepts) - 1
+    for a in range(0, last + 1, 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        first, second, third = full(x, intercepts[a]), full(x, intercepts[b]), full(x, intercepts[c])
+        for j in range(x.shape[0]):
+            band = fetch(x, (j, i))
+            first += weights[a, j] * band
+            second += weights[b, j] * band
+            third += weights[c, j] * band
+        if rectify:
+            first, second, third = larger(first, 0.0), larger(second, 0.0), larger(third, 0.0)
+        put(out, (a, at), first)
+        put(out, (b, at), second)
+        put(out, (c, at), third)
+
+
+def linear(x: Array, weights: Array, intercepts: Array, scores: Array) -> None:
     for i in range(0, x.shape[1], width(x)):
-        for a in range(0, last + 1, 3):
-            b, c = min(a + 1, last), min(a + 2, last)
-            first, second, third = full(x, intercepts[a]), full(x, intercepts[b]), full(x, intercepts[c])
-            for j in range(x.shape[0]):
-                band = fetch(x, (j, i))
-                first += weights[a, j] * band
-                second += weights[b, j] * band
-                third += weights[c, j] * band
-            put(scores, (a, i), first)
-            put(scores, (b, i), second)
-            put(scores, (c, i), third)
+        _layer(x, i, weights, intercepts, scores, i, False)
+
+
+def network(
+    x: Array, inner: Array, biases: Array, outer: Array, intercepts: Array, units: Array, scores: Array
+) -> None:
+    """Two layers. The hidden `units` hold one step of lanes, so they stay in the first-level cache."""
+    for i in range(0, x.shape[1], width(x)):
+        _layer(x, i, inner, biases, units, 0, True)
+        _layer(units, 0, outer, intercepts, scores, i, False)
 
 
 def _remove(vector: Array, basis: Array, count: int) -> float:

@@ -12,6 +12,7 @@ from posteriori import kernels
 from posteriori.atomic import PathName
 from posteriori.decisions import Prediction, Priors
 from posteriori.densities import Scorer
+from posteriori.densities.forest import ForestScorer
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
@@ -19,7 +20,9 @@ from posteriori.model.features import Feature, Features
 from posteriori.model.model import Model, load
 from posteriori.model.predictor import Predictor
 from posteriori.spatial import Block
+from posteriori.threads import Workers
 
+FORESTS, FOREST_ROWS = ("RandomForestClassifier", "ExtraTreesClassifier"), 16_384
 ModelLike = Any  # a Model, its file, or a fitted classifier
 LOG_ZERO = -750.0  # below the log of any float; stands in for minus infinity, so that log odds stay finite
 
@@ -39,6 +42,32 @@ class EstimatorScorer(Scorer):
     def kind(self) -> str:
         return "posterior" if hasattr(self.estimator, "predict_proba") else "discriminant"
 
+    @cached_property
+    def forest(self) -> ForestScorer | None:
+        """A forest of scikit-learn's own, for our kernel. A subclass may decide otherwise."""
+        kind = type(self.estimator)
+        ours = kind.__module__.startswith("sklearn.") and kind.__name__ in FORESTS and self.classes > 1
+        return ForestScorer.of(self.estimator) if ours and self.estimator.n_outputs_ == 1 else None
+
+    def votes(self, X: Any, *, labels_only: bool = False) -> np.ndarray | None:
+        """A forest's probabilities, rows × classes, for rows of numbers. Gaps are the estimator's to handle."""
+        if (
+            self.forest is None
+            or isinstance(X, SparseRows)
+            or (rows := np.asarray(X)).dtype.kind not in "biuf"
+        ):
+            return None
+        self.check_width(rows)
+        with np.errstate(over="ignore"):
+            rows = np.ascontiguousarray(rows, np.float32)
+        votes = (
+            self.forest.count_votes(rows, np.ones(self.classes) if labels_only else None) / self.forest.trees
+        )
+        if not np.isfinite(rows.sum(dtype=float)):
+            odd = ~np.isfinite(rows).all(axis=1)
+            votes[odd] = self.estimator.predict_proba(self.accepted(rows[odd]))
+        return votes
+
     def chunks(self, X: Any) -> Iterator[slice]:
         return iter([slice(0, len(X))])
 
@@ -47,10 +76,13 @@ class EstimatorScorer(Scorer):
         scores[:] = 0
         rows = np.arange(len(X)) if valid is None else np.flatnonzero(valid)
         if len(rows):
-            scores[:, rows] = self._logs(self.accepted(X if valid is None else X[valid])).T
+            scores[:, rows] = self._logs(X if valid is None else X[valid]).T
         return scores
 
     def _logs(self, X: Any) -> np.ndarray:
+        if (votes := self.votes(X)) is not None:
+            return np.log(votes, out=np.full_like(votes, LOG_ZERO), where=votes > 0)
+        X = self.accepted(X)
         if self.kind == "posterior":
             # An estimator's own logs may still tell apart rows whose probabilities round to zero.
             with np.errstate(divide="ignore"):
@@ -122,13 +154,23 @@ class _EstimatorPredictor(Predictor):
         if out.probabilities is not None or not self.rule.plain:
             self._decide_exactly(cases, codes, out)
         if self.rule.plain:
-            estimator, valid = self.scorer.estimator, cases.valid
+            valid = cases.valid
             rows = cases.rows if valid is None else cases.rows[valid]
-            predicted = estimator.predict(self.scorer.accepted(rows))
-            known = np.asarray(estimator.classes_)
-            order = np.argsort(known)
-            places = order[np.searchsorted(known[order], np.ravel(predicted))]
-            out.labels[slice(None) if valid is None else valid] = codes[places]
+            out.labels[slice(None) if valid is None else valid] = codes[self._places(rows, threads)]
+
+    def _places(self, rows: Any, threads: int | None) -> np.ndarray:
+        """The position of the class that the estimator gives each row."""
+        if self.scorer.forest is None or not isinstance(rows, np.ndarray) or len(rows) <= FOREST_ROWS:
+            return self._predict(rows)
+        parts = (rows[each] for each in kernels.slices(len(rows), FOREST_ROWS))
+        return np.concatenate(list(Workers(threads).map(self._predict, parts)))
+
+    def _predict(self, rows: Any) -> np.ndarray:
+        if (votes := self.scorer.votes(rows, labels_only=True)) is not None:
+            return votes.argmax(axis=1)
+        known = np.asarray(self.scorer.estimator.classes_)
+        order, predicted = np.argsort(known), self.scorer.estimator.predict(self.scorer.accepted(rows))
+        return order[np.searchsorted(known[order], np.ravel(predicted))]
 
 
 def as_model(source: ModelLike) -> Model:

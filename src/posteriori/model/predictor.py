@@ -1,8 +1,8 @@
 """From features to decisions: the paths through the kernels, and the smoothing between scores and rule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from posteriori import kernels
 from posteriori.decisions import Rule
 from posteriori.decisions.applying import Outputs, Prediction, apply_rule, novel_rows
 from posteriori.densities import Scorer
+from posteriori.densities.forest import ForestScorer
 from posteriori.densities.rows import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import NO_CLASS
@@ -141,7 +142,9 @@ class Predictor:
         return (self.log_priors - self.log_priors.max()) * self.temperature
 
     @cached_property
-    def _quick(self) -> QuickLabels | None:
+    def _quick(self) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None:
+        if isinstance(self.scorer, ForestScorer):
+            return partial(self.scorer.label, self._offsets)
         form = self.scorer.float32_form
         return None if form is None else QuickLabels(form, self._offsets)
 

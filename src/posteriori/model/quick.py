@@ -25,11 +25,11 @@ class QuickLabels:
             tolerance = tolerance * 2.0**-29 + 1e-12
         with np.errstate(over="ignore", invalid="ignore"):  # what overflows is reported as unsure
             self._frames = {each: kernels.frame(*form.frame, each) for each in (self.dtype, np.dtype(float))}
-            arrays = form.factors, form.shifts, form.log_normalizers, offsets, tolerance
+            arrays = form.factors, form.shifts, form.outer, form.log_normalizers, offsets, tolerance
             converted = [np.ascontiguousarray(each, self.dtype) for each in arrays]
-        factors, shifts, log_normalizers, offsets, tolerance = converted
-        self._parameters = factors, shifts, log_normalizers, form.starts, int(form.binary), offsets, tolerance
-        components = len(form.log_normalizers) if len(form.starts) else 0
+        *layers, log_normalizers, offsets, tolerance = converted
+        self._parameters = *layers, log_normalizers, form.starts, int(form.binary), offsets, tolerance
+        components = len(form.log_normalizers) if len(form.starts) else form.outer.shape[1]
         self._rows = d + 1 + len(offsets) + components
 
     def __call__(self, X: np.ndarray, codes: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -41,7 +41,8 @@ def fit_model(
     name = method if isinstance(method, str) else type(method).__name__
     about = _about_priors(priors, method, data.drawn)
     summary = Summary(method=name, priors=about, rows=sample.counts.tolist())
-    tuned, selection, temperature = method == "auto" or bool(families[0].grid()), None, 1.0
+    tuned = method == "auto" or bool(families[0].grid()) or families[0].always_calibrated
+    selection, temperature = None, 1.0
     if len(folds.validation) and (validate or tuned):
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
         # so that changing them later gives the model that training with them would have.

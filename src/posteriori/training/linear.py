@@ -11,6 +11,7 @@ from posteriori.densities import Family, Gaussian, Linear, Rows, Sample, Scorer
 from posteriori.densities.categorical import Lookup
 from posteriori.densities.family import Column
 from posteriori.densities.independent import Sum
+from posteriori.densities.indicators import with_indicators
 from posteriori.densities.moments import Moments, ratio
 from posteriori.errors import InputError
 
@@ -33,12 +34,7 @@ class LinearFamily(Family):
         """Each class's weights and intercept, under equal priors. Every class has rows."""
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
-        counts = [len(column.levels or ()) for column in columns]
-        levels = tuple(count if count > 2 else 0 for count in counts)
-        if sum(levels) > MOST_LEVELS:
-            name = columns[levels.index(max(levels))].name
-            raise InputError(f"A linear rule takes at most {MOST_LEVELS:,} categories. Leave out '{name}'.")
-        return replace(self, levels=levels)
+        return replace(self, levels=count_levels(columns))
 
     def summarize(self, rows: Rows) -> Sample:
         return Sample.of(rows, MOST_VALUES // (rows.n_classes * (rows.X.shape[1] + sum(self.levels))) + 100)
@@ -48,10 +44,8 @@ class LinearFamily(Family):
         levels = np.array(self.levels)
         numbers, text = np.flatnonzero(levels == 0), np.flatnonzero(levels)
         codes = [np.arange(levels[j]) for j in text]
-        indicators = [_one_hot(rows.X[:, [j]], levels[j]) for j in text]
-        X = np.hstack([rows.X[:, numbers], *indicators])
-        center, within, between = Moments.of(replace(rows, X=X), diagonal=True).overall
-        scale = ratio(np.ones_like(center), np.sqrt(within + between))
+        X = with_indicators(rows.X[:, [*numbers, *text]], levels[[*numbers, *text]])
+        center, scale = standard_frame(replace(rows, X=X))
 
         present, y = np.unique(rows.y, return_inverse=True)
         weights, intercepts = np.zeros((rows.n_classes, len(center))), np.zeros(rows.n_classes)
@@ -66,8 +60,20 @@ class LinearFamily(Family):
         return Sum((linear, Lookup(tuple(codes), tuple(tables))), (numbers, text)) if tables else linear
 
 
-def _one_hot(column: np.ndarray, count: int) -> np.ndarray:
-    return np.where(np.isnan(column), np.nan, column == np.arange(count))
+def count_levels(columns: Sequence[Column]) -> tuple[int, ...]:
+    """How many indicators each column needs, or 0 if it serves as it is."""
+    counts = [len(column.levels or ()) for column in columns]
+    levels = tuple(count if count > 2 else 0 for count in counts)
+    if sum(levels) > MOST_LEVELS:
+        name = columns[levels.index(max(levels))].name
+        raise InputError(f"This method takes at most {MOST_LEVELS:,} categories. Leave out '{name}'.")
+    return levels
+
+
+def standard_frame(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and scale that give each column a variance of one. A constant gets a scale of zero."""
+    center, within, between = Moments.of(rows, diagonal=True).overall
+    return center, ratio(np.ones_like(center), np.sqrt(within + between))
 
 
 @dataclass

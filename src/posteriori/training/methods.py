@@ -12,6 +12,7 @@ from posteriori.densities.scorer import MOST_COVARIANCES
 from posteriori.errors import unknown
 from posteriori.training.folds import Folds
 from posteriori.training.linear import Fisher, Logistic, Perceptron, PriorsOnly
+from posteriori.training.nonlinear import Forest, Network
 
 MOST_CORRELATED = 500  # features; past this, `auto` does without covariance matrices
 FEW_VALUES = 12  # a column of numbers with no more may be codes of categories
@@ -23,10 +24,14 @@ def gaussian(folds: Folds, covariance: str = "full") -> list[Family]:
     """Tuned, unless the folds would mislead. Then it is a model that needs few rows a class, and no tuning."""
     if not folds.misleading:
         return [Gaussian(covariance)]
-    shrinkage = float(f"{oracle_shrinkage(Moments.of(folds.rows).completed):.2g}")
+    shrinkage = _shrinkage_by_formula(folds)
     if covariance == "pooled":
         return [Gaussian(covariance, shrinkage)]
     return [Gaussian(covariance, shrinkage, pooling=0.5, subspace=True)]
+
+
+def _shrinkage_by_formula(folds: Folds) -> float:
+    return float(f"{oracle_shrinkage(Moments.of(folds.rows).completed):.2g}")
 
 
 def auto(folds: Folds) -> list[Family]:
@@ -36,6 +41,8 @@ def auto(folds: Folds) -> list[Family]:
     families: list[Family] = [Categorical("auto")] if few_values else []
     if X.shape[1] > MOST_CORRELATED or folds.rows.n_classes * X.shape[1] ** 2 > MOST_COVARIANCES:
         return [Gaussian("diagonal"), *families]
+    if not len(folds.validation):  # one field shows little of its class's own spread
+        return [Gaussian("pooled", _shrinkage_by_formula(folds))]
     if folds.misleading:
         return gaussian(folds)
     families = [Gaussian(), Gaussian("pooled"), Gaussian("diagonal"), *families]
@@ -59,12 +66,15 @@ METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
     "maxlik": Gaussian(shrinkage=0),
     "gaussian": gaussian,
     "pooled": lambda folds: gaussian(folds, "pooled"),
+    "student": densities.StudentT(),
     "naive": densities.Independent(),
     "bernoulli": densities.Bernoulli(),
     "mixture": Mixture(),
     "kernel": KernelDensity(),
     "histogram": densities.Histogram(),
     "logistic": Logistic(),
+    "network": Network(),
+    "forest": Forest(),
     "fisher": Fisher(),
     "perceptron": Perceptron(),
     "prior": PriorsOnly(),

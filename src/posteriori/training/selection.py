@@ -14,6 +14,7 @@ from posteriori.training.folds import Folds
 
 # Densities err towards overconfidence. Sharpening them, on what may be a few easy rows, is not worth the risk.
 TEMPERATURES = 2 ** np.arange(0, 10.1, 0.5)
+COOLER = 2 ** -np.arange(0.25, 1.3, 0.25)  # a forest's votes err the other way
 NEGLIGIBLE = 1e-4  # in Brier score
 
 
@@ -116,12 +117,14 @@ class Selection:
             return float(-self._weights @ np.log(posteriors(temperature)[y, np.arange(n)] + 1e-9))
 
         temperature, least = 1.0, log_loss(1.0)
-        for warmer in TEMPERATURES[1:] if self._calibrate else ():
-            loss = log_loss(warmer)
-            if loss > least + 0.05:
+        for other in (
+            [*(COOLER if family.always_calibrated else ()), *TEMPERATURES[1:]] if self._calibrate else ()
+        ):
+            loss = log_loss(other)
+            if other > 1 and loss > least + 0.05:
                 break
             if loss < least - NEGLIGIBLE:
-                temperature, least = float(warmer), loss
+                temperature, least = float(other), loss
         shares = posteriors(temperature)
         brier = (shares**2).sum(axis=0) - 2 * shares[y, np.arange(n)] + 1
         accuracy = np.average(shares.argmax(axis=0) == y, weights=self._validation.weights)
