@@ -1,5 +1,6 @@
 """Laying labels on a dataset. One pass counts them, so that all that is known of them is known from the start."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
 REMEMBERED_BYTES = 220_000_000
+TILING = 1 / 3  # of a scene. Nobody draws so much by way of example
 SAMPLED_VALUES = 300_000  # in the rows that are looked through for copies and for a shift
 SCRIBBLES = (
     "The figures describe the labelled pixels only. Scribbles and outlines keep to easy places, so whole images "
@@ -49,6 +51,7 @@ class _Count:
 
     lost: np.ndarray
     members: list[np.ndarray] = field(default_factory=list)
+    cases: int = 0
     contested: int = 0
     wholly_labelled: bool = True
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
@@ -59,6 +62,7 @@ class _Count:
     def add(self, other: "_Count") -> None:
         self.lost += other.lost
         self.members += other.members
+        self.cases += other.cases
         self.contested += other.contested
         self.wholly_labelled &= other.wholly_labelled
         self.fingerprints += other.fingerprints
@@ -111,12 +115,14 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         summary["group"] = labels.subject
     if isinstance(part, Scene):
         summary["source_bands"] = part.source_bands
-    # Masks that cover all of their images show how common each class is. Outlines never do.
+    # Masks that cover all of their images show how common each class is. Outlines do only as a scene's parcels.
     outlines = labels.group in ("polygon", "line", "group")
     drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
     pictures = data.is_folder or (isinstance(part, Scene) and part.is_picture)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
+    elif isinstance(part, Scene) and count.cases >= TILING * math.prod(part.grid.shape):
+        drawn = False
     labelled = Labelled(
         bands=part.features,
         classes=matched.classes,
@@ -177,6 +183,7 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     return _Count(
         lost=np.bincount(lost, minlength=classes),
         members=[np.unique(keys[np.diff(keys, prepend=-1) != 0])],
+        cases=len(y),
         contested=truth.contested,
         wholly_labelled=len(y) == np.count_nonzero(valid),
         fingerprints=Fingerprints.of(rows, by_group=case == "pixel"),
