@@ -72,6 +72,14 @@ def test_noise_along_a_road_scores_near_chance():
     assert np.mean([each["accuracy"] for each in found]) < 0.6
 
 
+def test_long_strips_side_by_side_are_one_group():
+    rng, (field, strip) = np.random.default_rng(0), np.divmod(np.arange(30), 3)
+    left, top = rng.uniform(0, 90, 30), 24 * field + 4 * strip
+    write_shapes("strips.gpkg", shapely.box(left, top, left + 150, top + 2), field % 2 + 1)
+    model = po.train(write_raster("scene.tif", smooth_scene(rng)), "strips.gpkg")
+    assert model.summary["held_out"]["units"] <= 10
+
+
 def test_caps_and_assessments_count_the_same_clusters():
     rng = np.random.default_rng(0)
     scene, labels = write_raster("scene.tif", smooth_scene(rng)), noise("touching polygons", rng)

@@ -20,7 +20,7 @@ from posteriori.model import Classes, canonical
 
 BACKGROUND = "background"
 TILES = 5  # along a scene's longer side. The background is cut into them, so that parts can be held out
-TOUCHING = 1.5  # pixels between two shapes
+TOUCHING, BESIDE = 1.5, 0.03  # between two shapes: in pixels, or as a part of their length
 USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
 
 
@@ -96,7 +96,8 @@ class ShapeLabels(Labels):
     def touching(self) -> np.ndarray:
         if self.group not in ("polygon", "line"):
             return super().touching()
-        pairs = self._shapes.near_pairs(TOUCHING)
+        lengths = np.ptp(shapely.bounds(self._shapes.geometries).reshape(-1, 2, 2), axis=1).max(axis=1)
+        pairs = self._shapes.near_pairs(np.fmax(BESIDE * lengths, TOUCHING))
         return pairs[:, self._ids[pairs[0]] == self._ids[pairs[1]]]
 
     def notes(self, used: np.ndarray, contested: int) -> list[str]:

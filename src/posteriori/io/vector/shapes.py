@@ -117,15 +117,12 @@ class Shapes:
         (top, bottom), (left, right) = window.toranges()
         return np.sort(self._tree.query(shapely.box(left, top, right, bottom)))
 
-    def near_pairs(self, distance: float) -> np.ndarray:
-        """The numbers of the shapes that come so near each other, as two rows."""
-        first, second = self._tree.query(
-            shapely.buffer(shapely.envelope(self.geometries), distance, quad_segs=1)
-        )
-        first, second = first[first < second], second[first < second]
-        return np.array([first, second])[
-            :, shapely.dwithin(self.geometries[first], self.geometries[second], distance)
-        ]
+    def near_pairs(self, reaches: np.ndarray) -> np.ndarray:
+        """The numbers of the shapes that lie within each other's reach, as two rows."""
+        shapes = self.geometries
+        pairs = self._tree.query(shapely.buffer(shapely.envelope(shapes), reaches, quad_segs=1))
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        return pairs[:, shapely.dwithin(*shapes[pairs], reaches[pairs].min(axis=0))]
 
     def hides(self, window: Window) -> np.ndarray:
         """The pixels that any shape covers."""
