@@ -14,7 +14,9 @@ ESTIMATORS = [
     po.BayesClassifier(),
     po.BayesClassifier(po.Gaussian(shrinkage=0)),
     po.BayesClassifier(po.Bernoulli(threshold=0.5)),
+    po.BayesClassifier(po.StudentT(5, shrinkage=0)),
     po.PosteriorClassifier(),
+    po.PosteriorClassifier(method="network"),
     po.DiscriminantClassifier("fisher"),
     po.DiscriminantClassifier("perceptron"),
 ]

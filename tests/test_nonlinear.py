@@ -86,6 +86,34 @@ def test_a_users_forest_maps_a_scene_and_a_frame(tmp_path):
     np.testing.assert_array_equal(po.classify(forest, frame[list("cab")])["predicted"], expected)
 
 
+def test_a_users_forest_checks_its_columns_and_follows_a_new_fit():
+    X, y = blobs(d=4)
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    decider = po.DecisionClassifier(RandomForestClassifier(5)).fit(frame, y)
+    with pytest.raises(ValueError, match="feature names"):
+        decider.predict(frame[list("dcba")])
+    forest = RandomForestClassifier(5).fit(X, y)
+    model = as_model(forest)
+    model.predict(X)
+    np.testing.assert_array_equal(forest.fit(X, 2 - y).predict(X), model.predict(X))
+    with pytest.raises(po.InputError, match="several outputs"):
+        po.classify(forest.fit(X, np.c_[y, y]), X)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rows_that_repeat_count_each_time(method):
+    X = np.random.default_rng(0).integers(0, 2, (600, 2))
+    y = X.sum(axis=1) % 2
+    assert po.PosteriorClassifier(method=method).fit(X, y).predict_proba(X)[np.arange(600), y].min() > 0.95
+
+
+def test_a_stray_value_does_not_blind_the_forest():
+    X, new = np.random.default_rng(0).normal(size=(2, 200, 2))
+    y = X[:, 0] > 0
+    X[0, 0] = -3.4e38
+    assert po.PosteriorClassifier(method="forest").fit(X, y).score(new, new[:, 0] > 0) > 0.97
+
+
 def test_a_subclass_of_a_forest_decides_for_itself():
     class Contrary(RandomForestClassifier):
         def predict(self, X):

@@ -130,6 +130,7 @@ class ForestScorer(Scorer):
 
     def count_votes(self, x: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """Rows × classes, for framed rows. With `weights`, counting stops once the weighted lead cannot be lost."""
+        self.check_width(x)
         with np.errstate(over="ignore"):
             x = np.ascontiguousarray(x, np.float32)
         totals, space = np.tile(self.floor * self.shares, (len(x), 1)), np.empty((4, BLOCK), np.uint32)

@@ -91,7 +91,11 @@ class StudentT(Family):
     ----------
     df : float or "auto", default="auto"
         The degrees of freedom, above 2. The fewer, the heavier the tails. "auto" tunes it by cross-validation.
-    covariance, shrinkage, pooling
+    covariance : {"full", "pooled", "diagonal"}, default="full"
+        As in `Gaussian`.
+    shrinkage : float or "auto", default="auto"
+        As in `Gaussian`.
+    pooling : float, default=0.0
         As in `Gaussian`.
 
     Examples

@@ -166,7 +166,9 @@ class BayesClassifier(ProbabilisticClassifier):
         family = check_method(self.density)
         if isinstance(family, LinearFamily) and family.gives == "discriminant":
             raise InputError(f"'{self.density}' gives no probabilities. Use DiscriminantClassifier for it.")
-        return family if isinstance(family, Family) and not family.grid() else None
+        return (
+            family if isinstance(family, Family) and not (family.grid() or family.always_calibrated) else None
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -42,29 +42,30 @@ class EstimatorScorer(Scorer):
     def kind(self) -> str:
         return "posterior" if hasattr(self.estimator, "predict_proba") else "discriminant"
 
-    @cached_property
+    @property
     def forest(self) -> ForestScorer | None:
         """A forest of scikit-learn's own, for our kernel. A subclass may decide otherwise."""
         kind = type(self.estimator)
-        ours = kind.__module__.startswith("sklearn.") and kind.__name__ in FORESTS and self.classes > 1
-        return ForestScorer.of(self.estimator) if ours and self.estimator.n_outputs_ == 1 else None
+        if not (kind.__module__.startswith("sklearn.") and kind.__name__ in FORESTS and self.classes > 1):
+            return None
+        if vars(self).get("_trees") != self.estimator.estimators_:  # its owner may have fitted it again
+            forest = ForestScorer.of(self.estimator)
+            vars(self).update(_forest=forest, _trees=list(self.estimator.estimators_))
+        return vars(self)["_forest"]
 
     def votes(self, X: Any, *, labels_only: bool = False) -> np.ndarray | None:
-        """A forest's probabilities, rows × classes, for rows of numbers. Gaps are the estimator's to handle."""
-        if (
-            self.forest is None
-            or isinstance(X, SparseRows)
-            or (rows := np.asarray(X)).dtype.kind not in "biuf"
-        ):
+        """A forest's probabilities, rows × classes. Gaps, text and other columns are the estimator's to handle."""
+        if (forest := self.forest) is None or isinstance(X, SparseRows):
             return None
-        self.check_width(rows)
+        named = list(getattr(self.estimator, "feature_names_in_", ()))
+        rows = np.asarray(X)
+        if rows.dtype.kind not in "biuf" or rows.ndim != 2 or list(getattr(X, "columns", named)) != named:
+            return None
         with np.errstate(over="ignore"):
             rows = np.ascontiguousarray(rows, np.float32)
-        votes = (
-            self.forest.count_votes(rows, np.ones(self.classes) if labels_only else None) / self.forest.trees
-        )
-        if not np.isfinite(rows.sum(dtype=float)):
-            odd = ~np.isfinite(rows).all(axis=1)
+        votes = forest.count_votes(rows, np.ones(forest.shape[0]) if labels_only else None) / forest.trees
+        if not (finite := np.isfinite(rows)).all():
+            odd = ~finite.all(axis=1)
             votes[odd] = self.estimator.predict_proba(self.accepted(rows[odd]))
         return votes
 
@@ -126,6 +127,8 @@ class External(Model):
     def of(cls, estimator: Any) -> Self:
         if not (hasattr(estimator, "classes_") and hasattr(estimator, "predict")):
             raise InputError(f"This {type(estimator).__name__} is not a fitted classifier. Call fit first.")
+        if getattr(estimator, "n_outputs_", 1) > 1 and isinstance(estimator.classes_, list):
+            raise InputError(f"This {type(estimator).__name__} has several outputs. Fit one for each.")
         classes = Classes.of(np.asarray(estimator.classes_).tolist())
         scorer = EstimatorScorer(estimator, len(classes))
         names = getattr(estimator, "feature_names_in_", None)

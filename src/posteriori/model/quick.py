@@ -27,8 +27,12 @@ class QuickLabels:
             self._frames = {each: kernels.frame(*form.frame, each) for each in (self.dtype, np.dtype(float))}
             arrays = form.factors, form.shifts, form.outer, form.log_normalizers, offsets, tolerance
             converted = [np.ascontiguousarray(each, self.dtype) for each in arrays]
-        *layers, log_normalizers, offsets, tolerance = converted
-        self._parameters = *layers, log_normalizers, form.starts, int(form.binary), offsets, tolerance
+        self._parameters: list[np.ndarray | int] = [
+            *converted[:4],
+            form.starts,
+            int(form.binary),
+            *converted[4:],
+        ]
         components = len(form.log_normalizers) if len(form.starts) else form.outer.shape[1]
         self._rows = d + 1 + len(offsets) + components
 

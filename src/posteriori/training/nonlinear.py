@@ -17,13 +17,14 @@ from posteriori.threads import Workers
 from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
+MOST_REPEATS = 10_000
 UNITS, BATCH, STEPS = 64, 256, 2_000
 TREES, MOST_LEAVES = 100, 2_048
 
 
 @dataclass
 class NonlinearFamily(Family):
-    """Fits standardised numbers, and an indicator for each category. A gap counts as the mean."""
+    """Fits standardised numbers, and an indicator for each category. A gap counts as the centre."""
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
     takes_categories = True
@@ -32,6 +33,10 @@ class NonlinearFamily(Family):
     @abstractmethod
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> Scorer:
         """The posteriors under equal priors, from rows in this frame. A class may have no rows."""
+
+    def frame(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's centre and scale."""
+        return standard_frame(rows)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
         return replace(self, levels=count_levels(columns))
@@ -43,8 +48,11 @@ class NonlinearFamily(Family):
     def estimate(self, statistics: Sample) -> Scorer:
         # The weights are the rows' own, so a class that was thinned counts for no more than is left of it.
         rows = replace(statistics.kept, groups=None).distinct()
+        # Batches and bootstraps draw rows, so one that is common must be there many times.
+        copies = np.maximum(rows.weights * min(MOST_REPEATS / rows.weights.sum(), 1), 1).astype(int)
+        rows = replace(rows, weights=rows.weights / copies)[np.repeat(np.arange(len(rows)), copies)]
         rows = replace(rows, X=with_indicators(rows.X, self.levels))
-        center, scale = standard_frame(rows)
+        center, scale = self.frame(rows)
         scorer = self.solve(replace(rows, X=np.nan_to_num((rows.X - center) * scale)), center, scale)
         return Indicators(np.array(self.levels), scorer) if any(self.levels) else scorer
 
@@ -63,7 +71,7 @@ class Network(NonlinearFamily):
         batch = min(BATCH, len(rows))
         epochs = int(np.clip(STEPS * batch / len(rows), 20, 300))
         # scikit-learn weighs its penalty against one batch, and C weighs it against all the rows.
-        penalty = batch / len(rows) / self._within("C", 1e-12, np.inf)
+        penalty = batch / max(len(rows), rows.weights.sum()) / self._within("C", 1e-12, np.inf)
         fitted = MLPClassifier(
             (UNITS,),
             alpha=penalty,
@@ -90,6 +98,13 @@ class Forest(NonlinearFamily):
     def __str__(self) -> str:
         return f"random forest of {TREES} trees"
 
+    def frame(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """By medians. Trees work in float32, where one stray value in a variance would squeeze the rest together."""
+        X = np.ma.masked_invalid(rows.X)
+        center = np.ma.median(X, axis=0).filled(0)
+        deviations = np.ma.masked_equal(np.abs(X - center), 0)
+        return center, 1 / np.ma.median(deviations, axis=0).filled(np.inf)
+
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> ForestScorer:
         from sklearn.ensemble import RandomForestClassifier
 
@@ -98,7 +113,7 @@ class Forest(NonlinearFamily):
         fitted = RandomForestClassifier(
             TREES, max_leaf_nodes=MOST_LEAVES, n_jobs=Workers(None).count, random_state=0
         )
-        forest = ForestScorer.of(fitted.fit(rows.X, rows.y, weights))
+        forest = ForestScorer.of(fitted.fit(rows.X.clip(-1e30, 1e30), rows.y, weights))
         votes = np.zeros((len(forest.votes), rows.n_classes))
         votes[:, fitted.classes_] = forest.votes.round(4)
         shares = np.where(rows.totals > 0, rows.totals / rows.totals.sum(), 1)
