@@ -68,7 +68,7 @@ def train(
     method : str or Family, default="auto"
         The name of a method, or a family such as `Gaussian()`. "auto" chooses by cross-validation.
     priors : str, mapping or sequence, optional
-        As `Model.with_priors` takes them. By default equal for labels drawn on under a third of a scene, and else
+        As `Model.with_priors` takes them. By default equal for drawn labels that do not tile the scene, and else
         the training shares.
     target : str, optional
         The column of a table that holds the class.

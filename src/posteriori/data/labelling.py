@@ -9,7 +9,7 @@ from itertools import starmap
 
 import numpy as np
 
-from posteriori.data.dataset import Dataset, Labels, Part, image_names
+from posteriori.data.dataset import Dataset, Labels, Part, Truth, image_names
 from posteriori.data.files import FolderData
 from posteriori.data.fingerprints import Fingerprints
 from posteriori.data.groups.copies import comparable
@@ -27,7 +27,8 @@ from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
 REMEMBERED_BYTES = 220_000_000
-TILING = 1 / 3  # of a scene. Nobody draws so much by way of example
+MOST, MUCH = 0.6, 1 / 3  # of a scene
+ABUTTING = 0.1  # of the labels' borders
 SAMPLED_VALUES = 300_000  # in the rows that are looked through for copies and for a shift
 SCRIBBLES = (
     "The figures describe the labelled pixels only. Scribbles and outlines keep to easy places, so whole images "
@@ -43,6 +44,8 @@ class _Count:
     ----------
     members
         For each block, a number for each pair of group and class.
+    borders
+        How often a labelled pixel lies beside one of another class, and beside one without a label.
     sample
         Of a table's rows.
     memory
@@ -52,6 +55,7 @@ class _Count:
     lost: np.ndarray
     members: list[np.ndarray] = field(default_factory=list)
     cases: int = 0
+    borders: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
     contested: int = 0
     wholly_labelled: bool = True
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
@@ -63,6 +67,7 @@ class _Count:
         self.lost += other.lost
         self.members += other.members
         self.cases += other.cases
+        self.borders += other.borders
         self.contested += other.contested
         self.wholly_labelled &= other.wholly_labelled
         self.fingerprints += other.fingerprints
@@ -72,6 +77,11 @@ class _Count:
             self.memory = None
         else:
             self.memory += other.memory
+
+    def tiles(self, pixels: int) -> bool:
+        """Whether the labels are parcels, not examples: they cover most of a scene, or much of it side by side."""
+        abutting = self.borders[0] > ABUTTING * self.borders.sum()
+        return self.cases >= (MUCH if abutting else MOST) * pixels
 
 
 def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: bool = False) -> Labelled:
@@ -121,7 +131,7 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     pictures = data.is_folder or (isinstance(part, Scene) and part.is_picture)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
-    elif isinstance(part, Scene) and count.cases >= TILING * math.prod(part.grid.shape):
+    elif isinstance(part, Scene) and count.tiles(math.prod(part.grid.shape)):
         drawn = False
     labelled = Labelled(
         bands=part.features,
@@ -184,6 +194,7 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
         lost=np.bincount(lost, minlength=classes),
         members=[np.unique(keys[np.diff(keys, prepend=-1) != 0])],
         cases=len(y),
+        borders=_borders(truth),
         contested=truth.contested,
         wholly_labelled=len(y) == np.count_nonzero(valid),
         fingerprints=Fingerprints.of(rows, by_group=case == "pixel"),
@@ -191,6 +202,15 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
         memory=[labelled._replace(block=cases)] if remember else None,
         size=rows.X.nbytes + 24 * len(y),
     )
+
+
+def _borders(truth: Truth) -> np.ndarray:
+    if truth.known.ndim < 2:
+        return np.zeros(2, np.int64)
+    ids, known = truth.ids, truth.known
+    pairs = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[1:], np.s_[:-1])
+    shared = sum(np.count_nonzero(known[a] & known[b] & (ids[a] != ids[b])) for a, b in pairs)
+    return np.array([shared, sum(np.count_nonzero(known[a] != known[b]) for a, b in pairs)])
 
 
 def _skips_pixels(part: Part, labels: Labels) -> bool:
