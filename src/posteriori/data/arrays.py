@@ -12,7 +12,6 @@ from rasterio.windows import Window
 
 from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
 from posteriori.data.labels.names import is_blank
-from posteriori.data.labels.opening import open_labels
 from posteriori.data.labels.rasters import BlockLabels, RasterLabels, label_arrays
 from posteriori.data.masks import BandMask
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, Source
@@ -118,6 +117,8 @@ class ArrayData(Dataset):
         if hasattr(labels, "dims") and cube.template is not None:
             labels = _aligned(labels, cube)
         if len(cube.shape) > 1 and not (is_array(labels) and len(labels.shape) > 2 and len(scenes) > 1):
+            from posteriori.data.labels.opening import open_labels  # which loads Shapely
+
             own = open_labels(scenes[0], replace(options, labels=labels))
             return [(scene, own) for scene in scenes]
         if getattr(labels, "shape", None) != cube.shape:
