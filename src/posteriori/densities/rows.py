@@ -190,6 +190,12 @@ class Sample:
         return replace(kept, X=kept.X.astype(np.float64, copy=False), weights=weights)
 
 
+def repeated(rows: Rows, most: int) -> Rows:
+    """Each row as often as its weight says, or less often where that would make many more than `most` rows."""
+    copies = np.maximum(rows.weights * min(most / rows.weights.sum(), 1) + 1e-9, 1).astype(int)
+    return replace(rows, weights=rows.weights / copies)[np.repeat(np.arange(len(rows)), copies)]
+
+
 def _thin(rows: Rows, quotas: np.ndarray, rng: np.random.Generator) -> Rows:
     """So many rows of each class, drawn at random and left in their order."""
     over = np.flatnonzero(np.bincount(rows.y, minlength=rows.n_classes) > quotas)

@@ -1,6 +1,6 @@
 """Writing the report: choosing what it shows besides the measures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -36,7 +36,7 @@ def training_page(trained: Trained, data: Dataset, labelled: Labelled, *, report
     record, names = model_record(model), _names(data, labelled, model, report_names)
     result = held_out or {"classes": record["classes"]}
     result = result | {"notes": record["notes"], "warnings": record["warnings"]}
-    scores = result["dice"]["each"] if "dice" in result else {}
+    scores = _scores(result)
     previews = _model_previews(labelled, model, names, scores, lambda labels: unseen_by(_group_of(labels)))
     if len(previews) == 1:
         previews = [previews[0]._replace(suspects=result.get("suspects", ()))]
@@ -48,7 +48,7 @@ def model_page(
     result: dict[str, Any], data: Dataset, labelled: Labelled, model: Model, *, report_names: bool
 ) -> str:
     """A page on what `assess` found of a model."""
-    names, scores = _names(data, labelled, model, report_names), _scores(result, labelled.images)
+    names, scores = _names(data, labelled, model, report_names), _scores(result)
     previews = _model_previews(labelled, model, names, scores, lambda _: model)
     shown, rows = gallery(previews, labelled.classes), _some_rows(labelled, model)
     return render(result, _named(findings_of(result), scores, names), names, shown, model, rows)
@@ -59,7 +59,7 @@ def finished_page(
 ) -> str:
     """A page on what `assess` found of finished maps or a classified table. `class_names` are the user's."""
     images, classes = image_names(maps), _classes(result)
-    names, scores = Names(data, images, shown=report_names), _scores(result, images)
+    names, scores = Names(data, images, shown=report_names), _scores(result)
     chosen, previews = _chosen(len(maps), scores, names), {}
     # The maps of a folder are opened together, since they may share one key of colours.
     rasters = open_maps(lambda: (scene.bands[0].layer for scene, _ in maps), "") if maps else ()
@@ -89,9 +89,9 @@ def _names(data: Dataset, labelled: Labelled, model: Model, shown: bool) -> Name
     )
 
 
-def _scores(result: dict[str, Any], images: Sequence[str]) -> Scores:
-    each = result["dice"]["each"] if "dice" in result else {}
-    return {number: each[name] for number, name in enumerate(images, 1) if name in each}
+def _scores(result: dict[str, Any]) -> Scores:
+    dice = result.get("dice")
+    return dict(sorted(zip(dice["numbers"], dice["each"].values(), strict=True))) if dice else {}
 
 
 def _named(findings: Findings, scores: Scores, names: Names) -> Findings:

@@ -10,6 +10,7 @@ import numpy as np
 
 from posteriori.data.groups.copies import Numbering
 from posteriori.densities import Family, Rows, Sample, Scorer
+from posteriori.densities.rows import repeated
 from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
@@ -130,10 +131,9 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
 def _by_row(rows: Rows, copied: Numbering | None) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Copied rows stay together, or a fit would be scored on rows that it has seen. Others are dealt out singly."""
     rows = rows.distinct()
-    thinning = 0 if copied else min(MOST_REPEATS / rows.weights.sum(), 1)
-    copies = np.maximum(rows.weights * thinning + 1e-9, 1).astype(int)
-    order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))
-    rows = replace(rows, weights=rows.weights / copies)[np.repeat(order, copies[order])]
+    rows = rows[np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))]
+    if not copied:
+        rows = repeated(rows, MOST_REPEATS)
     numbers = np.arange(len(rows))
     if copied:  # copies may still differ in their class, or in a column that counts the rows
         _, first, inverse = np.unique(copied(rows.X), return_index=True, return_inverse=True)

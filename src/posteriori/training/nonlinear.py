@@ -13,6 +13,7 @@ from posteriori.densities.family import Column
 from posteriori.densities.forest import ForestScorer
 from posteriori.densities.indicators import Indicators, with_indicators
 from posteriori.densities.network import NetworkScorer
+from posteriori.densities.rows import repeated
 from posteriori.threads import Workers
 from posteriori.training.linear import count_levels, standard_frame
 
@@ -49,8 +50,7 @@ class NonlinearFamily(Family):
         # The weights are the rows' own, so a class that was thinned counts for no more than is left of it.
         rows = replace(statistics.kept, groups=None).distinct()
         # Batches and bootstraps draw rows, so one that is common must be there many times.
-        copies = np.maximum(rows.weights * min(MOST_REPEATS / rows.weights.sum(), 1), 1).astype(int)
-        rows = replace(rows, weights=rows.weights / copies)[np.repeat(np.arange(len(rows)), copies)]
+        rows = repeated(rows, MOST_REPEATS)
         rows = replace(rows, X=with_indicators(rows.X, self.levels))
         center, scale = self.frame(rows)
         scorer = self.solve(replace(rows, X=np.nan_to_num((rows.X - center) * scale)), center, scale)
