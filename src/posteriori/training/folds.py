@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.data.groups.copies import Numbering
-from posteriori.densities import Family, Rows, Sample, Scorer
+from posteriori.densities import Density, Family, Rows, Sample, Scorer
 from posteriori.densities.rows import repeated
 from posteriori.model import Model
 
@@ -38,7 +38,7 @@ class Folds:
         self.pixels, grouped = pixels, rows.groups is not None
         self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows, copies)
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
-        self._folds = np.unique(fold)
+        self._folds, self._fits = np.unique(fold), dict[tuple[str, int], Scorer]()
         # A row can be held out only if its class is still known once its fold is gone.
         counts = np.zeros((fold.max() + 2, rows.n_classes), int)
         np.add.at(counts, (fold, self.rows.y), 1)
@@ -89,13 +89,18 @@ class Folds:
 
     def fit(self, family: Family, fold: int) -> Scorer:
         """A family fitted without one fold. Each fold is summarised once; the rest is addition."""
+        if (repr(family), fold) in self._fits:
+            return self._fits[repr(family), fold]
         if family.statistics not in self._summaries:
             parts = {number: family.summarize(self.rows[self._fold == number]) for number in self._folds}
             self._summaries[family.statistics] = {
                 out: reduce(operator.add, (part for number, part in parts.items() if number != out))
                 for out in self.held_out
             }
-        return family.estimate(self._summaries[family.statistics][fold])
+        scorer = family.estimate(self._summaries[family.statistics][fold])
+        if not isinstance(scorer, Density):  # densities are tried by the hundred, and too large to keep
+            self._fits[repr(family), fold] = scorer
+        return scorer
 
     def model(self, like: Model, family: Family, fold: int) -> Model:
         """A model of features, with the priors of another, that has not seen one fold."""
