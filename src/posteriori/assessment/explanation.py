@@ -8,7 +8,7 @@ import numpy as np
 from posteriori.assessment.records import records
 from posteriori.assessment.signatures import MOST_CLASSES, signatures
 from posteriori.decisions import Outputs
-from posteriori.densities import Density, Scorer
+from posteriori.densities import Scorer
 from posteriori.densities.bernoulli import BinaryDensity
 from posteriori.densities.categorical import Lookup
 from posteriori.densities.independent import Sum
@@ -63,17 +63,24 @@ def model_record(model: Model) -> dict[str, Any]:
 
 def explain(model: Model, block: Block) -> dict[str, Any]:
     """The prior, likelihood and posterior of a block's one case."""
-    smoothed = bool(model.context.smooth and block.shape)
+    smoothed = bool(model.context.smoothing and block.shape)
     decision = model.predict_block(block, Outputs(probabilities=np.float64 if smoothed else None))
     case, model = model.context.add_features(block).cases(), model.without_context
     if case.valid is not None and not case.valid[0]:
         raise InputError("That pixel is nodata, so it gets no class. Choose another.")
     X, names = np.asarray(case.rows, float), model.classes.names
-    scores = model.scorer.scores(X)[:, 0]
-    scored = np.isfinite(scores) & (model.totals > 0)  # a class without training data has only a stand-in
     columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist()}
-    heading = "log_likelihood" if isinstance(model.scorer, Density) else "score"
-    columns[heading] = [score if scored[k] else None for k, score in enumerate(scores.tolist())]
+    density = model.scorer.generative
+    for heading, scorer in (
+        ("log_likelihood", density),
+        ("score", None if model.scorer is density else model.scorer),
+    ):
+        if scorer is not None:
+            scores = scorer.scores(X)[:, 0]
+            scored = np.isfinite(scores) & (
+                model.totals > 0
+            )  # a class without training data has only a stand-in
+            columns[heading] = [score if scored[k] else None for k, score in enumerate(scores.tolist())]
     if model.gives_probabilities:
         columns["posterior"] = model.predict_proba(X)[0].tolist()
     if decision.probabilities is not None:

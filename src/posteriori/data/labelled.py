@@ -213,7 +213,7 @@ class Labelled:
     def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
         """The sum of the blocks' statistics."""
         context, classes, grouped = (
-            replace(self.context, smooth=0),
+            self.context.with_smoothing(0),
             len(self.classes),
             self.group not in ("row", COPIES),
         )

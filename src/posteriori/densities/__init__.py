@@ -1,6 +1,6 @@
 """Class-conditional densities. Importing a family here also lets model files name its density."""
 
-from posteriori.densities import forest, indicators, network
+from posteriori.densities import blend, forest, indicators, network
 from posteriori.densities.bernoulli import Bernoulli
 from posteriori.densities.categorical import Categorical
 from posteriori.densities.family import Family

@@ -51,9 +51,10 @@ class MixtureDensity(Density):
         return self.components.frame
 
     @cached_property
-    def float32_form(self) -> Float32Form:
+    def float32_form(self) -> Float32Form | None:
         # A sum's error is a mean of its terms' errors, and a term that counts lies not far below the sum.
-        own = self.components.float32_form
+        if (own := self.components.float32_form) is None:
+            return None
         logs = np.log(self.weights)
         constant, share, length = own.tolerance + np.array([0, 4 * ROUNDING, 0])
         reach = np.log(self.sizes.max()) + 3 - 2 * logs.min()

@@ -52,6 +52,8 @@ class Normal(Density):
     @property
     def cost(self) -> float:
         classes, d = self.shape
+        if self._projected is not None:
+            return sum(each.cost for each in self._projected)
         return classes * d * {"full": (d + 3) / 2, "pooled": 1, "diagonal": 2}[self.covariance]
 
     @cached_property
@@ -105,11 +107,33 @@ class Normal(Density):
         return Linear(*self.frame, whitened @ self._inverse_roots, -0.5 * (whitened**2).sum(axis=1))
 
     @cached_property
+    def _projected(self) -> "tuple[Linear, Normal] | None":
+        """Where classes differ only along a few of Fisher's directions: the way to those, and the classes there."""
+        classes, d = self.shape
+        if self.covariance != "full" or not 1 < classes < d / 2 or d < 16:
+            return None
+        roots, pooled = self._roots, self._roots[0]
+        whitened = np.linalg.solve(pooled, (self._centred[1:] - self._centred[0]).T)
+        basis = np.linalg.qr(whitened)[0]
+        probes = np.random.default_rng(0).standard_normal((d, 2))
+        across = probes - basis @ (basis.T @ probes)
+        images = roots @ (roots.swapaxes(1, 2) @ np.linalg.solve(pooled.T, across))
+        if np.abs(np.linalg.solve(pooled, np.hstack(list(images))) - np.tile(across, classes)).max() > 1e-7:
+            return None
+        directions = np.linalg.solve(pooled.T, basis).T
+        spreads = directions @ roots
+        inner = Normal(self._centred @ directions.T, spreads @ spreads.swapaxes(1, 2))
+        center, scale = inner.frame
+        return Linear(*self.frame, directions * scale[:, None], -center * scale), inner
+
+    @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
         return self._discriminant.linear if self.covariance == "pooled" else None
 
     @cached_property
-    def float32_form(self) -> Float32Form:
+    def float32_form(self) -> Float32Form | None:
+        if self._projected is not None:
+            return None
         if self.covariance == "pooled":
             return self._discriminant.float32_form
         # Rounding moves z = Wx + b by at most γ (‖|W|‖ ‖x‖ + ‖b‖), and the score by ‖z‖ times that. A product
@@ -133,6 +157,12 @@ class Normal(Density):
         kernel(x, *self.whitening, scores)
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
+        if self._projected is not None:
+            projection, inner = self._projected
+            along = kernels.tile(inner.shape[1], x.shape[1], np.float64)
+            projection.score(x, along)
+            inner.score(along, scores)
+            return
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)
 
     def score_each(self, X: np.ndarray) -> np.ndarray:

@@ -152,6 +152,11 @@ class Scorer(ABC):
         """The centre that is taken from each column, and the scale that then multiplies it."""
         return np.zeros(self.shape[1]), np.ones(self.shape[1])
 
+    @property
+    def generative(self) -> "Density | None":
+        """The class densities behind the scores, if there are any."""
+        return None
+
     @cached_property
     def float32_form(self) -> Float32Form | None:
         """The scorer for the quick path, if it has one."""
@@ -426,6 +431,10 @@ class Density(Scorer):
     @property
     def kind(self) -> str:
         return "density"
+
+    @property
+    def generative(self) -> Self:
+        return self
 
     def log_density(self, X: ArrayLike) -> np.ndarray:
         """log p(x | class), with a column for each class.

@@ -18,6 +18,7 @@ from posteriori.densities.scorer import Density
 from posteriori.errors import InputError
 
 DEGREES = (2.5, 3.0, 5.0, 10.0, 30.0)
+SHRINKAGES = (0.0, 0.001, 0.01, 0.1, 0.4)  # heavy tails do much of what shrinkage is for
 MOST_DEGREES = 1e6
 
 
@@ -118,10 +119,12 @@ class StudentT(Family):
         return Gaussian(self.covariance, self.shrinkage, pooling=self.pooling)
 
     def __str__(self) -> str:
-        return str(self._gaussian).replace("Gaussian", f"Student-t, df {self.df}")
+        return str(self._gaussian).replace("Gaussian", f"Student-t, df {self.df}".removesuffix(".0"))
 
     def grid(self) -> Grid:
         own: Grid = {"df": DEGREES} if self.df == "auto" else {}
+        if self.shrinkage == "auto":
+            own["shrinkage"] = SHRINKAGES
         return self._gaussian.grid() | own
 
     @property

@@ -190,9 +190,9 @@ class BayesClassifier(ProbabilisticClassifier):
         return self._normal().covariances
 
     def _normal(self) -> Normal:
-        if not isinstance(self.model_.scorer, Normal):
+        if not isinstance(density := self.model_.scorer.generative, Normal):
             raise AttributeError("Only a model with one Gaussian for each class has means_ and covariances_.")
-        return self.model_.scorer
+        return density
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """log p(x). It is low for rows unlike any class.

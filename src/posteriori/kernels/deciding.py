@@ -33,6 +33,7 @@ def decide(
         Filled if they are not empty. The first takes the positive class's log odds.
     """
     classes, n = len(scores), len(labels)
+    labels_only = positive < 0 and reject <= 0 and not len(savings) and not len(posteriors)
     for i in range(0, n, width(scores)):
         top, total = full(scores, -math.inf), full(scores, 0.0)
         label = repeat(scores, codes[0])
@@ -42,6 +43,9 @@ def decide(
             if k != positive:
                 label = where(joint > top, codes[k], label)
                 top = larger(joint, top)
+        if labels_only:
+            store(labels, i, label, n - i)
+            continue
         for k in range(classes):
             if k != positive:
                 share = exp(fetch(scores, (k, i)) - top, scores)

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import binding
 
 Array = Any  # an array, lanes, or a number that stands for lanes
-Index = int | tuple[int, int]
+Index = int | tuple[int, ...]
 
 
 def _bytes_a_step() -> int:

@@ -103,7 +103,7 @@ class Model(ModelParts):
             # The likelihood ratio weighs the other classes by their priors, but not the positive one.
             old, new = (np.delete(each, threshold.positive) for each in (self.priors, shares))
             same_balance = np.allclose(old * new.sum(), new * old.sum(), atol=1e-9)
-            uses_posteriors = self.rule.reject or self.context.smooth
+            uses_posteriors = self.rule.reject or self.context.smoothing
             if not same_balance or (uses_posteriors and not np.allclose(self.priors, shares, atol=1e-9)):
                 self.check_unfrozen("Changing these priors")
         return replace(self, priors=shares)
@@ -139,11 +139,12 @@ class Model(ModelParts):
         Parameters
         ----------
         sigma : float
-            The deviation of the Gaussian blur, in pixels. 0 turns it off.
+            The deviation of the Gaussian blur, in pixels. It takes the place of the default's neighbourhood.
+            With 0, each pixel is decided alone.
         """
-        if sigma != self.context.smooth:
+        if sigma != self.context.smoothing:
             self.check_unfrozen("Changing the smoothing")
-        return replace(self, context=replace(self.context, smooth=sigma))
+        return replace(self, context=self.context.with_smoothing(sigma))
 
     def save(self, path: PathName, *, overwrite: bool = False) -> None:
         """Write the model as JSON, for `load` and for the commands.
@@ -174,7 +175,9 @@ class Model(ModelParts):
             self.check_unfrozen("Changing the priors")
         if block.shape is None:
             self.require_no_neighbours()
-        return self.predictor.predict(self.context.add_features(block), self.context.smooth, outputs, threads)
+        return self.predictor.predict(
+            self.context.add_features(block), self.context.smoothing, outputs, threads
+        )
 
     def decide(
         self,

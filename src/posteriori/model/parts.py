@@ -54,7 +54,7 @@ class ModelParts:
             raise InputError("The features do not match the spatial context.")
         if self.domain and len(self.domain.lows) != len(self.bands):
             raise InputError("The domain is for other bands than the model has.")
-        if self.context.smooth:
+        if self.context.smoothing:
             self.require_probabilities("Smoothing")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -109,16 +109,21 @@ class ModelParts:
             )
 
     def density(self, purpose: str) -> Density:
-        if not isinstance(self.scorer, Density):
+        if (density := self.scorer.generative) is None:
             raise InputError(
                 f"{purpose} needs class densities, which this model does not have. "
                 "Train a generative one, such as the default."
             )
-        return self.scorer
+        return density
 
     def require_no_neighbours(self) -> None:
         """Refuse to classify rows without a grid, where that would not give what the model was trained to."""
-        if self.context.spatial:
+        if self.context.neighbourhood and self.rule.threshold and not self.context.steps:
+            raise InputError(
+                "The model's cap was set on pixels with their neighbours, and would not hold for rows without. "
+                "Give `classify` a scene, or set the cap anew with `posteriori calibrate --smooth 0`."
+            )
+        if self.context.steps or self.context.smooth:
             remedy = "train without it" if self.context.steps else "give --smooth 0"
             raise InputError(
                 f"The model uses spatial context, which rows lack. Give `classify` images, or {remedy}."

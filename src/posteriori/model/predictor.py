@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,14 @@ from posteriori.model.colours import ColourTable
 from posteriori.model.quick import QuickLabels
 from posteriori.spatial import Block
 from posteriori.spatial.blur import smoothed
+from posteriori.spatial.context import Smoothing, halo_of
+from posteriori.spatial.neighbourhood import PRIOR_WEIGHT, Neighbourhood, mean_field, room_for
 from posteriori.threads import Workers
 
 FEW_ROWS = 256  # below this, float32 saves less than its second look costs
 THREAD_WORK = 2e7  # multiply-adds that make it worth starting a thread
+
+LogPosteriors = tuple[np.ndarray, float]  # of the chosen pixels, and the temperature that divides them
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +40,14 @@ class Predictor:
     log_priors: np.ndarray
     trained: np.ndarray
 
-    def predict(self, block: Block, sigma: float, outputs: Outputs, threads: int | None) -> Prediction:
+    def predict(
+        self, block: Block, smoothing: Smoothing, outputs: Outputs, threads: int | None
+    ) -> Prediction:
         """The prediction for a block of features, with the posteriors smoothed where it has a grid."""
         if block.priors is not None:
             block = block.without(block.priors[self.trained].sum(axis=0) <= 0)
-        if sigma and block.shape:
-            return next(self.with_smoothings(block, [sigma], outputs))
+        if smoothing and block.shape:
+            return next(self.with_smoothings(block, [smoothing], outputs))
         cases = block.cases()
         prediction = self._blank(len(cases.rows), outputs)
         if cases.valid is None or cases.valid.any():
@@ -48,27 +55,48 @@ class Predictor:
         return self._with_nodata(prediction, cases.valid, outputs)
 
     def with_smoothings(
-        self, block: Block, sigmas: Sequence[float], outputs: Outputs
+        self, block: Block, smoothings: Sequence[Smoothing], outputs: Outputs
     ) -> Iterator[Prediction]:
-        """The prediction under each of some sigmas. The pixels are scored once."""
-        if not any(sigmas):
-            yield from (self.predict(block, 0, outputs, 1) for _ in sigmas)
-            return
+        """The prediction under each of some blurs, or of some neighbourhoods. The pixels are scored once."""
+        block, used = block.near_chosen(max(map(halo_of, smoothings))), [*filter(None, smoothings)]
+        with_field = any(isinstance(each, Neighbourhood) for each in used)
+        novel = np.zeros(len(block.rows), bool)  # which belongs to the pixel itself
+        results = (self._with_neighbourhoods if with_field else self._blurred)(block, used, novel)
+        codes, log_priors = self._codes(outputs), self._log_priors_of(block)
+        for smoothing in smoothings:
+            if not smoothing:
+                yield self.predict(block, 0, outputs, 1)
+                continue
+            logs, temperature = next(results)
+            prediction = self._blank(logs.shape[1], outputs)
+            self._decide_on_posteriors(logs, temperature, log_priors, codes, prediction)
+            wanted = block._replace(rows=novel[:, None], priors=None).cases()
+            if self.rule.floor:
+                prediction.labels[wanted.rows[:, 0]] = codes[-1]
+            yield self._with_nodata(prediction, wanted.valid, outputs)
+
+    def _blurred(self, block: Block, sigmas: Sequence[Any], novel: np.ndarray) -> Iterator[LogPosteriors]:
         pixels = block._replace(inner=None, chosen=None)
         own = self._before_rule.predict(pixels, 0, Outputs(probabilities=np.float64), 1)
         assert own.probabilities is not None
-        wanted = block._replace(rows=own.labels[:, None]).cases()
-        codes, log_priors = self._codes(outputs), self._log_priors_of(block)
+        novel[:] = own.labels == len(self.trained) + NO_CLASS.index("novel")
         for sigma in sigmas:
-            posteriors = smoothed(own.probabilities, block, sigma)
-            if block.chosen is not None:
-                posteriors = posteriors[:, block.chosen]
-            prediction = self._blank(posteriors.shape[1], outputs)
-            self._decide_on_posteriors(posteriors, log_priors, codes, prediction)
-            if self.rule.floor:  # novelty belongs to the pixel itself
-                novel = wanted.rows[:, 0] == len(self.trained) + NO_CLASS.index("novel")
-                prediction.labels[novel] = codes[-1]
-            yield self._with_nodata(prediction, wanted.valid, outputs)
+            posteriors = block.of_chosen(smoothed(own.probabilities, block, sigma))
+            yield np.log(np.maximum(posteriors, 1e-300)), 1.0
+
+    def _with_neighbourhoods(
+        self, block: Block, neighbourhoods: Sequence[Any], novel: np.ndarray
+    ) -> Iterator[LogPosteriors]:
+        logs, offsets = room_for(block, len(self.trained)), PRIOR_WEIGHT * self._log_priors_of(block)
+        for chunk, scores, flags in self._scored(block._replace(rows=as_numbers(block.rows)), PRIOR_WEIGHT):
+            kernels.log_odds(
+                scores, 1 / self.temperature, offsets, chunk.start, chunk.stop - chunk.start, logs
+            )
+            if flags is not None:
+                novel[chunk] = flags
+        for strength, alike in groupby(neighbourhoods, lambda each: each.strength):
+            solved = block.of_chosen(mean_field(logs, block, strength))
+            yield from ((solved, each.temperature) for each in alike)
 
     @cached_property
     def _before_rule(self) -> "Predictor":
@@ -163,31 +191,41 @@ class Predictor:
             self._decide_exactly(Block(X[rows]), codes, Prediction(settled))
             out.labels[rows] = settled
 
-    def _decide_exactly(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
-        rule, log_priors = self.rule, self._log_priors_of(cases)
+    def _scored(
+        self, cases: Block, prior_weight: float = 1.0
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray | None]]:
+        """For each chunk of rows, a tile of scores with any priors of the block's, and which rows are novel."""
+        density = self.scorer.generative if self.rule.floor else None
         for chunk in self.scorer.chunks(cases.rows):
-            rows, part = cases.rows[chunk], out.part(chunk)
-            valid = None if cases.valid is None else cases.valid[chunk]
-            scores = self.scorer.exact(rows, relative=not rule.floor, valid=valid)
-            novel = novel_rows(rule, rows, scores) if rule.floor else None
+            rows, valid = cases.rows[chunk], None if cases.valid is None else cases.valid[chunk]
+            scores, novel = self.scorer.exact(rows, relative=density is None, valid=valid), None
+            if density is not None:
+                densities = scores if density is self.scorer else density.exact(rows, valid=valid)
+                novel = novel_rows(self.rule, rows, densities)
             if cases.priors is not None:
                 with np.errstate(divide="ignore"):
-                    scores[:, : len(rows)] += self.temperature * np.log(cases.priors[:, chunk])
-            apply_rule(rule, scores, self.temperature, log_priors, codes, part)
+                    scores[:, : len(rows)] += prior_weight * self.temperature * np.log(cases.priors[:, chunk])
+            yield chunk, scores, novel
+
+    def _decide_exactly(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
+        log_priors = self._log_priors_of(cases)
+        for chunk, scores, novel in self._scored(cases):
+            part = out.part(chunk)
+            apply_rule(self.rule, scores, self.temperature, log_priors, codes, part)
             if novel is not None:
                 part.labels[novel] = codes[-1]
 
     def _decide_on_posteriors(
-        self, posteriors: np.ndarray, log_priors: np.ndarray, codes: np.ndarray, out: Prediction
+        self, logs: np.ndarray, temperature: float, log_priors: np.ndarray, codes: np.ndarray, out: Prediction
     ) -> None:
-        """The rule adds the priors to scores, so they are first taken out of the posteriors."""
-        included = np.where(np.isfinite(log_priors), log_priors, 0)[:, None]
-        for chunk in kernels.slices(posteriors.shape[1], 2**14 + kernels.STRIDE):
+        """The rule adds the priors to scores, so they are first taken out of the log posteriors."""
+        included = temperature * np.where(np.isfinite(log_priors), log_priors, 0)[:, None]
+        for chunk in kernels.slices(logs.shape[1], 2**13 + kernels.STRIDE):
             n = chunk.stop - chunk.start
-            scores = kernels.tile(len(posteriors), n, np.float64)
-            scores[:, :n] = np.log(np.maximum(posteriors[:, chunk], 1e-300)) - included
+            scores = kernels.tile(len(logs), n, np.float64)
+            np.subtract(logs[:, chunk], included, out=scores[:, :n])
             scores[:, n:] = 0
-            apply_rule(self.rule, scores, 1.0, log_priors, codes, out.part(chunk))
+            apply_rule(self.rule, scores, temperature, log_priors, codes, out.part(chunk))
 
 
 def as_numbers(X: Any) -> Any:

@@ -66,6 +66,8 @@ def _context(context: dict[str, Any]) -> list[str]:
         used.insert(0, f"pixels of {context['resolution']:.3g} µm")
     if "smooth" in context:
         used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
+    if "neighbourhood" in context:
+        used.append(f"{Context(**context).neighbourhood} (--smooth 0 decides each pixel alone)")
     return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
 
 

@@ -66,6 +66,10 @@ class Block(NamedTuple):
         """Of a value for each pixel, those that are not of the halo."""
         return values if self.inner is None else self.as_planes(values)[self.inner].ravel()
 
+    def of_chosen(self, layers: np.ndarray) -> np.ndarray:
+        """Of layers that run over the window, the chosen cases."""
+        return layers if self.chosen is None else layers[:, self.chosen]
+
     def cropped(self, halo: int) -> "Block":
         """The block with a narrower halo."""
         if self.inner is None:
@@ -83,6 +87,26 @@ class Block(NamedTuple):
             inner=inner if halo else None,
         )
 
+    def near_chosen(self, halo: int) -> "Block":
+        """The block without the rows and columns of pixels that are beyond a halo from every chosen one."""
+        if not isinstance(self.chosen, np.ndarray) or not len(self.chosen):
+            return self
+        assert self.shape is not None
+        rows, columns = self.around(0)[0]
+        places = np.add(np.divmod(self.chosen, columns.stop - columns.start), [[rows.start], [columns.start]])
+        down, across = (_near(own, halo, length) for own, length in zip(places, self.shape, strict=True))
+        if len(down) * len(across) > 0.8 * len(self.rows):  # not worth the copy
+            return self
+        kept = (down[:, None] * self.shape[1] + across).ravel()
+        return self._replace(
+            rows=self.rows.T[:, kept].T,
+            valid=None if self.valid is None else self.valid[kept],
+            priors=None if self.priors is None else self.priors[:, kept],
+            shape=(len(down), len(across)),
+            inner=None,
+            chosen=np.searchsorted(down, places[0]) * len(across) + np.searchsorted(across, places[1]),
+        )
+
     def cases(self) -> "Block":
         """The wanted cases alone, without their neighbours."""
         block, chosen = self.cropped(0), self.chosen
@@ -91,6 +115,12 @@ class Block(NamedTuple):
         rows = block.rows.iloc[chosen] if hasattr(block.rows, "iloc") else block.rows[chosen]
         priors = None if block.priors is None else block.priors[:, chosen]
         return Block(rows, None if block.valid is None else block.valid[chosen], priors=priors)
+
+
+def _near(places: np.ndarray, halo: int, length: int) -> np.ndarray:
+    """The positions along an axis that are within a halo of some places."""
+    near = np.flatnonzero(np.bincount(places))[:, None] + np.arange(-halo, halo + 1)
+    return np.unique(near.clip(0, length - 1))
 
 
 def as_rows(planes: np.ndarray) -> np.ndarray:

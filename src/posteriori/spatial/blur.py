@@ -43,8 +43,6 @@ class Blur:
 def smoothed(posteriors: np.ndarray, block: Block, sigma: float) -> np.ndarray:
     """The posteriors of a block's window, blurred. Blurring log odds would let one sure pixel rule its area."""
     planes, (window, _) = block.as_planes(posteriors), block.around(0)
-    if not sigma:
-        return planes[:, *window].reshape(len(planes), -1)
     blur = Blur(sigma, planes.shape[1:], block.valid, window)
     means = np.empty((len(planes), *blur.size))
     for plane, mean in zip(planes, means, strict=True):

@@ -25,6 +25,7 @@ PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
 ENOUGH_GROUPS = 20_000  # of each kind; more would not move the threshold or its price
 CASES_A_GROUP = 4_000  # from each block
 MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
+FLOAT32_MARGIN = 1e-5
 
 
 def hold_out(data: Labelled, cap: NeymanPearson | None, rng: Generator) -> tuple[Labelled, Labelled]:
@@ -55,6 +56,9 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
     positive, miss = model.classes.find(cap.positive), cap.error == "miss"
     if not 0 < model.priors[positive] < 1:
         raise InputError(f"'{cap.positive}' and some other class need training data and a prior above zero.")
+    if model.context.neighbourhood and (cap.control == "model" or data.case == "row"):
+        # Such a threshold is on each pixel's own score, and holds for no other.
+        model = replace(model, context=model.context.with_smoothing(0))
     draft = Threshold(positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.group, 0, None, None)
     model = replace(model, rule=replace(model.rule, threshold=draft, costs=None))
     risky, others = _held_out_ratios(model, cap, data, rng)
@@ -77,7 +81,7 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
             "Lower --reject or --novelty, or raise --miss."
         )
     value = max(value, -1e300)
-    value = sign * (value + MARGIN * (1 + abs(value)))
+    value = sign * (value + (FLOAT32_MARGIN if model.context.neighbourhood else MARGIN) * (1 + abs(value)))
     rate, price = risky.rate((risky.scores > value) != miss), others.rate((others.scores > value) == miss)
     threshold = replace(draft, value=value, units=risky.units, rate=rate, price=price)
     return replace(model, rule=replace(model.rule, threshold=threshold))
@@ -167,12 +171,12 @@ def _implied_threshold(model: Model, cap: NeymanPearson, positive: int, rng: Gen
             "The model's densities say nothing of smoothed scores. Use another --control, or --smooth 0."
         )
     two_plain_classes = len(model.classes) == 2 and not model.rule.abstains
-    if two_plain_classes and isinstance(density, Normal) and np.array_equal(*density.whitening[0]):
+    if two_plain_classes and isinstance(model.scorer, Normal) and np.array_equal(*model.scorer.whitening[0]):
         # With one covariance, the log ratio is normal, about ∓ half the squared Mahalanobis distance.
-        distance = float(np.linalg.norm(np.subtract(*density.whitening[1])))
+        distance = float(np.linalg.norm(np.subtract(*model.scorer.whitening[1])))
         return (NormalDist().inv_cdf(1 - cap.cap) * distance - distance**2 / 2) / model.temperature
     shares = model.priors * _at_risk(cap, np.arange(len(model.classes)), positive)
-    n = int(np.clip(min(2e7 / len(model.features), 1e11 / density.cost), 20_000, 1_000_000))
+    n = int(np.clip(min(2e7 / len(model.features), 1e11 / model.scorer.cost), 20_000, 1_000_000))
     X = density.sample(rng.choice(len(shares), n, p=shares / shares.sum()), rng)
     outcomes, _, ratios = model.without_context.predict_block(Block(X), Outputs(ratios=True), None)
     ratios = _ratios(model, outcomes, ratios)

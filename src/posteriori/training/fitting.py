@@ -14,9 +14,11 @@ from posteriori.densities.independent import adapt_family
 from posteriori.errors import InputError, listing
 from posteriori.model import Model
 from posteriori.model.summary import Summary
+from posteriori.training.blending import Blending
 from posteriori.training.folds import Folds
-from posteriori.training.methods import Method, candidates
+from posteriori.training.methods import Method, candidates, discriminative
 from posteriori.training.selection import Selection
+from posteriori.training.trials import CAUTIOUS, EAGER, Validation
 
 thread_pools = cache(ThreadpoolController)
 
@@ -27,7 +29,7 @@ class Fitted(NamedTuple):
     model: Model
     family: Family
     folds: Folds
-    selection: Selection | None
+    selection: Selection | Blending | None
 
 
 def fit_model(
@@ -42,12 +44,18 @@ def fit_model(
     about = _about_priors(priors, method, data.drawn)
     summary = Summary(method=name, priors=about, rows=sample.counts.tolist())
     tuned = method == "auto" or bool(families[0].grid()) or families[0].always_calibrated
-    selection, temperature = None, 1.0
+    selection: Selection | Blending | None = None
+    temperature = 1.0
     if len(folds.validation) and (validate or tuned):
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
         # so that changing them later gives the model that training with them would have.
         with thread_pools().limit(limits=1):
-            selection = Selection(families, folds, usual, calibrate=tuned)
+            validation = Validation(folds, usual)
+            # Pixels come in few groups, among which most gains are chance.
+            margin = CAUTIOUS if method == "auto" and folds.pixels else EAGER
+            selection = Selection(families, validation, calibrate=tuned, margin=margin)
+            if method == "auto" and (members := discriminative(folds, data.features)):
+                selection = Blending(selection, members, validation)
         chosen = selection.chosen
         family, temperature = chosen.family, chosen.temperature
         summary["trials"] = [each.record(each is chosen) for each in selection.finalists]

@@ -10,12 +10,14 @@ import numpy as np
 
 from posteriori.data.groups.copies import Numbering
 from posteriori.densities import Density, Family, Rows, Sample, Scorer
+from posteriori.densities.blend import Blend
 from posteriori.densities.rows import repeated
 from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
 VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
 MOST_REPEATS = 20_000  # rows, up to which those that are equal by chance are all dealt out
+LOPSIDED = 0.9  # of a class, in one group
 NEVER = -1  # the fold of rows that always stay in training
 
 
@@ -89,6 +91,8 @@ class Folds:
 
     def fit(self, family: Family, fold: int) -> Scorer:
         """A family fitted without one fold. Each fold is summarised once; the rest is addition."""
+        if isinstance(family, Blend):
+            return family.of([self.fit(member, fold) for member in family.members])
         if (repr(family), fold) in self._fits:
             return self._fits[repr(family), fold]
         if family.statistics not in self._summaries:
@@ -126,8 +130,9 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     spread = np.bincount(y)[y]  # over how many groups the class lies
     rarest = np.lexsort((spread, group))[np.flatnonzero(np.diff(group, prepend=-1))]
     order = np.lexsort((-sizes[rarest], y[rarest]))
-    # A class's only polygon stays in: without it, the other classes would have one rival fewer.
-    order = order[~((spread[rarest] == 1) & (np.bincount(group) == 1))[order]]
+    # A polygon that is nearly all of its class stays in: without it, the others would have one rival fewer.
+    mainstay = sizes > LOPSIDED * np.bincount(y, sizes)[y]
+    order = order[~(mainstay[rarest] & (np.bincount(group) == 1))[order]]
     fold = np.full(len(rarest), NEVER)
     fold[order] = np.arange(len(order)) % GROUP_FOLDS
     return rows, numbers, fold[numbers]

@@ -1,21 +1,25 @@
 """The methods that users name, and the families that compete under each name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from posteriori import densities
-from posteriori.densities import Categorical, Family, Gaussian, KernelDensity, Mixture, Ranked
+from posteriori.densities import Categorical, Family, Gaussian, KernelDensity, Mixture, Ranked, StudentT
+from posteriori.densities.family import Column
 from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
 from posteriori.densities.scorer import MOST_COVARIANCES
 from posteriori.errors import unknown
 from posteriori.training.folds import Folds
-from posteriori.training.linear import Fisher, Logistic, Perceptron, PriorsOnly
-from posteriori.training.nonlinear import Forest, Network
+from posteriori.training.linear import MOST_LEVELS, Fisher, Logistic, Perceptron, PriorsOnly
+from posteriori.training.nonlinear import ExtraTrees, Forest, Network
 
 MOST_CORRELATED = 500  # features; past this, `auto` does without covariance matrices
+MANY_BANDS = 50  # past this, a covariance for each class is too slow for millions of pixels
+MANY_GROUPS = 50
 FEW_VALUES = 12  # a column of numbers with no more may be codes of categories
+MOSTLY_GAPS = 0.9  # of the rows; only the generative model scores those
 
 Method = str | Family
 
@@ -35,7 +39,7 @@ def _shrinkage_by_formula(folds: Folds) -> float:
 
 
 def auto(folds: Folds) -> list[Family]:
-    """Every generative family that the data could support, but for kernel densities, which hold the rows."""
+    """The generative families that the data could support, but for kernel densities, which hold the rows."""
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
     few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
     families: list[Family] = [Categorical("auto")] if few_values else []
@@ -43,14 +47,38 @@ def auto(folds: Folds) -> list[Family]:
         return [Gaussian("diagonal"), *families]
     if not len(folds.validation):  # one field shows little of its class's own spread
         return [Gaussian("pooled", _shrinkage_by_formula(folds))]
+    if folds.pixels:
+        return _for_pixels(folds)
     if folds.misleading:
         return gaussian(folds)
     families = [Gaussian(), Gaussian("pooled"), Gaussian("diagonal"), *families]
     if not few_values and np.median(counts[counts > 0]) >= 10 * (X.shape[1] + 2):
-        families.append(Mixture(max_rows=10_000) if folds.pixels else Mixture())
-    if not (folds.pixels or few_values) and _long_tailed(X):  # ranking is too slow for millions of pixels
+        families.append(Mixture())
+    if not few_values and _long_tailed(X):
         families += [Ranked(Gaussian()), *(Ranked(each) for each in families if isinstance(each, Mixture))]
     return families
+
+
+def _for_pixels(folds: Folds) -> list[Family]:
+    """Only what is fast on millions of pixels. Few groups would choose by chance, so they get no choice."""
+    choose = len(np.unique(folds.groups)) >= MANY_GROUPS and not folds.misleading
+    if folds.rows.X.shape[1] <= MANY_BANDS:
+        return [StudentT(df=5.0) if choose else StudentT(df=5.0, shrinkage=0.01, pooling=0.3)]
+    shrinkage = _shrinkage_by_formula(folds)
+    subspace = [Gaussian("full", shrinkage, pooling=0.5, subspace=True)] if choose else []
+    return [Gaussian("pooled", shrinkage), *subspace]
+
+
+def discriminative(folds: Folds, columns: Sequence[Column]) -> list[Family]:
+    """What `auto` blends with its generative model. Trees are too slow for millions of pixels."""
+    inputs = sum(max(len(column.levels or ()), 1) for column in columns)
+    if inputs > MOST_LEVELS or np.isnan(folds.validation.X).any(axis=1).mean() > MOSTLY_GAPS:
+        return []
+    units = 32 if folds.pixels and inputs > MANY_BANDS else 64
+    members: list[Family] = [Network(units=units, steps=800)]
+    if not folds.pixels:
+        members.append(ExtraTrees())
+    return [member.suited_to(folds.rows, columns) for member in members]
 
 
 def _long_tailed(X: np.ndarray) -> bool:
@@ -66,7 +94,7 @@ METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
     "maxlik": Gaussian(shrinkage=0),
     "gaussian": gaussian,
     "pooled": lambda folds: gaussian(folds, "pooled"),
-    "student": densities.StudentT(),
+    "student": StudentT(),
     "naive": densities.Independent(),
     "bernoulli": densities.Bernoulli(),
     "mixture": Mixture(),

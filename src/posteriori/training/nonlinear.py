@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
 MOST_REPEATS = 10_000
-UNITS, BATCH, STEPS = 64, 256, 2_000
-TREES, MOST_LEAVES = 100, 2_048
+BATCH, MOST_EPOCHS = 128, 300
+MOST_LEAVES = 2_048
 
 
 @dataclass
@@ -60,43 +60,58 @@ class NonlinearFamily(Family):
 @dataclass
 class Network(NonlinearFamily):
     C: float = 1.0
+    units: int = field(default=64, kw_only=True)
+    steps: int = field(default=3_000, kw_only=True)
 
     def __str__(self) -> str:
-        return f"neural network of {UNITS} hidden units"
+        return f"neural network of {self.units} hidden units"
 
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> NetworkScorer:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPClassifier
 
+        # scikit-learn spends more on an epoch than on a batch, so an epoch is many passes over a small table.
         batch = min(BATCH, len(rows))
-        epochs = int(np.clip(STEPS * batch / len(rows), 20, 300))
+        seen = batch * min(self.steps, MOST_EPOCHS * len(rows) // batch)
+        epochs = -(-seen * rows.X.shape[1] // (MOST_VALUES // 4))
+        drawn = _balanced(rows, max(seen // epochs, 4 * rows.n_classes))
         # scikit-learn weighs its penalty against one batch, and C weighs it against all the rows.
         penalty = batch / max(len(rows), rows.weights.sum()) / self._within("C", 1e-12, np.inf)
         fitted = MLPClassifier(
-            (UNITS,),
+            (self.units,),
             alpha=penalty,
             batch_size=batch,
             learning_rate_init=0.01,
             max_iter=epochs,
+            shuffle=False,
             random_state=0,
         )
-        balanced = rows.weights / rows.totals[rows.y]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted.fit(rows.X.astype(np.float32), rows.y, (balanced / balanced.mean()).astype(np.float32))
-        weights, intercepts = np.zeros((rows.n_classes, UNITS)), np.zeros(rows.n_classes)
-        scored = fitted.classes_[
-            -len(fitted.intercepts_[1]) :
-        ]  # of two classes, the second against the first
+            fitted.fit(rows.X.astype(np.float32)[drawn], rows.y[drawn])
+        weights, intercepts = np.zeros((rows.n_classes, self.units)), np.zeros(rows.n_classes)
+        # Of two classes, it scores only the second against the first.
+        scored = fitted.classes_[-len(fitted.intercepts_[1]) :]
         weights[scored], intercepts[scored] = fitted.coefs_[1].T, fitted.intercepts_[1]
         return NetworkScorer(
             Linear(center, scale, fitted.coefs_[0].T, fitted.intercepts_[0]), weights, intercepts
         )
 
 
+def _balanced(rows: Rows, n: int) -> np.ndarray:
+    """The places of n rows in random order, each as often as its weight says, with the classes equally common."""
+    ends = (rows.weights / rows.totals[rows.y]).cumsum()
+    return np.random.default_rng(0).permutation(np.searchsorted(ends, (np.arange(n) + 0.5) / n * ends[-1]))
+
+
 @dataclass
 class Forest(NonlinearFamily):
     def __str__(self) -> str:
-        return f"random forest of {TREES} trees"
+        return "random forest of 100 trees"
+
+    def ensemble(self) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(100)
 
     def frame(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """By medians. Trees work in float32, where one stray value in a variance would squeeze the rest together."""
@@ -106,12 +121,10 @@ class Forest(NonlinearFamily):
         return center, 1 / np.ma.median(deviations, axis=0).filled(np.inf)
 
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> ForestScorer:
-        from sklearn.ensemble import RandomForestClassifier
-
         # A bootstrap draws as many rows as the weights sum to, whatever their unit.
         weights = rows.weights / rows.weights.mean()
-        fitted = RandomForestClassifier(
-            TREES, max_leaf_nodes=MOST_LEAVES, n_jobs=Workers(None).count, random_state=0
+        fitted = self.ensemble().set_params(
+            max_leaf_nodes=MOST_LEAVES, n_jobs=Workers(None).count, random_state=0
         )
         forest = ForestScorer.of(fitted.fit(rows.X.clip(-1e30, 1e30), rows.y, weights))
         votes = np.zeros((len(forest.votes), rows.n_classes))
@@ -127,3 +140,16 @@ class Forest(NonlinearFamily):
             shares=shares,
             floor=0.5,
         )
+
+
+@dataclass
+class ExtraTrees(Forest):
+    """Their thresholds are drawn at random, and no leaf is of a single row, so they give no training row away."""
+
+    def __str__(self) -> str:
+        return "50 extra trees"
+
+    def ensemble(self) -> Any:
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        return ExtraTreesClassifier(50, min_samples_leaf=2)

@@ -1,36 +1,11 @@
-"""Choosing a family, its settings and a temperature by cross-validation."""
+"""Choosing a family and its settings by cross-validation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori import kernels
-from posteriori.decisions import Rule
-from posteriori.decisions.applying import Prediction, apply_rule
 from posteriori.densities import Family
-from posteriori.model import summary
-from posteriori.training.folds import Folds
-
-# Densities err towards overconfidence. Sharpening them, on what may be a few easy rows, is not worth the risk.
-TEMPERATURES = 2 ** np.arange(0, 10.1, 0.5)
-COOLER = 2 ** -np.arange(0.25, 1.3, 0.25)  # a forest's votes err the other way
-NEGLIGIBLE = 1e-4  # in Brier score
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """One family with fixed settings. `losses` are each validation row's part of the Brier score."""
-
-    family: Family
-    temperature: float
-    losses: np.ndarray
-    accuracy: float
-    cost: float
-
-    def record(self, chosen: bool) -> summary.Trial:
-        brier = self.losses.sum()
-        return summary.Trial(method=str(self.family), accuracy=self.accuracy, brier=brier, chosen=chosen)
+from posteriori.training.trials import EAGER, NEGLIGIBLE, Trial, Validation, clear_gain
 
 
 class Selection:
@@ -44,18 +19,21 @@ class Selection:
         The winner among them.
     """
 
-    def __init__(self, families: Sequence[Family], folds: Folds, priors: np.ndarray, calibrate: bool) -> None:
-        self._folds, self._validation = folds, folds.validation
-        self._calibrate = calibrate
-        with np.errstate(divide="ignore"):
-            self._log_priors = np.log(priors)
-        rows = self._validation
-        weights = rows.weights * priors[rows.y] / rows.totals[rows.y]
-        self._weights = weights / weights.sum()
+    def __init__(
+        self,
+        families: Sequence[Family],
+        validation: Validation,
+        *,
+        calibrate: bool = True,
+        margin: float = EAGER,
+    ) -> None:
+        """A gain is clear if it is over `margin` standard errors."""
+        self._validation, self._margin = validation, margin
+        self._temperature = None if calibrate else 1.0
         self._trials: list[dict[tuple[int, ...], Trial]] = [{} for _ in families]
         self._families = families
-        self.finalists = self._search(np.ones(len(weights), bool))
-        self.chosen = self._choose(self.finalists, np.ones(len(weights), bool))
+        self.finalists = self._search(np.ones(len(validation.rows), bool))
+        self.chosen = self._choose(self.finalists, np.ones(len(validation.rows), bool))
 
     def _search(self, rows: np.ndarray, *, explore: bool = True) -> list[Trial]:
         pairs = zip(self._families, self._trials, strict=True)
@@ -70,7 +48,7 @@ class Selection:
         def trial(place: tuple[int, ...]) -> Trial:
             if place not in trials:
                 settings = {name: values[i] for (name, values), i in zip(grid.items(), place, strict=True)}
-                trials[place] = self._try(family.tuned(settings))
+                trials[place] = self._validation.trial(family.tuned(settings), self._temperature)
             return trials[place]
 
         place = start = tuple(len(values) // 2 for values in grid.values())
@@ -96,47 +74,10 @@ class Selection:
         return min((t for t in equals if t.cost <= 2 * cheapest), key=lambda trial: trial.losses[rows].sum())
 
     def _beats(self, first: Trial, second: Trial, rows: np.ndarray) -> bool:
-        assert self._validation.groups is not None
-        return clear_gain((second.losses - first.losses)[rows], self._validation.groups[rows])
-
-    def _try(self, family: Family) -> Trial:
-        y, n, cost = self._validation.y, len(self._validation), 0.0
-        scores = kernels.tile(self._validation.n_classes, n, np.float64)
-        scores[:, n:] = 0
-        for fold, rows in self._folds.held_out.items():
-            scores[:, rows], cost = self._folds.scores(family, fold)
-
-        def posteriors(temperature: float) -> np.ndarray:
-            shares = np.empty((len(scores), n))
-            out = Prediction(np.empty(n, int), shares)
-            apply_rule(Rule(), scores.copy(), temperature, self._log_priors, np.arange(len(scores)), out)
-            return shares
-
-        def log_loss(temperature: float) -> float:
-            # The floor keeps one mislabelled row from flattening every posterior.
-            return float(-self._weights @ np.log(posteriors(temperature)[y, np.arange(n)] + 1e-9))
-
-        temperature, least = 1.0, log_loss(1.0)
-        for other in (
-            [*(COOLER if family.always_calibrated else ()), *TEMPERATURES[1:]] if self._calibrate else ()
-        ):
-            loss = log_loss(other)
-            if other > 1 and loss > least + 0.05:
-                break
-            if loss < least - NEGLIGIBLE:
-                temperature, least = float(other), loss
-        shares = posteriors(temperature)
-        brier = (shares**2).sum(axis=0) - 2 * shares[y, np.arange(n)] + 1
-        accuracy = np.average(shares.argmax(axis=0) == y, weights=self._validation.weights)
-        return Trial(family, temperature, brier * self._weights, float(accuracy), cost)
+        groups = np.asarray(self._validation.rows.groups)
+        return clear_gain((second.losses - first.losses)[rows], groups[rows], self._margin)
 
     def without(self, fold: int) -> Trial:
         """The trial that the other folds choose, which is the one to judge this fold by."""
-        others = self._folds.fold != fold
+        others = self._validation.folds.fold != fold
         return self._choose(self._search(others, explore=False), others) if others.any() else self.chosen
-
-
-def clear_gain(gains: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether a sum of gains is over half its standard error, with groups as the independent draws."""
-    gains = np.bincount(groups, gains)
-    return bool(gains.sum() > NEGLIGIBLE + 0.5 * gains.std() * np.sqrt(len(gains)))

@@ -1,5 +1,6 @@
 """Choosing the spatial context and the smoothing on held-out images, and validating by whole maps."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -7,17 +8,25 @@ from itertools import chain
 import numpy as np
 
 from posteriori.data.labelled import Labelled, LabelledBlock, Predicted
-from posteriori.decisions import Outputs, Rule, resolve_priors
+from posteriori.decisions import Outputs, Prediction, Rule, resolve_priors
 from posteriori.densities import Gaussian, Mixture, Sample
 from posteriori.model import Model
 from posteriori.spatial import Context
+from posteriori.spatial.context import Smoothing, halo_of
+from posteriori.spatial.neighbourhood import Neighbourhood
 from posteriori.training.fitting import Fitted
 from posteriori.training.folds import Folds
-from posteriori.training.selection import Selection, clear_gain
+from posteriori.training.trials import CAUTIOUS, EAGER, Validation, brier_scores, clear_gain
 
 SIGMAS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
 # Scribbles keep away from edges, so they cannot show what wide smoothing does to those.
 DRAWN_SIGMAS = SIGMAS[:3]
+NEIGHBOURHOODS: tuple[Smoothing, ...] = (
+    *(Neighbourhood(4.0, temperature) for temperature in (2.0, 1.0, 1.4, 2.8, 4.0)),
+    *(Neighbourhood(2.0, temperature) for temperature in (1.0, 1.4, 2.0)),
+    0.0,
+)
+MOST_MAPPED, STRIP = 100_000, 32  # pixels of a class in a scene, and the rows that are kept or left together
 
 
 def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelled, Sample]:
@@ -32,7 +41,7 @@ def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelle
             return candidate, sample
         probe = Gaussian(shrinkage=0.03, pooling=0.3) if folds.misleading else Mixture(3, 0.03, max_rows=6000)
         priors = resolve_priors("sample", data.classes, sample.totals)
-        losses = Selection([probe], folds, priors, calibrate=True).chosen.losses
+        losses = Validation(folds, priors).trial(probe).losses
         if best is None or clear_gain(best[0] - losses, np.asarray(folds.validation.groups)):
             best = losses, candidate, sample
     assert best is not None
@@ -40,47 +49,79 @@ def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelle
 
 
 class HeldOutMaps:
-    """Each labelled pixel as mapped by the fit that left its group out, under each of some sigmas.
+    """Each labelled pixel as mapped by the fit that left its group out, under each of some smoothings.
 
-    Pixels are counted in cells: those of one block, group and true class.
+    Attributes
+    ----------
+    smoothing
+        The first, unless another is clearly better: a blur in its errors, and a neighbourhood in its Brier score.
+    thinned
+        Whether only a sample of a scene's pixels is mapped.
     """
 
-    def __init__(self, fitted: Fitted, data: Labelled, sigmas: Sequence[float]) -> None:
-        self._data, self._sigmas, self._folds = data, sigmas, fitted.folds
-        self._context = replace(fitted.model.context, smooth=max(sigmas))
+    def __init__(self, fitted: Fitted, data: Labelled, smoothings: Sequence[Smoothing]) -> None:
+        self._data, self._smoothings, self._folds = data, smoothings, fitted.folds
+        self._context = fitted.model.context.with_smoothing(max(smoothings, key=halo_of))
         self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}
-        self.sigma, self._chosen = sigmas[0], dict.fromkeys(self._models, 0)
-        if len(sigmas) == 1:
+        totals = fitted.model.totals.clip(1)
+        self._chances = (
+            np.minimum(MOST_MAPPED / totals, 1) if self._context.neighbourhood else np.ones(len(totals))
+        )
+        self.thinned = bool(self._chances.min() < 1)
+        # Posteriors are right for a population with the model's priors, so they are judged in one.
+        self._class_weights = (
+            fitted.model.priors / totals if self._context.neighbourhood else np.ones(len(totals))
+        )
+        self.smoothing, self._chosen = smoothings[0], dict.fromkeys(self._models, smoothings[0])
+        # Where most of the population could not be held out, the rest would choose for itself alone.
+        representative = fitted.model.priors @ (self._folds.validation.totals / totals) >= 0.5
+        if len(smoothings) > 1 and representative:
+            self._choose([*chain.from_iterable(data.map(self._losses_in, self._context))])
+
+    def _choose(self, cells: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> None:
+        if not cells:
             return
-        cells, counts = zip(*chain.from_iterable(data.map(self._count, self._context)), strict=True)
-        groups, self._y = np.hstack(cells)
-        self._counts = np.concatenate(counts)  # cells × sigmas × decided classes
-        self._groups = np.unique(groups, return_inverse=True)[1]
-        self.sigma = sigmas[self._best(np.ones(len(groups), bool))]
-        # As with the method, a fold has no say in the sigma that it is validated with.
+        groups, sizes, losses = map(np.concatenate, zip(*cells, strict=True))
+        self._groups, self._losses = np.unique(groups, return_inverse=True)[1], losses / sizes.sum()
+        self.smoothing = self._best(np.ones(len(groups), bool))
+        # As with the method, a fold has no say in the smoothing that it is validated with.
         self._chosen = {fold: self._best(self._folds.fold_of(groups) != fold) for fold in self._models}
 
-    def _best(self, cells: np.ndarray) -> int:
-        hits = self._counts[cells, :, self._y[cells]] / self._counts[:, 0].sum()
-        best = int(hits.sum(axis=0).argmax())
-        return best if cells.any() and clear_gain(hits[:, best] - hits[:, 0], self._groups[cells]) else 0
+    def _best(self, cells: np.ndarray) -> Smoothing:
+        losses = self._losses[cells]
+        best = int(losses.sum(axis=0).argmin())
+        margin = CAUTIOUS if self._context.neighbourhood else EAGER
+        clear = cells.any() and clear_gain(losses[:, 0] - losses[:, best], self._groups[cells], margin)
+        return self._smoothings[best if clear else 0]
 
     def _by_fold(self, labelled: LabelledBlock) -> Iterator[tuple[int, LabelledBlock]]:
         labelled = labelled._replace(block=self._context.add_features(labelled.block))
+        labelled = self._thin(labelled) if self.thinned and len(labelled.y) else labelled
         folds = self._folds.fold_of(labelled.groups)
         for fold in sorted(self._models.keys() & set(np.unique(folds).tolist())):
             own = (folds == fold) & self._folds.knows(fold)[labelled.y]
-            yield fold, labelled if own.all() else labelled.where(own)
+            if own.any():
+                yield fold, labelled if own.all() else labelled.where(own)
 
-    def _count(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray]]:
-        classes, found = len(self._data.classes), []
-        for fold, (block, y, _, groups, *_) in self._by_fold(labelled):
-            keys, cells = np.unique(groups * classes + y, return_inverse=True)
-            predictions = self._models[fold].predictor.with_smoothings(block, self._sigmas, Outputs())
-            size = len(keys) * classes
-            counts = [np.bincount(cells * classes + each.labels, minlength=size) for each in predictions]
-            table = np.reshape(counts, (len(self._sigmas), len(keys), classes)).swapaxes(0, 1)
-            found.append((np.array(np.divmod(keys, classes)), table))
+    def _thin(self, labelled: LabelledBlock) -> LabelledBlock:
+        """Each fold maps all around its pixels, so common classes keep whole strips rather than scattered pixels."""
+        block, chances = labelled.block, self._chances[labelled.y]
+        columns = block.around(0)[0][1]
+        places = np.arange(len(labelled.y)) if block.chosen is None else np.asarray(block.chosen)
+        strips = places // (STRIP * (columns.stop - columns.start))
+        seed = zlib.crc32(block.rows[:: len(block.rows) // 50 + 1].tobytes())
+        kept = np.random.default_rng(seed).random(strips.max() + 1)[strips] < chances
+        return labelled._replace(weights=labelled.weights / chances).where(kept)
+
+    def _losses_in(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """A block's groups, their weights, and their losses with a column for each smoothing."""
+        found, outputs = [], Outputs(probabilities=float if self._context.neighbourhood else None)
+        for fold, (block, y, weights, groups, *_) in self._by_fold(labelled):
+            keys, cells = np.unique(groups, return_inverse=True)
+            weights = weights * self._class_weights[y]
+            predictions = self._models[fold].predictor.with_smoothings(block, self._smoothings, outputs)
+            losses = [np.bincount(cells, weights * _loss(each, y)) for each in predictions]
+            found.append((keys, np.bincount(cells, weights), np.transpose(losses)))
         return found
 
     def predicted(self, rule: Rule) -> Iterator[Predicted]:
@@ -90,7 +131,7 @@ class HeldOutMaps:
             found = []
             for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
                 outputs = Outputs(probabilities=float if models[fold].gives_probabilities else None)
-                own = models[fold].predictor.predict(block, self._sigmas[self._chosen[fold]], outputs, 1)
+                own = models[fold].predictor.predict(block, self._chosen[fold], outputs, 1)
                 found.append(Predicted(y, own.labels, groups, weights, image, own.probabilities))
             return found
 
@@ -118,5 +159,10 @@ class HeldOutMaps:
         fold = int(self._folds.fold_of(np.array([group]))[0])
         if fold not in self._models:
             return None
-        context = replace(like.context, smooth=self._sigmas[self._chosen[fold]])
+        context = like.context.with_smoothing(self._chosen[fold])
         return replace(self._models[fold], context=context, rule=like.rule)
+
+
+def _loss(prediction: Prediction, y: np.ndarray) -> np.ndarray:
+    posteriors = prediction.probabilities
+    return prediction.labels != y if posteriors is None else brier_scores(posteriors, y)

@@ -13,10 +13,12 @@ from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Labelled, Predicted
 from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Outputs, Priors, Rules, resolve_priors
 from posteriori.decisions.rules import by_kind
+from posteriori.densities.blend import Blend
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Summary
 from posteriori.spatial import Context
+from posteriori.spatial.context import Smoothing
 from posteriori.spatial.filter_bank import SCALES, WIDE_SCALES
 from posteriori.training.calibration import (
     hold_out,
@@ -28,7 +30,7 @@ from posteriori.training.calibration import (
 from posteriori.training.describing import describe_domain
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
 from posteriori.training.methods import Method
-from posteriori.training.spatial import DRAWN_SIGMAS, SIGMAS, HeldOutMaps, choose_context
+from posteriori.training.spatial import DRAWN_SIGMAS, NEIGHBOURHOODS, SIGMAS, HeldOutMaps, choose_context
 from posteriori.training.validation import about_suspects, cautions, held_out_rows, suspect_polygons
 
 
@@ -72,14 +74,19 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     warnings = data.summary["warnings"] + _check_classes(data, sample.totals)
     fitted = fit_model(data, sample, options.method, options.priors, validate=True)
     model, folds, maps = fitted.model, fitted.folds, None
-    if len(folds.validation) and (sigmas := _sigmas(fitted, data, options)):
-        maps = HeldOutMaps(fitted, data, sigmas)
-        model = model.with_smoothing(maps.sigma)
+    smoothings = _smoothings(fitted, data, options)
+    if smoothings and len(folds.validation):
+        maps = HeldOutMaps(fitted, data, smoothings)
+    if smoothings:
+        model = replace(
+            model, context=model.context.with_smoothing(maps.smoothing if maps else smoothings[0])
+        )
     if Novelty in rules:
         model = with_floor(model, rules[Novelty].rate, folds.validation, _held_out_densities(fitted))
     model = with_plain_rules(with_likeness(model, folds.rows), rules)
 
     notes, suspects, held_out = list(model.summary["notes"]), suspect_polygons(fitted, data), None
+    sampled = f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes."
     if cap is not None:
         model = with_threshold(model, cap, calibration, rng)
         outputs = Outputs(probabilities=float if model.gives_probabilities else None)
@@ -90,13 +97,12 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
         )
     elif maps is not None:
         held_out = _measured(model, data, maps.predicted(model.rule))
+        notes += [sampled] if maps.thinned else []
     elif len(folds.validation):
         rows = held_out_rows(fitted, model.rule)
         if not (sample.whole and folds.whole):
             rows = rows._replace(weights=rows.weights / rows.weights.mean())
-            notes.append(
-                f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes."
-            )
+            notes.append(sampled)
         held_out = _measured(model, data, [rows])
 
     summary = Summary(fingerprints=data.fingerprints.record, notes=notes)
@@ -146,16 +152,16 @@ def _contexts(data: Labelled, options: TrainOptions) -> list[Context]:
     return [replace(plain, normalize=each, scales=bank) for each in normalized for bank in banks]
 
 
-def _sigmas(fitted: Fitted, data: Labelled, options: TrainOptions) -> Sequence[float]:
-    """The smoothings that whole held-out maps are to choose from. None, where a sample of the pixels will do."""
-    if not (options.method == "auto" and data.pictures and options.smooth is None):
+def _smoothings(fitted: Fitted, data: Labelled, options: TrainOptions) -> Sequence[Smoothing]:
+    """What whole held-out maps are to choose from, the usual one first. None, where a sample of the pixels will do."""
+    if not (options.method == "auto" and data.case == "pixel" and options.smooth is None):
         return [options.smooth or 0.0] if options.smooth or data.images else []
-    sigmas = DRAWN_SIGMAS if data.drawn else SIGMAS
-    if options.priors is None:
-        return sigmas
+    smoothings = (DRAWN_SIGMAS if data.drawn else SIGMAS) if data.pictures else NEIGHBOURHOODS
+    if options.priors is None or not len(fitted.folds.validation):
+        return smoothings
     # The user's priors have no say in the smoothing.
     usual = resolve_priors(usual_priors(options.method, None, data.drawn), data.classes, fitted.model.totals)
-    return [HeldOutMaps(fitted._replace(model=fitted.model.with_priors(usual)), data, sigmas).sigma]
+    return [HeldOutMaps(fitted._replace(model=fitted.model.with_priors(usual)), data, smoothings).smoothing]
 
 
 def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:
@@ -176,6 +182,7 @@ def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:
 def _held_out_densities(fitted: Fitted) -> np.ndarray:
     model, family, folds, _ = fitted
     model.density("Novelty")
+    family = family.members[0] if isinstance(family, Blend) else family
     densities = np.empty((len(model.classes), len(folds.validation)))
     for fold, places in folds.held_out.items():
         densities[:, places] = folds.scores(family, fold, relative=False)[0]

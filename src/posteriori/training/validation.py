@@ -11,11 +11,10 @@ from posteriori.decisions import Outputs, Rule
 from posteriori.errors import counted, listing, plural
 from posteriori.spatial import Block
 from posteriori.training.fitting import Fitted, thread_pools
-from posteriori.training.folds import Folds
+from posteriori.training.folds import LOPSIDED, Folds
 from posteriori.training.spatial import HeldOutMaps
 
 FEW_GROUPS = 3  # for each class, on average
-LOPSIDED = 0.9  # of a class, in one cluster
 SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
 
 
@@ -45,28 +44,21 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
     if (alone := (folds.rows.totals > 0) & ~validated).any():
         held = " and whose values the model holds" if group in ("row", COPIES) else ""
         yield f"{listing(names[alone])}: only one {group}, which cannot be held out{held}. Add another."
-    if folds.undersampled.any():
+    if (lopsided := validated & (folds.validation.totals < (1 - LOPSIDED) * folds.rows.totals)).any():
+        yield (
+            f"Validation is weak: one {group} holds nearly all of {listing(names[lopsided])}, and cannot be held "
+            "out. The held-out figures describe only the other labels, so they may be far too low for the map. "
+            "Add labels elsewhere."
+        )
+    elif folds.undersampled.any():
         unused = ", and did not choose the model" if folds.misleading else ""
         yield (
             f"Validation is weak: holding out one {group} leaves fewer {case}s than features for "
             f"{listing(names[folds.undersampled])}. So the held-out accuracy is probably too low{unused}. "
             f"Add {plural(group)}, or use fewer features."
         )
-    elif (lopsided := _mostly_in_one_group(folds)).any() and group == "cluster":
-        yield (
-            f"Validation is weak: one cluster holds nearly all of {listing(names[lopsided])}, and little is left "
-            "when it is held out. So the held-out accuracy is probably too low. Add labels elsewhere."
-        )
     elif groups < FEW_GROUPS * validated.sum() or groups < 10:
         yield f"Validation is weak: training had only {counted(groups, group)}. Add more for each class."
-
-
-def _mostly_in_one_group(folds: Folds) -> np.ndarray:
-    rows = folds.validation
-    cells, inverse = np.unique(np.asarray(rows.groups) * rows.n_classes + rows.y, return_inverse=True)
-    largest = np.zeros(rows.n_classes)
-    np.maximum.at(largest, cells % rows.n_classes, np.bincount(inverse, rows.weights))
-    return largest > LOPSIDED * rows.totals
 
 
 def suspect_polygons(fitted: Fitted, data: Labelled) -> list[dict[str, Any]]:
