@@ -18,13 +18,14 @@ from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 
 import posteriori as po
 from benchmarks.commands import Command
-from benchmarks.files import FileToFile, Help
+from benchmarks.files import Default, FileToFile, Help
 from benchmarks.gis import Gis, grass, orfeo, saga
 from benchmarks.images import Folder, Slide
 from benchmarks.memory import (
     InMemory,
     array,
     classified,
+    default_of_a_scene,
     each_class,
     estimator,
     numpy_histogram,
@@ -101,6 +102,7 @@ CASES = [
     InMemory("full-10x10", FULL, QUADRATIC, target=15),
     InMemory("full-13x16", FULL, QUADRATIC, bands=13, classes=16, rows=200_000, target=15),
     InMemory("full-200x16", FULL, QUADRATIC, bands=200, classes=16, rows=10_000, target=5),
+    InMemory("default-200x16", default_of_a_scene, QDA_ALONE, bands=200, classes=16, rows=100_000, target=20),
     InMemory("posteriors", FULL, QDA, method="predict_proba", target=10),
     InMemory("diagonal", gaussian("diagonal"), scikit_learn(GaussianNB), target=15),
     InMemory("pooled", gaussian("pooled"), LINEAR, target=4),
@@ -175,6 +177,8 @@ CASES = [
     FileToFile("file-striped", side=5490, layout="striped", target=""),
     FileToFile("file-third-nodata", side=5490, layout="third-nodata", target=""),
     FileToFile("file-small", side=512, target="1.2 s"),
+    Default("file-default", side=5490, target="4×, 400 MB"),
+    Default("file-default-deflate", side=5490, compress="deflate", target="4×, 400 MB"),
     Folder("images-context", CONTEXT, target="10×"),
     Slide("slide-colour", "--method mixture", side=45_056),
     Slide("slide-context", f"--method gaussian {CONTEXT}", side=8192),

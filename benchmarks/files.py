@@ -95,7 +95,6 @@ class FileToFile:
     target: str
     compress: str = "none"
     layout: str = "tiled"
-    method: str = "maxlik"
 
     def run(self, quick):
         side = min(self.side, 600) if quick else self.side
@@ -103,7 +102,7 @@ class FileToFile:
         scene = scene if self.layout == "tiled" else variant(scene, self.layout)
         with tempfile.TemporaryDirectory() as folder:
             model, qda, output = (Path(folder) / name for name in ("model.json", "qda.pickle", "map.tif"))
-            train = [POSTERIORI, "train", scene, "--labels", labels, "--method", self.method, "-o", model]
+            train = [POSTERIORI, "train", scene, "--labels", labels, "--method", "maxlik", "-o", model]
             subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
             train_peer(scene, labels, qda)
 
@@ -115,6 +114,36 @@ class FileToFile:
             peer = measure(*script, qda, runs=1 if quick else 2)
         ratios = f"{peer.seconds / product.seconds:.1f}×", f"{product.seconds / floor.seconds:.1f}×"
         return f"{side**2 / 1e6:.1f}", str(product), str(peer), str(floor), *ratios, self.target
+
+
+@dataclass(frozen=True)
+class Default:
+    TITLE = "The default model, with its neighbourhood, on the same scene."
+    COLUMNS = ("Training", "Classifying", "With `maxlik`", "Time over `maxlik`", "Target")
+
+    name: str
+    side: int
+    target: str
+    compress: str = "none"
+
+    def run(self, quick):
+        scene, labels = cached_scene(min(self.side, 600) if quick else self.side, self.compress)
+        with tempfile.TemporaryDirectory() as folder:
+            model, output = Path(folder, "model.json"), Path(folder, "map.tif")
+
+            def costs(method):
+                train = [POSTERIORI, "train", scene, "--labels", labels, "--method", method, "-o", model]
+                classify = [POSTERIORI, "classify", model, scene, "-o", output, "--threads", THREADS]
+                return [measure(*each, "--overwrite", runs=1 if quick else 3) for each in (train, classify)]
+
+            (training, default), (_, maxlik) = costs("auto"), costs("maxlik")
+        return (
+            str(training),
+            str(default),
+            str(maxlik),
+            f"{default.seconds / maxlik.seconds:.1f}×",
+            self.target,
+        )
 
 
 @dataclass(frozen=True)

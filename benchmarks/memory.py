@@ -50,6 +50,14 @@ def array(density):
     return prepare
 
 
+def default_of_a_scene(X, y, method):
+    """`train` and `classify` on a cube, neighbours and all. The labels are fields of 10 × 10 pixels."""
+    fields = np.array([np.flatnonzero(y == k)[:800] for k in np.unique(y)]).reshape(-1, 10, 10)
+    places = np.hstack(np.random.default_rng(0).permutation(fields))
+    model = po.train(X[places], y[places] + 1, group="none")
+    return lambda X, _: po.classify(model, X.reshape(-1, 250, X.shape[1]), threads=1)
+
+
 def classified(make):
     def prepare(X, y, method):
         fitted = make().fit(X, y)

@@ -56,6 +56,10 @@ class Part(ABC):
     def reader(self, context: Context) -> Reader:
         """What reads a block, with all that a context needs. It can be called from any thread, and pickled."""
 
+    def reader_of_all(self, context: Context) -> Reader:
+        """A reader that may count on being given each of the `pieces` once, and roughly in order."""
+        return self.reader(context)
+
     @abstractmethod
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         """The block of a row, counted from 1, or of a pixel."""

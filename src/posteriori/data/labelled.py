@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -106,8 +106,23 @@ class LabelledParts:
             reader = part.reader(context)
             for piece in tracked(labels.pieces(), "Reading labels", shown=not several):
                 if (truth := labels.read(piece)) is not None:
-                    yield Task(reader, piece, truth, self.places, image, done)
+                    # A halo around the whole window would reach into eight more of a file's blocks.
+                    own = _around_labels(piece, truth) if context.halo else (piece, truth)
+                    yield Task(reader, *own, self.places, image, done)
                     done += int(np.count_nonzero(truth.known))
+
+
+def _around_labels(window: Any, truth: Truth) -> tuple[Piece, Truth]:
+    """The smallest part of a window that holds its labels."""
+    rows, columns = (np.flatnonzero(truth.known.any(axis=axis)).tolist() for axis in (1, 0))
+    if not rows:
+        return window, truth
+    crop = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    groups = None if truth.groups is None else np.broadcast_to(truth.groups, truth.known.shape)[crop]
+    truth = truth._replace(ids=truth.ids[crop], known=truth.known[crop], groups=groups)
+    return type(window)(
+        window.col_off + columns[0], window.row_off + rows[0], *truth.known.shape[::-1]
+    ), truth
 
 
 @dataclass(frozen=True, kw_only=True)

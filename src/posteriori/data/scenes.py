@@ -1,7 +1,7 @@
 """A scene: the bands of one or more layers on one grid, with their nodata and masks."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -10,6 +10,7 @@ from rasterio.windows import Window
 
 from posteriori.data import magnitudes
 from posteriori.data.dataset import Dataset, Part
+from posteriori.data.halos import CELL_BYTES, SharedCells
 from posteriori.data.masks import mask_band, open_mask
 from posteriori.data.options import Pixel, ReadOptions, as_list
 from posteriori.data.priors import PriorRaster
@@ -95,11 +96,15 @@ class Scene(Part):
     def notes(self) -> list[str]:
         return self._notes
 
+    @property
+    def _depth(self) -> int:
+        """The bytes of a pixel, as it is stored."""
+        return sum(np.dtype(band.layer.dtypes[band.number - 1]).itemsize for band in self.bands)
+
     def pieces(self, context: Context, within: Window | None = None) -> list[Window]:
         """Windows that follow the file's blocks, so that each is decoded once, and the output's tiles."""
         height, width = self.bands[0].layer.block
-        depth = sum(np.dtype(band.layer.dtypes[band.number - 1]).itemsize for band in self.bands)
-        pixels = max(min(WINDOW_BYTES // depth, WINDOW_PIXELS), 1)
+        pixels = max(min(WINDOW_BYTES // self._depth, WINDOW_PIXELS), 1)
         area = within or Window(0, 0, self.grid.width, self.grid.height)
         if self.options.window_size or context.halo:
             width = height = self.options.window_size or HALO_SIDE
@@ -130,6 +135,9 @@ class Scene(Part):
         block = Block(as_rows(values), shape=(window.height, window.width))
         return block.without(either(invalid, self.hidden(window)))
 
+    def read_as_asked(self, window: Window) -> Block:
+        return self.read(window, keep_gaps=self.options.missing == "marginalize")
+
     def has_data(self, column: int, row: int) -> bool:
         return self.read(Window(column, row, 1, 1)).valid is None
 
@@ -139,6 +147,20 @@ class Scene(Part):
 
     def reader(self, context: Context) -> "WindowReader":
         return WindowReader(self, context.halo, self._medians if context.normalize else None)
+
+    def reader_of_all(self, context: Context) -> "WindowReader":
+        reader, (height, width) = self.reader(context), self.bands[0].layer.block
+        # Whole blocks, and enough of them to be worth a call.
+        cell = (
+            height * -(-(64 if width >= self.grid.width else HALO_SIDE) // height),
+            width * -(-HALO_SIDE // width),
+        )
+        costly = any(band.layer.costly for band in self.bands)
+        if not (reader.halo and costly and cell[0] * cell[1] * self._depth <= CELL_BYTES):
+            return reader
+        whole = Window(0, 0, self.grid.width, self.grid.height)
+        windows = [reader.extent(piece)[0] for piece in self.pieces(context)]
+        return replace(reader, read=SharedCells(self.read_as_asked, whole, cell, windows))
 
     @cached_property
     def _medians(self) -> np.ndarray:
@@ -191,6 +213,7 @@ class WindowReader:
     scene: Scene
     halo: int
     medians: np.ndarray | None
+    read: Callable[[Window], Block] | None = None  # in place of the scene's own way
 
     def extent(self, window: Window) -> tuple[Window, Crop]:
         """A window with its halo, and where it lies within that."""
@@ -199,7 +222,7 @@ class WindowReader:
 
     def __call__(self, window: Window) -> Block:
         scene, (outer, inner) = self.scene, self.extent(window)
-        block = scene.read(outer, keep_gaps=scene.options.missing == "marginalize")
+        block = (self.read or scene.read_as_asked)(outer)
         priors = None if scene.priors is None else scene.priors.read(outer)
         return block._replace(inner=inner if self.halo else None, medians=self.medians, priors=priors)
 

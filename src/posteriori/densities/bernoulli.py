@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from posteriori import kernels
 from posteriori.densities.categorical import SMOOTHINGS
 from posteriori.densities.family import Column, Family, Grid
+from posteriori.densities.float32 import Float32Form
 from posteriori.densities.linear import Linear
 from posteriori.densities.rows import Rows, SparseRows
-from posteriori.densities.scorer import Density, Float32Form, checked
+from posteriori.densities.scorer import Density, checked
 from posteriori.errors import InputError, listing
 
 CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class

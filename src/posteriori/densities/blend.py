@@ -1,6 +1,6 @@
 """A generative model and some discriminative ones, averaged."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,17 +52,29 @@ class BlendScorer(Scorer):
 
     @property
     def tile_rows(self) -> int:
-        return 2 * max(member.tile_rows for member in self.members)
+        return max(member.tile_rows for member in self.members)
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        scores = self.members[0].exact(X, relative=True, valid=valid)
+        return self._weighted(lambda member, rows: member.exact(X, relative=True, valid=rows), X, valid)
+
+    def approximate(self, X: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+        return self._weighted(lambda member, rows: member.approximate(X, rows), X, valid)
+
+    def _weighted(
+        self,
+        score: Callable[[Scorer, np.ndarray | None], np.ndarray],
+        X: np.ndarray,
+        valid: np.ndarray | None,
+    ) -> np.ndarray:
+        scores = score(self.members[0], valid)
         gaps = np.isnan(X).any(axis=1) if X.dtype.kind == "f" and np.isnan(X.min(initial=0)) else None
         if gaps is not None:
             alone = scores[:, : len(X)][:, gaps]
             valid = ~gaps if valid is None else valid & ~gaps
-        scores *= self.weights[0]
-        for member, weight in zip(self.members[1:], self.weights[1:], strict=True):
-            own = member.exact(X, relative=True, valid=valid)
+        first, *others = self.weights.tolist()  # plain floats leave float32 tiles as they are
+        scores *= first
+        for member, weight in zip(self.members[1:], others, strict=True):
+            own = score(member, valid)
             own *= weight
             scores += own
         if gaps is not None:

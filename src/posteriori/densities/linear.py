@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.scorer import Float32Form, Scorer, check_reach, checked, rounding
+from posteriori.densities.float32 import Float32Form, rounding
+from posteriori.densities.scorer import Scorer, check_reach, checked
 from posteriori.errors import unknown
 
 
@@ -89,7 +90,7 @@ class Linear(Scorer):
         return Float32Form(self.frame, self.weights, np.empty(0), self.intercepts, tolerance)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        kernels.linear(x, self.weights, self.intercepts, scores)
+        kernels.linear(x, *kernels.like(x, self.weights, self.intercepts), scores)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         return self.score_plainly(np.where(np.isnan(X), self.center, X), relative)

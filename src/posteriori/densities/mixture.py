@@ -8,9 +8,10 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.family import Grid
+from posteriori.densities.float32 import ROUNDING, Float32Form
 from posteriori.densities.normal import Normal
 from posteriori.densities.sampled import Sampled, SampledFamily
-from posteriori.densities.scorer import ROUNDING, Density, Float32Form
+from posteriori.densities.scorer import Density
 from posteriori.errors import InputError
 
 RIDGES = (0.0003, 0.003, 0.03, 0.1, 0.3)

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from posteriori import kernels
+from posteriori.densities.float32 import TOLERABLE, Float32Form, rounding
 from posteriori.densities.linear import Linear
-from posteriori.densities.scorer import Float32Form, Scorer, check_reach, rounding
+from posteriori.densities.scorer import Scorer, check_reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,13 @@ class NetworkScorer(Scorer):
             outer=self.weights,
         )
 
+    @property
+    def takes_float32(self) -> bool:
+        return self.float32_form.usual_error < TOLERABLE
+
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
-        hidden, units = self.hidden, kernels.tile(self.hidden.shape[0], 1, np.float64)
-        kernels.network(x, hidden.weights, hidden.intercepts, self.weights, self.intercepts, units, scores)
+        layers = self.hidden.weights, self.hidden.intercepts, self.weights, self.intercepts
+        kernels.network(x, *kernels.like(x, *layers), kernels.tile(self.hidden.shape[0], 1, x.dtype), scores)
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         scores = self.score_plainly(np.where(np.isnan(X), self.hidden.center, X), relative)

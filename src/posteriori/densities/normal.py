@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from posteriori import kernels
+from posteriori.densities.float32 import TOLERABLE, Float32Form, rounding
 from posteriori.densities.linear import Linear
 from posteriori.densities.moments import ratio
-from posteriori.densities.scorer import Density, Float32Form, check_covariances, check_reach, rounding
+from posteriori.densities.scorer import Density, check_covariances, check_reach
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
@@ -152,9 +153,13 @@ class Normal(Density):
         length = gamma * stretch * c / 2 + (gamma * stretch) ** 2
         return Float32Form(self.frame, factors, shifts, relative, np.max([constant, slope, length], axis=1))
 
+    @cached_property
+    def takes_float32(self) -> bool:  # type: ignore[override]
+        return self.float32_form is not None and self.float32_form.usual_error < TOLERABLE
+
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         kernel = kernels.diagonal if self.covariance == "diagonal" else kernels.quadratic
-        kernel(x, *self.whitening, scores)
+        kernel(x, *kernels.like(x, *self.whitening), scores)
 
     def rank(self, x: np.ndarray, scores: np.ndarray) -> None:
         if self._projected is not None:

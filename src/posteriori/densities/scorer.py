@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori import kernels
+from posteriori.densities.float32 import Float32Form
 from posteriori.errors import InputError, unknown
 
-ROUNDING = 2.0**-24  # float32's relative error
 FAR = 1e40  # values further out than this many deviations are drawn in, so that scores stay finite
+FAR_IN_FLOAT32 = 1e4
 MOST_COVARIANCES = 50_000_000  # over all classes; about as many as a model file can hold
 TILE_VALUES = 400_000  # enough work for a call to hide Python's share, little enough to stay in cache
 
@@ -28,41 +29,6 @@ class Repair(NamedTuple):
     text: str
     classes: tuple[int, ...] = ()
     columns: tuple[int, ...] = ()
-
-
-class Float32Form(NamedTuple):
-    """A scorer in the form that the quick kernel takes. Scores may leave out a term that all classes share.
-
-    Attributes
-    ----------
-    frame : tuple of ndarray
-        Each column's centre and scale.
-    factors, shifts, log_normalizers : ndarray
-        Those of Gaussians, with a matrix or a diagonal each. A linear scorer has weights, no shifts, and
-        intercepts.
-    tolerance : ndarray
-        A bound on a score's error in float32: a constant, and shares of the score and of |x|².
-    starts : ndarray
-        For a mixture, where each class's components start.
-    binary : bool
-        Whether every framed value must be −1 or 1.
-    outer : ndarray
-        For a network, the weights on its hidden units. Those have `factors` and `shifts`.
-    """
-
-    frame: tuple[np.ndarray, np.ndarray]
-    factors: np.ndarray
-    shifts: np.ndarray
-    log_normalizers: np.ndarray
-    tolerance: np.ndarray
-    starts: np.ndarray = np.empty(0, int)
-    binary: bool = False
-    outer: np.ndarray = np.empty((0, 0))
-
-
-def rounding(d: int) -> float:
-    """The relative error of a float32 dot product of d framed features, with room for framing them."""
-    return (d + 8) * ROUNDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +128,11 @@ class Scorer(ABC):
         """The scorer for the quick path, if it has one."""
         return None
 
+    @property
+    def takes_float32(self) -> bool:
+        """Whether `rank` can work on float32 tiles, and then errs by little."""
+        return False
+
     @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Weights and intercepts in the columns' own units, where `rank` is linear."""
@@ -193,13 +164,15 @@ class Scorer(ABC):
         size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
         return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
 
-    def load(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def load(self, X: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Tiles for some rows: their features, their squared lengths, and room for their scores.
 
         Parameters
         ----------
         X : ndarray of shape (n_rows, n_features)
             Integers or floats, in any layout.
+        dtype : dtype, default=float64
+            That of the tiles.
 
         Returns
         -------
@@ -211,8 +184,8 @@ class Scorer(ABC):
             Not yet filled.
         """
         classes, d = self.check_width(X)
-        space = kernels.tile(d + 1 + classes, len(X), np.float64)
-        kernels.load(X, self._frame, space[:d], space[d])
+        space = kernels.tile(d + 1 + classes, len(X), dtype)
+        kernels.load(X, self._frames[np.result_type(X.dtype, dtype).itemsize], space[:d], space[d])
         return space[:d], space[d], space[d + 1 :]
 
     def check_width(self, X: np.ndarray) -> tuple[int, int]:
@@ -234,8 +207,9 @@ class Scorer(ABC):
         return self.shape
 
     @cached_property
-    def _frame(self) -> np.ndarray:
-        return kernels.frame(*self.frame)
+    def _frames(self) -> dict[int, np.ndarray]:
+        with np.errstate(over="ignore", invalid="ignore"):  # rows then count as unusual
+            return {4: kernels.frame(*self.frame, np.float32), 8: kernels.frame(*self.frame)}
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
         """A tile of float64 scores, with gaps marginalised out. Rows that are not `valid` get any score.
@@ -257,10 +231,27 @@ class Scorer(ABC):
         x, norms, scores = self.load(X)
         score = self.rank if relative else self.score
         score(x, scores)
-        if not norms.max() < FAR**2:
-            unusual = ~(norms[: len(X)] < FAR**2)
-            rows = np.flatnonzero(unusual if valid is None else unusual & valid)
+        if len(rows := _unusual(norms[: len(X)], FAR, valid)):
             scores[:, rows] = self._score_outliers_and_gaps(X[rows].astype(np.float64), relative)
+        return scores
+
+    def approximate(self, X: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+        """As `exact` with relative scores, but in float32 if the scorer takes that.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_features)
+            NaN is a missing value.
+        valid : ndarray of bool of shape (n_rows,) or None, default=None
+            The rows that matter. None stands for all.
+        """
+        if not self.takes_float32:
+            return self.exact(X, relative=True, valid=valid)
+        x, norms, scores = self.load(X, np.float32)
+        self.rank(x, scores)
+        if len(rows := _unusual(norms[: len(X)], FAR_IN_FLOAT32, valid)):
+            own = self.exact(X[rows], relative=True)[:, : len(rows)]
+            scores[:, rows] = np.maximum(own - own.max(axis=0), -1e20)
         return scores
 
     def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
@@ -510,6 +501,14 @@ def check_covariances(classes: int, features: int) -> None:
             f"Covariance matrices for {classes:,} classes and {features:,} features are over the limit of "
             f"{MOST_COVARIANCES:,} numbers. Use fewer features, or --method naive."
         )
+
+
+def _unusual(norms: np.ndarray, far: float, valid: np.ndarray | None) -> np.ndarray:
+    """The places of the valid rows that have gaps or lie far out."""
+    if norms.max(initial=0) < far**2:
+        return np.empty(0, int)
+    unusual = ~(norms < far**2)
+    return np.flatnonzero(unusual if valid is None else unusual & valid)
 
 
 def _group_patterns(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

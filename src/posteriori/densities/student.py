@@ -66,6 +66,12 @@ class StudentDensity(Density):
     def _centred(self) -> Normal:
         return replace(self.normal, means=np.zeros(self.shape))
 
+    @property
+    def takes_float32(self) -> bool:
+        return (
+            self.normal.covariance != "pooled" and self.normal.takes_float32
+        )  # whose bound is for a linear rule
+
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         self.normal.score(x, scores)
         d = int(self._varying.sum())

@@ -14,7 +14,7 @@ def run_part(
 ) -> Counts:
     """A scene is checked against the training data before the work, and a table after it."""
     warnings, counts, watch = part.check(model), Counts(model, part), Watch()
-    job = Job(model, part.reader(model.context), layers, part.precision)
+    job = Job(model, part.reader_of_all(model.context), layers, part.precision)
     run(job, part.pieces(model.context), [sink, counts, watch], workers, shown)
     for message in part.check(model, watch.looks) if watch.looks else warnings:
         warn(message)

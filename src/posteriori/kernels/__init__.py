@@ -48,6 +48,11 @@ def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
+def like(tile: np.ndarray, *parameters: np.ndarray) -> list[np.ndarray]:
+    """Parameters in a tile's precision, so that the kernel need not convert each as it is used."""
+    return [each.astype(tile.dtype, copy=False) for each in parameters]
+
+
 def slices(n: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
 

@@ -1,7 +1,5 @@
 """From a user's rows to a tile: band-major, centred, scaled and in the precision of the scores."""
 
-import numpy as np
-
 from posteriori.kernels.lanes import ROWS, Array, gather_column, prefetch, put, read_column, read_columns
 
 
@@ -56,10 +54,10 @@ def load(X: Array, frame: Array, tile: Array, norms: Array) -> None:
             for j in range(1, d):
                 norm += _place(_column(X, i, j, frame), j, i, frame, tile)
             put(norms, i, norm)
-    for i in range(done, tile.shape[1]):
+    for i in range(done, tile.shape[1]):  # rounded as the lanes are, so that a row's place changes nothing
         length = 0.0
         for j in range(d):
-            value = (np.float64(X[i, j]) - frame[j, 0] - frame[j, 1]) * frame[j, 2] if i < n else 0.0
+            value = (frame.dtype.type(X[i, j]) - frame[j, 0] - frame[j, 1]) * frame[j, 2] if i < n else 0.0
             tile[j, i] = value
             length += value * value
         norms[i] = length

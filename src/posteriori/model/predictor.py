@@ -88,14 +88,16 @@ class Predictor:
         self, block: Block, neighbourhoods: Sequence[Any], novel: np.ndarray
     ) -> Iterator[LogPosteriors]:
         logs, offsets = room_for(block, len(self.trained)), PRIOR_WEIGHT * self._log_priors_of(block)
-        for chunk, scores, flags in self._scored(block._replace(rows=as_numbers(block.rows)), PRIOR_WEIGHT):
+        for chunk, scores, flags in self._scored(block._replace(rows=as_numbers(block.rows)), for_field=True):
             kernels.log_odds(
                 scores, 1 / self.temperature, offsets, chunk.start, chunk.stop - chunk.start, logs
             )
             if flags is not None:
                 novel[chunk] = flags
         for strength, alike in groupby(neighbourhoods, lambda each: each.strength):
-            solved = block.of_chosen(mean_field(logs, block, strength))
+            solved = block.of_chosen(
+                mean_field(logs.copy() if len(neighbourhoods) > 1 else logs, block, strength)
+            )
             yield from ((solved, each.temperature) for each in alike)
 
     @cached_property
@@ -192,15 +194,22 @@ class Predictor:
             out.labels[rows] = settled
 
     def _scored(
-        self, cases: Block, prior_weight: float = 1.0
+        self, cases: Block, *, for_field: bool = False
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray | None]]:
         """For each chunk of rows, a tile of scores with any priors of the block's, and which rows are novel."""
         density = self.scorer.generative if self.rule.floor else None
+        prior_weight = PRIOR_WEIGHT if for_field else 1.0
         for chunk in self.scorer.chunks(cases.rows):
             rows, valid = cases.rows[chunk], None if cases.valid is None else cases.valid[chunk]
-            scores, novel = self.scorer.exact(rows, relative=density is None, valid=valid), None
+            if for_field:
+                scores = self.scorer.approximate(rows, valid)
+            else:
+                scores = self.scorer.exact(rows, relative=density is None, valid=valid)
+            novel = None
             if density is not None:
-                densities = scores if density is self.scorer else density.exact(rows, valid=valid)
+                densities = (
+                    scores if density is self.scorer and not for_field else density.exact(rows, valid=valid)
+                )
                 novel = novel_rows(self.rule, rows, densities)
             if cases.priors is not None:
                 with np.errstate(divide="ignore"):
@@ -220,7 +229,7 @@ class Predictor:
     ) -> None:
         """The rule adds the priors to scores, so they are first taken out of the log posteriors."""
         included = temperature * np.where(np.isfinite(log_priors), log_priors, 0)[:, None]
-        for chunk in kernels.slices(logs.shape[1], 2**13 + kernels.STRIDE):
+        for chunk in kernels.slices(logs.shape[1], 2**14 + kernels.STRIDE):
             n = chunk.stop - chunk.start
             scores = kernels.tile(len(logs), n, np.float64)
             np.subtract(logs[:, chunk], included, out=scores[:, :n])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posteriori import kernels
-from posteriori.densities.scorer import ROUNDING, Float32Form
+from posteriori.densities.float32 import ROUNDING, Float32Form
 
 CACHED_BYTES = 28_000  # in a tile that stays in the first-level cache
 
@@ -19,7 +19,7 @@ class QuickLabels:
         scales = form.frame[1][form.frame[1] > 0]
         in_range = ((scales > 1e-30) & (scales < 1e30)).all()
         # Ill-conditioned classes would leave most float32 labels unsure.
-        precise = in_range and share < 0.01 and tolerance @ [1, d / 2, d] < 0.5
+        precise = in_range and share < 0.01 and form._replace(tolerance=tolerance).usual_error < 0.5
         self.dtype = np.dtype(np.float32 if precise else np.float64)
         if not precise:
             tolerance = tolerance * 2.0**-29 + 1e-12

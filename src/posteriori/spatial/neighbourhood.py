@@ -6,10 +6,11 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.errors import InputError
+from posteriori.kernels.field import REACH
 from posteriori.spatial.block import Block
 
 # A model file relies on these.
-STEPS, REACH, SIGMA = 4, 3, 1.5
+STEPS, SIGMA = 4, 1.5
 PRIOR_WEIGHT = 0.7  # the neighbours bring the priors too, and in full they would wear rare classes away
 HALO = STEPS * REACH
 MOST_STRENGTH = 50
@@ -51,19 +52,24 @@ def room_for(block: Block, rows: int) -> np.ndarray:
 
 
 def mean_field(logs: np.ndarray, block: Block, strength: float) -> np.ndarray:
-    """The log posteriors of a block's window, from each pixel's own in `room_for` it. Both may lack a shared term."""
+    """The log posteriors of a block's window, up to a shared term. Each pixel's own, in `logs`, are used up."""
     assert block.shape is not None
     (rows, columns), classes = block.around(0)[0], len(logs)
+    height, width = rows.stop - rows.start, columns.stop - columns.start
     valid = room_for(block, 1)[0]
     valid[: len(block.rows)] = 1 if block.valid is None else block.valid
     weights = np.exp(-0.5 * (np.arange(-REACH, REACH + 1) / SIGMA) ** 2)
-    weights = (weights / weights.sum() * np.sqrt(strength)).astype(np.float32)  # they are applied twice
+    weights = (weights[REACH:] / weights.sum() * np.sqrt(strength)).astype(
+        np.float32
+    )  # they are applied twice
     beliefs = kernels.tile(classes, block.shape[1] + 2 * kernels.STRIDE, np.float32)
-    rings = kernels.tile(STEPS * 8 * classes, block.shape[1] + kernels.STRIDE, np.float32)
+    slots, reached = 2 * REACH + 1, max(block.shape[1], columns.start + _whole_strides(width))
+    rings = kernels.tile(STEPS * slots * classes, reached, np.float32).reshape(STEPS, slots, classes, -1)
     beliefs[:], rings[:] = 0, 0
-    out = np.empty((classes, rows.stop - rows.start, columns.stop - columns.start), np.float32)
-    shape, corner = np.array(block.shape), np.array([rows.start, columns.start])
-    kernels.mean_field(
-        logs, valid, shape, corner, weights, beliefs, rings.reshape(STEPS, 8 * classes, -1), out
-    )
-    return out.reshape(classes, -1)
+    window = np.array([rows.start, columns.start, height, width])
+    kernels.mean_field(logs, valid, np.array(block.shape), window, weights, beliefs, rings)
+    return logs[:, : height * width]
+
+
+def _whole_strides(pixels: int) -> int:
+    return -(-pixels // kernels.STRIDE) * kernels.STRIDE

@@ -19,7 +19,7 @@ from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
 MOST_REPEATS = 10_000
-BATCH, MOST_EPOCHS = 128, 300
+MOST_EPOCHS = 300
 MOST_LEAVES = 2_048
 
 
@@ -61,7 +61,8 @@ class NonlinearFamily(Family):
 class Network(NonlinearFamily):
     C: float = 1.0
     units: int = field(default=64, kw_only=True)
-    steps: int = field(default=3_000, kw_only=True)
+    steps: int = field(default=2_000, kw_only=True)
+    batch: int = field(default=256, kw_only=True)
 
     def __str__(self) -> str:
         return f"neural network of {self.units} hidden units"
@@ -71,7 +72,7 @@ class Network(NonlinearFamily):
         from sklearn.neural_network import MLPClassifier
 
         # scikit-learn spends more on an epoch than on a batch, so an epoch is many passes over a small table.
-        batch = min(BATCH, len(rows))
+        batch = min(self.batch, len(rows))
         seen = batch * min(self.steps, MOST_EPOCHS * len(rows) // batch)
         epochs = -(-seen * rows.X.shape[1] // (MOST_VALUES // 4))
         drawn = _balanced(rows, max(seen // epochs, 4 * rows.n_classes))

@@ -24,7 +24,7 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 # Uncompressed pixels then go straight to their array, and not through the cache.
 DIRECT = {"GTIFF_DIRECT_IO": "YES"}
 # GDAL's cache would otherwise grow to 5% of the machine's memory, with blocks that are read once.
-CACHE = {"GDAL_CACHEMAX": 48 * 2**20}
+CACHE = {"GDAL_CACHEMAX": 32 * 2**20}
 # Left alone, GDAL gives up on a busy server at once, and on a silent one never.
 HTTP = {
     "GDAL_HTTP_MAX_RETRY": 3,

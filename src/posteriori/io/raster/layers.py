@@ -18,7 +18,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.formats import absolute
+from posteriori.io.formats import absolute, is_url
 from posteriori.io.raster.files import open_raster, unreadable
 from posteriori.io.raster.grid import Grid
 from posteriori.io.raster.legend import Legend
@@ -46,6 +46,7 @@ class Layer(ABC):
 
     is_picture = False
     names_places = False  # whether "band 3" in a description is its place before bands were selected
+    costly = False  # whether any part of a block takes as long to read as all of it
     downsample = 1.0
     microns: float | None = None
     target: Grid | None = None
@@ -114,6 +115,7 @@ class FileLayer(Layer):
             super().__init__(path, grid, dataset.dtypes, dataset.descriptions)
             self.nodata, self.block = list(dataset.nodatavals), dataset.block_shapes[0]
             self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
+            self.costly = dataset.driver != "GTiff" or dataset.compression is not None or is_url(path)
             self.interleaved = dataset.interleaving == Interleaving.pixel and dataset.count > 1
             self.masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
             self.alpha = dataset.count if _has_transparency(dataset) else None
