@@ -19,12 +19,14 @@ RULES = {
 }
 
 
-def store(name, model, X):
+def store(name, model, X, shape=None):
     if not (FOLDER / f"{name}.json").exists():
         model.save(FOLDER / f"{name}.json")
         rows = [[None if np.isnan(value) else value for value in row] for row in X.tolist()]
         shares = None if model.scorer.kind == "discriminant" else model.predict_proba(X).round(9).tolist()
         record = {"rows": rows, "labels": model.predict(X).tolist(), "probabilities": shares}
+        if shape:
+            record["map"] = po.classify(model, X.reshape(shape)).tolist()
         (FOLDER / f"{name}.expected").write_text(json.dumps(record) + "\n")
 
 
@@ -54,6 +56,9 @@ def main(scratch):
         scratch / "image.png", scratch / "mask.png", method="maxlik", scales=[1], normalize=True, smooth=1
     )
     store("context", model, model.sample(24, 0)[0].round(3))
+
+    scene = rng.normal(np.dstack([mask, -mask])[:24, :24], 1).round(2)
+    store("neighbourhood", po.train(scene, mask[:24, :24]), scene.reshape(-1, 2), scene.shape)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def held_out(path, target, split, folder):
     return 100 * np.mean(result[target] == result["predicted"]), loss
 
 
-def test_default_equals_a_random_forest(data, tmp_path):
+def test_default_beats_a_random_forest(data, tmp_path):
     results = {
         name: held_out(data / "tables" / f"{name}.csv", target, split, tmp_path)
         for name, (target, split, _) in TABLES.items()
@@ -50,5 +50,5 @@ def test_default_equals_a_random_forest(data, tmp_path):
     accuracy, loss = np.mean(list(results.values()), axis=0)
     print(results, accuracy, loss)
     assert [name for name, (*_, best) in TABLES.items() if results[name][0] < best - 1] == []
-    assert accuracy >= 95.2 - 0.5
-    assert loss <= 0.18
+    assert accuracy >= 95.8  # a forest has 95.2
+    assert loss <= 0.125

@@ -23,6 +23,11 @@ def test_stored_model_decides_as_it_did(path):
     assert model.predict(np.tile(X, (20, 1))).tolist() == expected["labels"] * 20  # enough for the quick path
     if expected["probabilities"] is not None:
         np.testing.assert_allclose(model.predict_proba(X), expected["probabilities"], atol=2e-9)
+    if "map" in expected:
+        scene = X.reshape(*np.shape(expected["map"]), -1)
+        assert (
+            po.classify(model, scene).tolist() == expected["map"] != model.predict(X).reshape(24, 24).tolist()
+        )
 
 
 def test_every_method_is_stored_in_this_format_and_opens_whole():

@@ -69,7 +69,7 @@ def calibrate(
     positive, false_alarm, miss, control, delta, novelty, reject, costs : optional
         The rule, as in `train`.
     smooth : float, optional
-        A new sigma with which to blur the posteriors, in pixels.
+        A new sigma with which to blur the posteriors, in pixels. 0 decides each pixel alone.
     bands, mask, nodata, resolution : optional
         How the pixels are read, as in `train`.
     check_units : bool, default=True

@@ -76,7 +76,8 @@ def classify(
     reject : float, optional
         Give no class where the largest posterior is below this.
     smooth : float, optional
-        The sigma with which to blur the posteriors, in pixels, in place of the model's.
+        The sigma with which to blur the posteriors, in pixels, in place of the model's use of neighbours.
+        0 decides each pixel alone.
     rejected_label, novel_label : str or int, optional
         What a table shows for those rows. By default −1 and −2, or "rejected" and "novel" beside names.
     bands, mask, nodata, resolution : optional

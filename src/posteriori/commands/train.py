@@ -66,7 +66,7 @@ def train(
     report_names : bool, default=False
         Whether the report may name files and folders of images. Otherwise images go by their number.
     method : str or Family, default="auto"
-        The name of a method, or a family such as `Gaussian()`. "auto" chooses by cross-validation.
+        The name of a method, or a family such as `Gaussian()`. "auto" blends a few by cross-validation.
     priors : str, mapping or sequence, optional
         As `Model.with_priors` takes them. By default equal for drawn labels that do not tile the scene, and else
         the training shares.
@@ -106,7 +106,8 @@ def train(
     normalize : bool, optional
         Whether to divide the bands by each image's median. By default that is tried for a folder.
     smooth : float, optional
-        The sigma with which to blur the posteriors, in pixels. By default it is chosen for images.
+        The sigma with which to blur the posteriors, in pixels. 0 decides each pixel alone. By default
+        "auto" chooses it for images, and in a scene takes the neighbours as a local prior.
     bands : str or sequence, optional
         The bands to use, by name or by place from 1: "B02,B03" or "1-4,7".
     mask : path-like, str, array, GeoDataFrame or a list of these, optional

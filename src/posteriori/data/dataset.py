@@ -56,6 +56,10 @@ class Part(ABC):
     def reader(self, context: Context) -> Reader:
         """What reads a block, with all that a context needs. It can be called from any thread, and pickled."""
 
+    def halo(self, context: Context) -> int:
+        """How far beyond a piece its block must reach. Rows have no neighbours."""
+        return context.halo if self.case == "pixel" else 0
+
     def reader_of_all(self, context: Context) -> Reader:
         """A reader that may count on being given each of the `pieces` once, and roughly in order."""
         return self.reader(context)

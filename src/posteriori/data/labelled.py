@@ -107,7 +107,7 @@ class LabelledParts:
             for piece in tracked(labels.pieces(), "Reading labels", shown=not several):
                 if (truth := labels.read(piece)) is not None:
                     # A halo around the whole window would reach into eight more of a file's blocks.
-                    own = _around_labels(piece, truth) if context.halo else (piece, truth)
+                    own = _around_labels(piece, truth) if part.halo(context) else (piece, truth)
                     yield Task(reader, *own, self.places, image, done)
                     done += int(np.count_nonzero(truth.known))
 

@@ -106,7 +106,7 @@ class Scene(Part):
         height, width = self.bands[0].layer.block
         pixels = max(min(WINDOW_BYTES // self._depth, WINDOW_PIXELS), 1)
         area = within or Window(0, 0, self.grid.width, self.grid.height)
-        if self.options.window_size or context.halo:
+        if self.options.window_size or self.halo(context):
             width = height = self.options.window_size or HALO_SIDE
         elif width >= area.width:  # strips
             width = min(area.width, WINDOW_PIXELS)
@@ -146,7 +146,7 @@ class Scene(Part):
         return reduce(either, (mask.hides(window) for mask in self.masks), None)
 
     def reader(self, context: Context) -> "WindowReader":
-        return WindowReader(self, context.halo, self._medians if context.normalize else None)
+        return WindowReader(self, self.halo(context), self._medians if context.normalize else None)
 
     def reader_of_all(self, context: Context) -> "WindowReader":
         reader, (height, width) = self.reader(context), self.bands[0].layer.block

@@ -41,7 +41,7 @@ def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[st
     job = dask.delayed(_prepare)(shared, [scene.values(window) for window in windows], layers)
 
     values = scene.values(Window(0, 0, scene.grid.width, scene.grid.height))
-    halo = model.context.halo
+    halo = scene.halo(model.context)
     depths = {axis: min(halo, values.shape[axis]) for axis in (1, 2)}
     chunks = tuple(da.overlap.ensure_minimum_chunksize(depths[axis], values.chunks[axis]) for axis in (1, 2))
     values = values.rechunk((-1, *chunks))
@@ -67,7 +67,7 @@ def _prepare(
     if scene.options.check_units:
         for message in scene.check_blocks(model, [block._replace(medians=medians) for block in blocks]):
             warn(message)
-    return Job(model, WindowReader(scene, model.context.halo, medians), layers, scene.precision)
+    return Job(model, WindowReader(scene, scene.halo(model.context), medians), layers, scene.precision)
 
 
 def _classify_chunk(values: np.ndarray, job: Any, chunks: Any, block_id: Any = None) -> tuple[Layers]:

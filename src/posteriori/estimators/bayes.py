@@ -28,7 +28,8 @@ class BayesClassifier(ProbabilisticClassifier):
     Parameters
     ----------
     density : str or Family, default="auto"
-        A family such as `Gaussian()`, or the name of a method. "auto" chooses by cross-validation.
+        A family such as `Gaussian()`, or the name of a method. "auto" chooses one by cross-validation,
+        and blends it with a neural network and extra trees.
     priors : str, mapping or sequence, optional
         "equal", "sample", a mapping from the classes, or a number for each. By default, the training shares.
     n_jobs : int, optional
@@ -43,7 +44,7 @@ class BayesClassifier(ProbabilisticClassifier):
     priors_ : ndarray of shape (n_classes,)
         P(class).
     means_ : ndarray of shape (n_classes, n_features)
-        Where each class is one Gaussian, its mean in each of `model_.features`.
+        Where each class's density is one Gaussian, its mean in each of `model_.features`.
     covariances_ : ndarray
         Those Gaussians' covariances: a matrix for each class if they are full, one matrix if pooled, or a row
         of variances for each class if diagonal.

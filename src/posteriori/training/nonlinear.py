@@ -82,7 +82,9 @@ class Network(NonlinearFamily):
             (self.units,),
             alpha=penalty,
             batch_size=batch,
-            learning_rate_init=0.01,
+            learning_rate_init=min(
+                8 / self.steps, 0.01
+            ),  # more steps can be smaller, and end nearer the best
             max_iter=epochs,
             shuffle=False,
             random_state=0,
