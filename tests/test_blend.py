@@ -112,3 +112,30 @@ def test_classes_that_differ_in_fishers_subspace_are_ranked_there(seed, classes,
     found = density.scores(X, relative=True)
     np.testing.assert_allclose(found - found[0], wanted - wanted[0], atol=1e-6)
     assert (density.cost < classes * 100) == subspace
+
+
+@pytest.mark.parametrize("missing", [0.7, 0.95, 1])
+def test_a_column_that_one_class_lacked_in_training_does_not_mark_the_other(missing):
+    def rows(n):
+        y = np.arange(n) % 2
+        return rng.normal(size=(n, 4)) + np.outer(y, [3, 0, 0, 0]), y
+
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(3):
+        X, y = rows(200)
+        X[(y == 1) & (rng.random(200) < missing), 3] = np.nan
+        scores.append(po.BayesClassifier().fit(X, y).score(*rows(2000)))
+    assert np.mean(scores) > 0.88  # the best possible is 0.933
+
+
+def test_a_group_that_is_nearly_all_of_its_class_is_always_fitted():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 600)
+    groups = np.r_[np.arange(600) // 5, np.full(570, 200), 201 + np.arange(30) // 5]
+    X = rng.normal(3 * y[:, None], 1, (1200, 2))
+    with pytest.warns(po.PosterioriWarning, match="nearly all of '1'"):
+        assert po.train(X, y, group=groups, method="gaussian").summary["held_out"]["count"] == 630
+    for shift in range(8):
+        capped = po.train(
+            X, y, group=(groups + 31 * shift) % 211, method="pooled", positive=1, false_alarm=0.1
+        )
+        assert capped.totals[1] >= 570

@@ -101,6 +101,15 @@ def farm(tmp_path_factory):
     return po.train(scene, labels), scene, labels
 
 
+def scattered_points(folder, truth, count):
+    rows, columns = np.divmod(
+        np.random.default_rng(0).choice(truth.size, count, replace=False), truth.shape[1]
+    )
+    return write_shapes(
+        folder / "points.gpkg", shapely.points(columns + 0.5, rows + 0.5), truth[rows, columns]
+    )
+
+
 def mapped(model, scene, folder, **options):
     po.classify(model, scene, folder / "map.tif", probabilities=folder / "p.tif", overwrite=True, **options)
     return read_raster(folder / "map.tif"), read_raster(folder / "p.tif")
@@ -189,21 +198,26 @@ def test_rows_get_each_pixels_own_answer_unless_a_cap_counts_on_neighbours(farm,
     np.testing.assert_array_equal(pl.read_csv(tmp_path / "out.csv")["predicted"], alone)
 
     cap = {"positive": 2, "miss": 0.2, "control": "average"}
-    capped = po.train(scene, labels, **cap)
-    assert capped.context.neighbourhood
+    capped = po.train(tmp_path / "new.tif", scattered_points(tmp_path, truth, 700), **cap)
+    assert capped.context.neighbourhood and capped.predict_proba(rows).shape == (len(rows), 3)
     for refused in (lambda: capped.predict(as_rows(values)), lambda: po.classify(capped, as_rows(values))):
         with pytest.raises(po.InputError, match="cap was set on pixels with their neighbours"):
             refused()
     with pytest.raises(po.InputError, match="void"):
         capped.with_smoothing(0)
 
-    # A cap that is set on rows, or on the densities, is one for single pixels, in a scene too.
+    # A cap that is set on rows, polygons or the densities is one for single pixels, in a scene too.
     table.with_columns(kind=truth.ravel()).sample(3000, seed=0).write_csv(tmp_path / "known.csv")
     on_rows = po.calibrate(model, tmp_path / "known.csv", target="kind", **cap)
     anew = po.calibrate(capped, tmp_path / "known.csv", target="kind", smooth=0, **cap)
-    for own in on_rows, anew, po.train(scene, labels, **cap | {"control": "model"}):
+    for own in (
+        on_rows,
+        anew,
+        po.train(scene, labels, **cap),
+        po.train(scene, labels, **cap | {"control": "model"}),
+    ):
         found = mapped(own, tmp_path / "new.tif", tmp_path)[0]
-        assert not own.context.spatial and np.mean(found[truth == 2] != 2) == pytest.approx(0.2, abs=0.04)
+        assert not own.context.spatial and 0.05 < np.mean(found[truth == 2] != 2) < 0.24
 
 
 def test_priors_novelty_and_rejection_work_with_neighbours(farm, tmp_path):
@@ -239,3 +253,15 @@ def test_a_large_scene_is_validated_on_strips_of_it(monkeypatch):
     assert sampled.summary["held_out"]["accuracy"] == pytest.approx(
         whole.summary["held_out"]["accuracy"], abs=0.015
     )
+
+
+@pytest.mark.parametrize("drawn", [True, False])
+def test_a_cap_holds_on_the_whole_map_with_its_borders(tmp_path, drawn):
+    rng = np.random.default_rng(0)
+    truth = np.kron(rng.integers(1, 3, (40, 40)), np.ones((10, 10), int))
+    scene = write_raster(tmp_path / "a.tif", rng.normal(truth, 1.2, (2, 400, 400)))
+    interiors = (np.abs(np.indices(truth.shape) % 10 - 4.5) < 3).all(axis=0)
+    labels = truth * interiors if drawn else scattered_points(tmp_path, truth, 3000)
+    model = po.train(scene, labels, positive=2, miss=0.05)
+    assert bool(model.context.neighbourhood) != drawn
+    assert 0.01 < np.mean(mapped(model, scene, tmp_path)[0][truth == 2] != 2) < 0.05

@@ -64,6 +64,7 @@ def model_record(model: Model) -> dict[str, Any]:
 def explain(model: Model, block: Block) -> dict[str, Any]:
     """The prior, likelihood and posterior of a block's one case."""
     smoothed = bool(model.context.smoothing and block.shape)
+    after = "with_neighbours" if model.context.neighbourhood else "smoothed"
     decision = model.predict_block(block, Outputs(probabilities=np.float64 if smoothed else None))
     case, model = model.context.add_features(block).cases(), model.without_context
     if case.valid is not None and not case.valid[0]:
@@ -77,14 +78,13 @@ def explain(model: Model, block: Block) -> dict[str, Any]:
     ):
         if scorer is not None:
             scores = scorer.scores(X)[:, 0]
-            scored = np.isfinite(scores) & (
-                model.totals > 0
-            )  # a class without training data has only a stand-in
+            # A class without training data has only a stand-in.
+            scored = np.isfinite(scores) & (model.totals > 0)
             columns[heading] = [score if scored[k] else None for k, score in enumerate(scores.tolist())]
     if model.gives_probabilities:
         columns["posterior"] = model.predict_proba(X)[0].tolist()
     if decision.probabilities is not None:
-        columns["smoothed"] = decision.probabilities[:, 0].tolist()
+        columns[after] = decision.probabilities[:, 0].tolist()
     shown = model.features.decode(np.nan_to_num(X))
     result: dict[str, Any] = dict(decision=[*names, *NO_CLASS][decision.labels[0]], classes=records(columns))
     gaps = np.isnan(X[0])

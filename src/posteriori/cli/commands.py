@@ -17,7 +17,7 @@ from posteriori.report.rules import describe_calibration
 from posteriori.report.text import describe
 
 METHODS = (
-    "auto (the default) chooses by cross-validation. Generative: maxlik, gaussian, pooled, student, naive, "
+    "auto (the default) blends a few by cross-validation. Generative: maxlik, gaussian, pooled, student, naive, "
     "bernoulli, mixture, kernel, histogram. Discriminative: logistic, network, forest. "
     "Labels only: fisher, perceptron. Baseline: prior."
 )

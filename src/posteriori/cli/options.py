@@ -32,7 +32,11 @@ def output(metavar: str, help: str) -> Parameter:
 MODEL = argument("MODEL", "A model file from `posteriori train`.", Path)
 INPUTS = argument("INPUT...", "A raster, one for each band, an image, a folder of images, or a table.")
 PRIORS = option("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")
-SMOOTH = option("SIGMA", "Blur the posteriors by so many pixels. 0 turns it off.", float)
+SMOOTH = option(
+    "SIGMA",
+    "Blur the posteriors by so many pixels, in place of the local prior. 0 decides each pixel alone.",
+    float,
+)
 CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse input that is unlike the training data.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
 JSON = flag("--json", "Print the result as JSON.")

@@ -15,7 +15,7 @@ KEPT_BYTES = 48 * 2**20  # of pixels that wait for their window
 CELL_BYTES = 64 * 2**20
 
 Cell = tuple[int, int]
-Part = tuple[np.ndarray, np.ndarray | None]  # bands × rows × columns, and where they are valid
+Crop = tuple[np.ndarray, np.ndarray | None]  # bands × rows × columns, and where they are valid
 
 
 class SharedCells:
@@ -28,7 +28,7 @@ class SharedCells:
         self, read: Callable[[Window], Block], scene: Window, cell: Cell, windows: Sequence[Window]
     ) -> None:
         self._read, self._scene, self._cell = read, scene, cell
-        self._waiting = defaultdict[Cell, dict[Window, Part | None]](dict)
+        self._waiting = defaultdict[Cell, dict[Window, Crop | None]](dict)
         for window in windows:
             for each in self._cells(window):
                 self._waiting[each][window] = None
@@ -59,23 +59,24 @@ class SharedCells:
         height, width = self._cell
         return Window(cell[1] * width, cell[0] * height, width, height).intersection(self._scene)
 
-    def _take(self, cell: Cell, window: Window) -> Part:
+    def _take(self, cell: Cell, window: Window) -> Crop:
         with self._locks[cell]:
             waiting, area = self._waiting[cell], self._area(cell)
             if (part := waiting.pop(window, None)) is not None:
-                self._reserve(-part[0].nbytes)
+                with self._counting:
+                    self._kept -= part[0].nbytes
                 return part
             block = self._read(area)
             for other in [each for each, kept in waiting.items() if kept is None]:
                 values, valid = _crop(block, other, area)
                 # A margin is small, and saves as much as the rest.
-                if self._reserve(values.nbytes, always=4 * values[0].size < other.width * other.height):
+                if self._reserve(values.nbytes, regardless=4 * values[0].size < other.width * other.height):
                     waiting[other] = values.copy("K"), None if valid is None else valid.copy()
             return _crop(block, window, area)
 
-    def _reserve(self, size: int, *, always: bool = True) -> bool:
+    def _reserve(self, size: int, *, regardless: bool) -> bool:
         with self._counting:
-            fits = always or self._kept + size <= KEPT_BYTES
+            fits = regardless or self._kept + size <= KEPT_BYTES
             self._kept += size * fits
         return fits
 
@@ -93,6 +94,6 @@ def _within(part: Window, whole: Window) -> tuple[slice, slice]:
     return rows, columns
 
 
-def _crop(block: Block, window: Window, area: Window) -> Part:
+def _crop(block: Block, window: Window, area: Window) -> Crop:
     place = _within(window, area)
     return block.planes[:, *place], None if block.valid is None else block.as_planes(block.valid)[place]

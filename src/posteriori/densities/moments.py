@@ -115,12 +115,16 @@ class Moments:
 
 
 def without_gaps(rows: Rows) -> Rows:
-    """Rows with each gap replaced by what a Gaussian of its class expects there."""
-    has_gaps = np.isnan(rows.X).any(axis=1)
-    if not has_gaps.any():
+    """Rows with each gap drawn from a Gaussian of its class. The expectation alone would pass for a narrow peak."""
+    gaps = np.isnan(rows.X)
+    if not (has_gaps := gaps.any(axis=1)).any():
         return rows
     X = rows.X.copy()
-    X[has_gaps] = _expectation_maximisation(Moments.of(rows[~has_gaps]), rows[has_gaps])[1]
+    moments, X[has_gaps] = _expectation_maximisation(Moments.of(rows[~has_gaps]), rows[has_gaps])
+    std = moments.std
+    covariances = (moments.scatter / np.outer(std, std) + np.eye(len(std))) / (moments.weight[:, :, None] + 1)
+    given_the_rest = np.linalg.inv(covariances).diagonal(0, 1, 2) ** -0.5 * std * (moments.overall[1] > 0)
+    X[gaps] += np.random.default_rng(0).standard_normal(gaps.sum()) * given_the_rest[rows.y][gaps]
     return replace(rows, X=X)
 
 

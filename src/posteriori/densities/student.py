@@ -68,9 +68,8 @@ class StudentDensity(Density):
 
     @property
     def takes_float32(self) -> bool:
-        return (
-            self.normal.covariance != "pooled" and self.normal.takes_float32
-        )  # whose bound is for a linear rule
+        # A pooled Gaussian's bound is for its linear rule.
+        return self.normal.covariance != "pooled" and self.normal.takes_float32
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         self.normal.score(x, scores)

@@ -239,7 +239,7 @@ class Model(ModelParts):
         threads : int, optional
             How many threads to use. By default, every core.
         """
-        return self.without_context.label_rows(self._rows(X), self.outcomes(), threads)
+        return self.without_context.label_rows(self._rows(X, deciding=True), self.outcomes(), threads)
 
     def label_rows(self, rows: np.ndarray, labels: np.ndarray, threads: int | None) -> np.ndarray:
         if labels.dtype.kind in "iu" and labels.dtype.isnative:  # which the kernels write themselves
@@ -338,12 +338,13 @@ class Model(ModelParts):
         y = rng.choice(len(self.classes), n, p=self.priors / self.priors.sum())
         return self.density("Sampling").sample(y, rng), y
 
-    def _rows(self, X: Any) -> np.ndarray:
+    def _rows(self, X: Any, *, deciding: bool = False) -> np.ndarray:
         """Rows that hold the features which the context adds, as those of `sample` do, need no neighbours."""
         if hasattr(X, "columns") and set(self.features.names) <= set(X.columns):
             X = X[self.features.names]
         rows = as_numbers(X)
-        needs_neighbours = self.context.steps or self.rule.threshold  # smoothing alone only moves a decision
+        # Smoothing alone only moves a decision, which matters under a cap.
+        needs_neighbours = self.context.steps or (deciding and self.rule.threshold)
         if needs_neighbours and not len(self.bands) < len(self.features) == rows.shape[1]:
             self.require_no_neighbours()
         return rows

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import groupby
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,8 @@ from posteriori.threads import Workers
 FEW_ROWS = 256  # below this, float32 saves less than its second look costs
 THREAD_WORK = 2e7  # multiply-adds that make it worth starting a thread
 
-LogPosteriors = tuple[np.ndarray, float]  # of the chosen pixels, and the temperature that divides them
+# For a smoothing, the chosen pixels' log posteriors, and the temperature that divides them.
+Solver = Callable[[Any], tuple[np.ndarray, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,47 +58,48 @@ class Predictor:
         self, block: Block, smoothings: Sequence[Smoothing], outputs: Outputs
     ) -> Iterator[Prediction]:
         """The prediction under each of some blurs, or of some neighbourhoods. The pixels are scored once."""
-        block, used = block.near_chosen(max(map(halo_of, smoothings))), [*filter(None, smoothings)]
-        with_field = any(isinstance(each, Neighbourhood) for each in used)
-        novel = np.zeros(len(block.rows), bool)  # which belongs to the pixel itself
-        results = (self._with_neighbourhoods if with_field else self._blurred)(block, used, novel)
+        if any(smoothings):
+            block = block.near_chosen(max(map(halo_of, smoothings)))
+            with_field = any(isinstance(each, Neighbourhood) for each in smoothings)
+            solve, novel = self._field(block, len(smoothings) > 1) if with_field else self._blur(block)
+            wanted = block._replace(rows=novel[:, None], priors=None).cases()
         codes, log_priors = self._codes(outputs), self._log_priors_of(block)
         for smoothing in smoothings:
             if not smoothing:
                 yield self.predict(block, 0, outputs, 1)
                 continue
-            logs, temperature = next(results)
+            logs, temperature = solve(smoothing)
             prediction = self._blank(logs.shape[1], outputs)
             self._decide_on_posteriors(logs, temperature, log_priors, codes, prediction)
-            wanted = block._replace(rows=novel[:, None], priors=None).cases()
-            if self.rule.floor:
+            if self.rule.floor:  # novelty belongs to the pixel itself
                 prediction.labels[wanted.rows[:, 0]] = codes[-1]
             yield self._with_nodata(prediction, wanted.valid, outputs)
 
-    def _blurred(self, block: Block, sigmas: Sequence[Any], novel: np.ndarray) -> Iterator[LogPosteriors]:
+    def _blur(self, block: Block) -> tuple[Solver, np.ndarray]:
+        """What applies a sigma to the block, and which of its pixels are novel."""
         pixels = block._replace(inner=None, chosen=None)
-        own = self._before_rule.predict(pixels, 0, Outputs(probabilities=np.float64), 1)
-        assert own.probabilities is not None
-        novel[:] = own.labels == len(self.trained) + NO_CLASS.index("novel")
-        for sigma in sigmas:
-            posteriors = block.of_chosen(smoothed(own.probabilities, block, sigma))
-            yield np.log(np.maximum(posteriors, 1e-300)), 1.0
+        labels, posteriors, _ = self._before_rule.predict(pixels, 0, Outputs(probabilities=np.float64), 1)
 
-    def _with_neighbourhoods(
-        self, block: Block, neighbourhoods: Sequence[Any], novel: np.ndarray
-    ) -> Iterator[LogPosteriors]:
-        logs, offsets = room_for(block, len(self.trained)), PRIOR_WEIGHT * self._log_priors_of(block)
+        def solve(sigma: float) -> tuple[np.ndarray, float]:
+            assert posteriors is not None
+            return np.log(np.maximum(block.of_chosen(smoothed(posteriors, block, sigma)), 1e-300)), 1.0
+
+        return solve, labels == len(self.trained) + NO_CLASS.index("novel")
+
+    def _field(self, block: Block, repeatedly: bool) -> tuple[Solver, np.ndarray]:
+        """What applies a neighbourhood to the block, and which of its pixels are novel."""
+        logs, novel = room_for(block, len(self.trained)), np.zeros(len(block.rows), bool)
+        gain, offsets = 1 / self.temperature, PRIOR_WEIGHT * self._log_priors_of(block)
         for chunk, scores, flags in self._scored(block._replace(rows=as_numbers(block.rows)), for_field=True):
-            kernels.log_odds(
-                scores, 1 / self.temperature, offsets, chunk.start, chunk.stop - chunk.start, logs
-            )
+            kernels.log_odds(scores, gain, offsets, chunk.start, chunk.stop - chunk.start, logs)
             if flags is not None:
                 novel[chunk] = flags
-        for strength, alike in groupby(neighbourhoods, lambda each: each.strength):
-            solved = block.of_chosen(
-                mean_field(logs.copy() if len(neighbourhoods) > 1 else logs, block, strength)
-            )
-            yield from ((solved, each.temperature) for each in alike)
+
+        @cache
+        def solved(strength: float) -> np.ndarray:
+            return block.of_chosen(mean_field(logs.copy() if repeatedly else logs, block, strength))
+
+        return lambda each: (solved(each.strength), each.temperature), novel
 
     @cached_property
     def _before_rule(self) -> "Predictor":

@@ -58,7 +58,9 @@ def _case(case: dict[str, Any], record: dict[str, Any]) -> str:
 
 
 def _overruled(case: dict[str, Any]) -> str:
-    key = next((key for key in ("smoothed", "posterior") if key in case["classes"][0]), None)
+    key = next(
+        (key for key in ("smoothed", "with_neighbours", "posterior") if key in case["classes"][0]), None
+    )
     if key is None or (likeliest := max(case["classes"], key=lambda c: c[key])["name"]) == case["decision"]:
         return ""
     return f" The likeliest class is '{likeliest}', but the model's rule had the last word."

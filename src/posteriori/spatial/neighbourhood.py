@@ -59,9 +59,8 @@ def mean_field(logs: np.ndarray, block: Block, strength: float) -> np.ndarray:
     valid = room_for(block, 1)[0]
     valid[: len(block.rows)] = 1 if block.valid is None else block.valid
     weights = np.exp(-0.5 * (np.arange(-REACH, REACH + 1) / SIGMA) ** 2)
-    weights = (weights[REACH:] / weights.sum() * np.sqrt(strength)).astype(
-        np.float32
-    )  # they are applied twice
+    # They are applied twice, so each time with the root of the strength.
+    weights = (weights[REACH:] / weights.sum() * np.sqrt(strength)).astype(np.float32)
     beliefs = kernels.tile(classes, block.shape[1] + 2 * kernels.STRIDE, np.float32)
     slots, reached = 2 * REACH + 1, max(block.shape[1], columns.start + _whole_strides(width))
     rings = kernels.tile(STEPS * slots * classes, reached, np.float32).reshape(STEPS, slots, classes, -1)

@@ -19,6 +19,7 @@ from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
 from posteriori.model.summary import Likeness
 from posteriori.spatial import Block, Context
+from posteriori.training.folds import LOPSIDED
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
 PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
@@ -26,17 +27,25 @@ ENOUGH_GROUPS = 20_000  # of each kind; more would not move the threshold or its
 CASES_A_GROUP = 4_000  # from each block
 MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 FLOAT32_MARGIN = 1e-5
+PER_PIXEL = (
+    "Each pixel is decided alone. A cap holds with neighbours only if it is set on points or parcels, which reach "
+    "the borders between classes."
+)
 
 
 def hold_out(data: Labelled, cap: NeymanPearson | None, rng: Generator) -> tuple[Labelled, Labelled]:
     """Split the groups at random into those to fit on and those to calibrate on."""
     classes = len(data.classes)
-    found = data.map(lambda each: np.unique(each.groups * classes + each.y), Context())
-    pairs = np.unique(np.concatenate([np.empty(0, int), *found]))
-    groups, y = np.divmod(rng.permutation(pairs).astype(np.int64), classes)
+    found = data.map(lambda each: np.unique(each.groups * classes + each.y, return_counts=True), Context())
+    keys, counts = np.hstack([np.empty((2, 0), np.int64), *found])
+    pairs, inverse = np.unique(keys, return_inverse=True)
+    order = rng.permutation(len(pairs))
+    (groups, y), sizes = np.divmod(pairs[order], classes), np.bincount(inverse, counts)[order]
     at_risk = np.zeros(len(y), bool) if cap is None else _at_risk(cap, y, data.classes.find(cap.positive))
-    # Every class keeps a group to be fitted on.
-    free = ~np.isin(groups, groups[np.unique(y, return_index=True)[1]])
+    # Every class keeps a group to be fitted on, and never loses one that is nearly all of it.
+    mainstay = sizes > LOPSIDED * np.bincount(y, sizes)[y]
+    first = np.argsort(~mainstay, kind="stable")
+    free = ~np.isin(groups, groups[first][np.unique(y[first], return_index=True)[1]])
     risky = rng.permutation(np.unique(groups[free & at_risk]))
     others = rng.permutation(np.setdiff1d(groups[free], risky))
     count, total = 0, len(np.unique(groups[at_risk]))
@@ -56,9 +65,12 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
     positive, miss = model.classes.find(cap.positive), cap.error == "miss"
     if not 0 < model.priors[positive] < 1:
         raise InputError(f"'{cap.positive}' and some other class need training data and a prior above zero.")
-    if model.context.neighbourhood and (cap.control == "model" or data.case == "row"):
-        # Such a threshold is on each pixel's own score, and holds for no other.
-        model = replace(model, context=model.context.with_smoothing(0))
+    if model.context.neighbourhood and (data.drawn or cap.control == "model" or data.case == "row"):
+        # Drawn labels keep away from borders, where neighbours change the score. The others have none.
+        notes = [*model.summary.get("notes", []), PER_PIXEL]
+        model = replace(
+            model, context=model.context.with_smoothing(0), summary=model.summary | {"notes": notes}
+        )
     draft = Threshold(positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.group, 0, None, None)
     model = replace(model, rule=replace(model.rule, threshold=draft, costs=None))
     risky, others = _held_out_ratios(model, cap, data, rng)

@@ -75,9 +75,9 @@ def discriminative(folds: Folds, columns: Sequence[Column]) -> list[Family]:
     if inputs > MOST_LEVELS or np.isnan(folds.validation.X).any(axis=1).mean() > MOSTLY_GAPS:
         return []
     units = 32 if folds.pixels and inputs > MANY_BANDS else 64
-    members: list[Family] = [Network(units=units, steps=800, batch=128)]
+    members: list[Family] = [Network(units=units, steps=800, batch=128, draws_gaps=True)]
     if not folds.pixels:
-        members.append(ExtraTrees())
+        members.append(ExtraTrees(draws_gaps=True))
     return [member.suited_to(folds.rows, columns) for member in members]
 
 

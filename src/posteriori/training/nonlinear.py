@@ -19,6 +19,7 @@ from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
 MOST_REPEATS = 10_000
+FEW_DONORS = 20
 MOST_EPOCHS = 300
 MOST_LEAVES = 2_048
 
@@ -28,6 +29,7 @@ class NonlinearFamily(Family):
     """Fits standardised numbers, and an indicator for each category. A gap counts as the centre."""
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
+    draws_gaps: bool = field(default=False, kw_only=True)  # for a fit that will score only whole rows
     takes_categories = True
     always_calibrated = True
 
@@ -51,10 +53,24 @@ class NonlinearFamily(Family):
         rows = replace(statistics.kept, groups=None).distinct()
         # Batches and bootstraps draw rows, so one that is common must be there many times.
         rows = repeated(rows, MOST_REPEATS)
+        rows = _with_drawn_values(rows) if self.draws_gaps else rows
         rows = replace(rows, X=with_indicators(rows.X, self.levels))
         center, scale = self.frame(rows)
         scorer = self.solve(replace(rows, X=np.nan_to_num((rows.X - center) * scale)), center, scale)
         return Indicators(np.array(self.levels), scorer) if any(self.levels) else scorer
+
+
+def _with_drawn_values(rows: Rows) -> Rows:
+    """Fill each gap from another row, of its class if enough have a value. A centre would mark the class with gaps."""
+    X, rng = rows.X.astype(float), np.random.default_rng(0)
+    gaps = np.isnan(X)
+    for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
+        for k in np.unique(rows.y[gaps[:, j]]):
+            donors = ~gaps[:, j] & (rows.y == k)
+            donors = donors if donors.sum() >= FEW_DONORS else ~gaps[:, j]
+            empty = gaps[:, j] & (rows.y == k)
+            X[empty, j] = rng.choice(X[donors, j], empty.sum())
+    return replace(rows, X=X)
 
 
 @dataclass
@@ -82,9 +98,8 @@ class Network(NonlinearFamily):
             (self.units,),
             alpha=penalty,
             batch_size=batch,
-            learning_rate_init=min(
-                8 / self.steps, 0.01
-            ),  # more steps can be smaller, and end nearer the best
+            # More steps can be smaller, and end nearer the best.
+            learning_rate_init=min(8 / self.steps, 0.01),
             max_iter=epochs,
             shuffle=False,
             random_state=0,

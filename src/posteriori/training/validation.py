@@ -47,7 +47,7 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
     if (lopsided := validated & (folds.validation.totals < (1 - LOPSIDED) * folds.rows.totals)).any():
         yield (
             f"Validation is weak: one {group} holds nearly all of {listing(names[lopsided])}, and cannot be held "
-            "out. The held-out figures describe only the other labels, so they may be far too low for the map. "
+            "out. The held-out figures describe only the other labels, and may be far from those of the whole. "
             "Add labels elsewhere."
         )
     elif folds.undersampled.any():
