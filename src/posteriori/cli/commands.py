@@ -52,6 +52,7 @@ def demo(**options: Any) -> None:
     ),
     smooth=o.SMOOTH,
     **o.PIXELS,
+    missing=o.MISSING,
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
 )
@@ -98,9 +99,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     rejected_label=option("LABEL", "For rejected rows of a table. [default: rejected or -1]"),
     novel_label=option("LABEL", "For novel rows of a table. [default: novel or -2]"),
     **o.PIXELS,
-    missing=option(
-        "HOW", "For a pixel that lacks some bands: nodata (the default) or marginalize.", default="nodata"
-    ),
+    missing=o.MISSING,
     check_units=o.CHECK_UNITS,
     **o.WORKERS,
     window_size=option("PIXELS", "The side of the windows that are read.", int),

@@ -30,12 +30,17 @@ def output(metavar: str, help: str) -> Parameter:
 
 
 MODEL = argument("MODEL", "A model file from `posteriori train`.", Path)
-INPUTS = argument("INPUT...", "A raster, one for each band, an image, a folder of images, or a table.")
+INPUTS = argument(
+    "INPUT...", "A raster, one for each band, a product, an image, a folder of images, or a table."
+)
 PRIORS = option("PRIORS", "'equal', 'sample', or shares: forest=0.6,water=0.4.")
 SMOOTH = option(
     "SIGMA",
     "Blur the posteriors by so many pixels, in place of the local prior. 0 decides each pixel alone.",
     float,
+)
+MISSING = option(
+    "HOW", "For a pixel that lacks some bands: nodata or marginalize. [default: what the labels need]"
 )
 CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse input that is unlike the training data.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
@@ -83,6 +88,9 @@ PIXELS = {
     ),
     "nodata": option("VALUE", "The nodata value of bands that declare none.", float),
     "resolution": option("MICRONS", "Read slides at this side of a pixel.", float),
+    "keep_clouds": flag(
+        "--keep-clouds", "Use what a Sentinel-2 or Landsat product marks as cloud or shadow."
+    ),
 }
 WORKERS = {
     "threads": option("N", "How many threads to use. [default: every core]", int),

@@ -47,6 +47,7 @@ def assess(
     mask: Source = None,
     nodata: float | None = None,
     resolution: float | None = None,
+    keep_clouds: bool = False,
     check_units: bool = True,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -77,7 +78,7 @@ def assess(
         Whether the report may name files and folders of images. Otherwise images go by their number.
     target, ignore, class_field, layer, group, classes, unlabelled : optional
         How the labels are read, as in `train`.
-    bands, mask, nodata, resolution : optional
+    bands, mask, nodata, resolution, keep_clouds : optional
         How the pixels are read, as in `train`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
@@ -103,7 +104,9 @@ def assess(
     (0.75, [[2, 0], [1, 1]])
     """
     source, model = model, None if model is None else as_model(model)
-    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, check_units=check_units), model)
+    data = open_data(
+        inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, check_units=check_units), model
+    )
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), scheduler=scheduler)
     sources = [source, *data.sources(), labels, group, probabilities, costs]

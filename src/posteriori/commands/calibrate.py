@@ -46,6 +46,7 @@ def calibrate(
     mask: Source = None,
     nodata: float | None = None,
     resolution: float | None = None,
+    keep_clouds: bool = False,
     check_units: bool = True,
     overwrite: bool = False,
 ) -> Model:
@@ -70,7 +71,7 @@ def calibrate(
         The rule, as in `train`.
     smooth : float, optional
         A new sigma with which to blur the posteriors, in pixels. 0 decides each pixel alone.
-    bands, mask, nodata, resolution : optional
+    bands, mask, nodata, resolution, keep_clouds : optional
         How the pixels are read, as in `train`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
@@ -109,7 +110,9 @@ def calibrate(
     if smooth is not None:
         model = model.with_smoothing(smooth)
 
-    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, check_units=check_units), model)
+    data = open_data(
+        inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, check_units=check_units), model
+    )
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), smooth=smooth or None)
     check_outputs([output], overwrite, files_of([source, *data.sources(), labels, group, costs]))

@@ -40,7 +40,8 @@ def classify(
     mask: Source = None,
     nodata: float | None = None,
     resolution: float | None = None,
-    missing: str = "nodata",
+    keep_clouds: bool = False,
+    missing: str | None = None,
     check_units: bool = True,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -80,10 +81,11 @@ def classify(
         0 decides each pixel alone.
     rejected_label, novel_label : str or int, optional
         What a table shows for those rows. By default −1 and −2, or "rejected" and "novel" beside names.
-    bands, mask, nodata, resolution : optional
+    bands, mask, nodata, resolution, keep_clouds : optional
         How the pixels are read, as in `train`.
-    missing : {"nodata", "marginalize"}, default="nodata"
-        Whether a pixel that lacks some bands gets no class, or is classified by the others.
+    missing : {"nodata", "marginalize"}, optional
+        Whether a pixel that lacks some bands gets no class, or is classified by the others. By default, as in
+        training.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     threads : int, optional
@@ -123,7 +125,9 @@ def classify(
     """
     sources, prior_raster = [model, costs], priors if _is_raster(priors) else None
     model = _adjusted(as_model(model), priors, costs, reject, smooth)
-    reading = ReadOptions(bands, mask, nodata, resolution, missing, window_size, prior_raster, check_units)
+    reading = ReadOptions(
+        bands, mask, nodata, resolution, keep_clouds, missing, window_size, prior_raster, check_units
+    )
     data = open_data(inputs, reading, model)
     data.check(smooth=smooth or None, overlay=overlay, measure=measure, format=format, cog=cog)
     data.check(skip_existing=skip_existing, scheduler=scheduler)

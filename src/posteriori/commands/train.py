@@ -48,6 +48,8 @@ def train(
     mask: Source = None,
     nodata: float | None = None,
     resolution: float | None = None,
+    keep_clouds: bool = False,
+    missing: str | None = None,
     overwrite: bool = False,
 ) -> Model:
     """Train a model, and measure it on held-out labels.
@@ -116,6 +118,11 @@ def train(
         The nodata value of bands that declare none.
     resolution : float, optional
         The side of a pixel at which to read slides, in micrometres.
+    keep_clouds : bool, default=False
+        Whether to use the pixels that a Sentinel-2 or Landsat product marks as cloud or shadow.
+    missing : {"nodata", "marginalize"}, optional
+        Whether a pixel that lacks some bands is left out, or counts with the others. By default it counts if most
+        of the labels would otherwise be lost.
     overwrite : bool, default=False
         Whether to replace outputs that exist.
 
@@ -134,7 +141,7 @@ def train(
     True
     """
     check_method(method)
-    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution))
+    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing))
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling))
     data.check(features=features, scales=scales, normalize=normalize, smooth=smooth or None)

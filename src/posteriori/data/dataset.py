@@ -22,7 +22,18 @@ Reader = Callable[[Piece], Block]
 
 ROW_OPTIONS = frozenset({"classes", "group", "missing", "check_units", "rejected_label", "novel_label"})
 PIXEL_OPTIONS = ROW_OPTIONS | {
-    *("bands", "mask", "nodata", "resolution", "window_size", "priors", "overlay", "cog", "measure"),
+    *(
+        "bands",
+        "keep_clouds",
+        "mask",
+        "nodata",
+        "resolution",
+        "window_size",
+        "priors",
+        "overlay",
+        "cog",
+        "measure",
+    ),
     *("labels", "class_field", "layer", "unlabelled", "features", "scales", "normalize", "smooth"),
 }
 

@@ -21,14 +21,15 @@ class ReadOptions:
     mask: Source = None
     nodata: float | None = None
     resolution: float | None = None
-    missing: str = "nodata"
+    keep_clouds: bool = False
+    missing: str | None = None
     window_size: int | None = None
     priors: Source = None  # a raster of them
     check_units: bool = True
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)
-        if self.missing not in ("nodata", "marginalize"):
+        if self.missing not in (None, "nodata", "marginalize"):
             raise unknown("choice for --missing", self.missing, ["nodata", "marginalize"])
         if self.window_size is not None and self.window_size < 1:
             raise InputError(f"The window size must be at least one pixel, not {self.window_size}.")
