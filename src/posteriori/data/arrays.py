@@ -35,7 +35,10 @@ class ArrayScene(Scene):
         self.layer, self.lazy = layer, is_lazy(layer.values)
         self._notes = self._notes if named else []  # a plain array can only go by the order of its bands
         masking = [mask.band for mask in self.masks if isinstance(mask, BandMask)]
-        self._used = sorted({band.number for band in self.bands + masking if band.layer is layer})
+        used = {band.number for band in self.bands + masking if band.layer is layer}
+        self._used = sorted(
+            used.union(*(each.numbers.values() for each in self.date_masks if each.layer is layer))
+        )
 
     def values(self, window: Window) -> Any:
         """All that reading a window takes of the array, still lazy if that is."""
@@ -51,6 +54,9 @@ class ArrayScene(Scene):
 
         scene.bands = list(map(held, self.bands))
         scene.masks = [m._replace(band=held(m.band)) if isinstance(m, BandMask) else m for m in self.masks]
+        scene.date_masks = [
+            m._replace(layer=scene.layer) if m.layer is self.layer else m for m in self.date_masks
+        ]
         return scene
 
     @cached_property
@@ -70,8 +76,8 @@ class RowScene(ArrayScene):
             model.require_no_neighbours()
         self.features = self.features if named else Features.unnamed(len(self.bands))
 
-    def read(self, window: Window, *, keep_gaps: bool = False) -> Block:
-        return super().read(window, keep_gaps=keep_gaps)._replace(shape=None)
+    def read(self, window: Window) -> Block:
+        return super().read(window)._replace(shape=None)
 
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if row is None or not 0 < row <= self.grid.width:

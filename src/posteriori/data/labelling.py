@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
 
@@ -42,6 +42,8 @@ class _Count:
 
     Attributes
     ----------
+    known
+        Which bands have a value in some case.
     members
         For each block, a number for each pair of group and class.
     borders
@@ -53,6 +55,7 @@ class _Count:
     """
 
     lost: np.ndarray
+    known: np.ndarray
     members: list[np.ndarray] = field(default_factory=list)
     cases: int = 0
     borders: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
@@ -65,6 +68,7 @@ class _Count:
 
     def add(self, other: "_Count") -> None:
         self.lost += other.lost
+        self.known |= other.known
         self.members += other.members
         self.cases += other.cases
         self.borders += other.borders
@@ -87,8 +91,33 @@ class _Count:
 def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: bool = False) -> Labelled:
     """The labelled cases of a dataset. With a model, their classes are its own, followed by any others.
 
-    With `remember`, cases that fit in a little memory are not read again.
+    With `remember`, cases that fit in a little memory are not read again. Without a model, if most labelled pixels
+    lack some band, the dataset's options change: empty bands are left out, and any other gaps are marginalised.
     """
+    labelled, count = _label(data, options, workers, remember)
+    given, kept = data.options, count.cases
+    if data.model is not None or labelled.case == "row":
+        return labelled
+    if count.lost.sum() > kept and given.missing != "marginalize":
+        data.options = replace(given, missing="marginalize")
+        count = _label(data, options, workers, False)[1]
+    empty = tuple(name for name, known in zip(labelled.bands.names, count.known, strict=True) if not known)
+    data.options = replace(given, empty_bands=empty if count.cases else ())
+    usable = count.cases
+    if data.options.empty_bands:
+        labelled, count = _label(data, options, workers, remember)
+        kept = count.cases
+    if given.missing is None and usable > 2 * kept:
+        data.options = replace(data.options, missing="marginalize")
+        labelled = _label(data, options, workers, remember)[0]
+        labelled.summary["notes"].append(
+            f"{1 - kept / usable:.0%} of the labelled pixels lack some band, so gaps are integrated out, here and in "
+            "classify. --missing nodata leaves such pixels out."
+        )
+    return labelled
+
+
+def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: bool) -> tuple[Labelled, _Count]:
     parts = data.labelled_parts(options)
     part, labels = parts[0]
     _check(part, options)
@@ -101,13 +130,17 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     own_workers = data.workers(workers)
     remember = remember and own_workers is workers  # lazy chunks stay where they lie
 
-    count = _Count(np.zeros(classes, np.int64), memory=[])
+    count = _Count(np.zeros(classes, np.int64), np.zeros(len(part.features), bool), memory=[])
     for each in own_workers.map(partial(_count, classes, part.case, remember), source.tasks(Context())):
         count.add(each)
     groups, y = np.divmod(np.unique(np.concatenate([np.empty(0, np.int64), *count.members])), classes)
     joined = join_labels(part, labels, options, groups) if isinstance(part, Scene) else None
 
     notes = part.notes() + labels.notes(groups, count.contested) + matched.notes
+    if len(parts) > 1 and not image_names(parts) and data.is_folder:
+        notes.append(
+            f"The labels are read in {len(parts)} scenes of the same ground, and their pixels are pooled."
+        )
     if count.lost.any():
         notes.append(f"{counted(count.lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
     summary = Summary(notes=notes, warnings=[*labels.warnings, *matched.warnings])
@@ -128,15 +161,20 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     # Masks that cover all of their images show how common each class is. Outlines do only as a scene's parcels.
     outlines = labels.group in ("polygon", "line", "group")
     drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
-    pictures = data.is_folder or (isinstance(part, Scene) and part.is_picture)
+    on_the_ground = part.grid is not None and part.grid.georeferenced and getattr(parts, "outlines", True)
+    pictures = (data.is_folder and not on_the_ground) or (isinstance(part, Scene) and part.is_picture)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
-    elif isinstance(part, Scene) and count.tiles(math.prod(part.grid.shape)):
+    elif (
+        isinstance(part, Scene)
+        and not data.is_folder
+        and count.tiles(math.prod(part.grid.shape) * len(parts))
+    ):
         drawn = False
     labelled = Labelled(
         bands=part.features,
         classes=matched.classes,
-        context=Context(resolution=part.microns if isinstance(part, Scene) else None),
+        context=part.context if isinstance(part, Scene) else Context(),
         case=part.case,
         group=labels.group if joined is None else "cluster",
         regroup=None if joined is None else lambda each: joined.of(each.groups),
@@ -152,8 +190,8 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
         workers=own_workers,
     )
     if count.sample is None or options.group is not None:
-        return labelled
-    return labelled.with_copies_joined(count.sample.kept)
+        return labelled, count
+    return labelled.with_copies_joined(count.sample.kept), count
 
 
 def _shifts(data: Dataset, model: Model, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:
@@ -192,6 +230,7 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     capacity = max(SAMPLED_VALUES // classes // rows.X.shape[1], 200)
     return _Count(
         lost=np.bincount(lost, minlength=classes),
+        known=~np.isnan(rows.X).all(axis=0),
         members=[np.unique(keys[np.diff(keys, prepend=-1) != 0])],
         cases=len(y),
         borders=_borders(truth),

@@ -10,11 +10,12 @@ from rasterio.windows import Window
 
 from posteriori.data.options import Source, split_mask
 from posteriori.errors import InputError, listing
-from posteriori.io.formats import is_array, is_shapes, is_url, suffix
+from posteriori.io.formats import file_name, is_array, is_shapes, is_url, suffix
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.readers import open_layer
-from posteriori.io.raster import Grid, Layer, as_layer
-from posteriori.io.raster.bands import Band, find_band
+from posteriori.io.raster import Grid, Layer, as_layer, quality
+from posteriori.io.raster.bands import Band, find_bands
+from posteriori.io.raster.dates import date_in, step_of
 
 VECTORS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
 
@@ -24,48 +25,111 @@ class Mask(Protocol):
 
 
 class BandMask(NamedTuple):
-    """Leaves out the pixels that have one of some values or, without those, that are not zero."""
+    """Leaves out the pixels that have one of some values or, without those, that are flagged."""
 
     band: Band
     values: list[int] | None
 
     def hides(self, window: Window) -> np.ndarray:
         (values,), covered = self.band.layer.read([self.band.number], window)
-        hidden = np.nan_to_num(values) != 0 if self.values is None else np.isin(values, self.values)
+        hidden = _flagged(values, self.values, self.band.name)
         return hidden if covered is None else hidden & covered
 
 
-def mask_band(mask: Source, bands: Sequence[Band]) -> Band | None:
-    """The band of a scene that a mask names, by its name or by its file."""
+class DateMask(NamedTuple):
+    """Makes gaps in some bands. `numbers` gives, for the name of each of those, its band in the layer."""
+
+    layer: Layer
+    numbers: dict[str, int]
+    values: list[int] | None
+    name: str
+
+    def gaps(self, names: Sequence[str], window: Window) -> list[np.ndarray | None]:
+        if not (numbers := sorted({self.numbers[name] for name in names if name in self.numbers})):
+            return [None] * len(names)
+        values, covered = self.layer.read(numbers, window)
+        hidden = _flagged(values, self.values, self.name)
+        planes = dict(zip(numbers, hidden if covered is None else hidden & covered, strict=True))
+        return [planes.get(self.numbers.get(name, 0)) for name in names]
+
+
+def _flagged(values: np.ndarray, listed: list[int] | None, name: str) -> np.ndarray:
+    """A band of quality is never zero, and has its own codes for clouds."""
+    if listed is not None:
+        return np.isin(values, listed)
+    if kind := quality.quality_kind(name):
+        return quality.unusable(kind, values) | quality.cloudy(kind, values)
+    return np.nan_to_num(values) != 0
+
+
+def mask_bands(mask: Source, bands: Sequence[Band]) -> list[Band]:
+    """The bands of a scene that a mask names, by their name or by their file. There may be one for each date."""
     source = split_mask(mask)[0]
     if not isinstance(source, str | PathLike | int):
-        return None
+        return []
     if isinstance(source, str | PathLike) and (is_url(source) or Path(source).exists()):
-        own = (band for band in bands if len(band.layer.indexes) == 1 and _same(source, band.layer.path))
-        return next(own, None)
+        return [band for band in bands if len(band.layer.indexes) == 1 and _same(source, band.layer.path)][:1]
     try:
-        return find_band(bands, str(source))
+        return find_bands(bands, str(source))
     except InputError:
         names = listing(band.name for band in bands)
         raise InputError(f"The mask '{source}' is neither a file nor a band ({names}).") from None
 
 
-def open_mask(mask: Source, band: Band | None, grid: Grid, downsample: float) -> Mask:
-    """A mask on a scene's grid. `band` is what `mask_band` found."""
+def open_masks(
+    mask: Source, own: list[Band], others: Sequence[Band], grid: Grid, downsample: float
+) -> list[Mask | DateMask]:
+    """A mask on a scene's grid. `own` is what `mask_bands` found, and `others` are the bands that it is for."""
     source, values = split_mask(mask)
     if is_shapes(source) or (isinstance(source, str | PathLike) and suffix(source) in VECTORS):
         from posteriori.io.vector.shapes import Shapes
 
         if values is not None:
             raise InputError(f"The mask '{source}' holds shapes, not values. Leave out those after '='.")
-        return Shapes(source, grid, downsample=downsample)
-    if band is None:
+        return [Shapes(source, grid, downsample=downsample)]
+    if not own:
         layer = _layer(source, grid, downsample)
+        name = " ".join([Path(file_name(layer.path)).stem, *filter(None, layer.descriptions[:1])])
         if len(layer.indexes) > 1:
-            raise InputError(f"The mask '{layer.path}' has several bands. Give one, as a file or by name.")
-        band = Band("mask", layer, 1)
-    band.layer.align(grid)
-    return BandMask(band, values)
+            layer.align(grid)
+            return [DateMask(layer, _by_date(layer, others), values, name)]
+        own = [Band(name, layer, 1)]
+    masks, dates = list[Mask | DateMask](), {band.name: date_in(band.name) for band in others}
+    for band in own:
+        band.layer.align(grid)
+        of_its_date = {
+            name: band.number for name, date in dates.items() if date and date == date_in(band.name)
+        }
+        is_for_one = of_its_date and len(set(dates.values())) > 1
+        masks.append(
+            DateMask(band.layer, of_its_date, values, band.name) if is_for_one else BandMask(band, values)
+        )
+    return masks
+
+
+def _by_date(layer: Layer, bands: Sequence[Band]) -> dict[str, int]:
+    """Which band of a mask is for each band of the scene: that of its date, or else the one in its place."""
+    theirs = [date_in(layer.descriptions[index - 1] or "") for index in layer.indexes]
+    steps = [step_of(band.name) for band in bands]
+    if all(theirs) and any(map(date_in, steps)) and theirs != steps:
+        if lacking := sorted(set(filter(date_in, steps)) - set(theirs)):
+            raise InputError(
+                f"The mask '{layer.path}' has no band for {listing(lacking)}. Give it one for each date."
+            )
+        pairs = zip(bands, steps, strict=True)
+        return {band.name: layer.indexes[theirs.index(step)] for band, step in pairs if step in theirs}
+    if len(layer.indexes) == len(bands):
+        return {band.name: index for band, index in zip(bands, layer.indexes, strict=True)}
+    if len(order := sorted(set(steps) - {""}, key=lambda step: step.zfill(10))) == len(layer.indexes):
+        return {
+            band.name: layer.indexes[order.index(step)]
+            for band, step in zip(bands, steps, strict=True)
+            if step
+        }
+    raise InputError(
+        f"The mask '{layer.path}' has several bands, {len(layer.indexes)}, and the scene has {len(bands)}. Give a "
+        "mask of one band, or with one for each band or date."
+    )
 
 
 def _layer(source: Source, grid: Grid, downsample: float) -> Layer:

@@ -9,6 +9,7 @@ from posteriori.data.dataset import Dataset
 from posteriori.data.options import ReadOptions, Source, as_list
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, is_frame, is_table
+from posteriori.io.products import is_product
 from posteriori.model import Model
 
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
@@ -19,14 +20,22 @@ def _is_folder_of_images(inputs: Source) -> bool:
     if len(inputs) != 1 or not (folder := Path(inputs[0])).is_dir():
         return False
     is_zarr = any((folder / marker).exists() for marker in ZARR_MARKERS)
-    return not (is_zarr or folder.suffix.lower() in (".zarr", ".safe", ".gdb"))
+    return not (
+        is_zarr or folder.suffix.lower() in (".zarr", ".gdb") or is_product(folder) or _holds_bands(folder)
+    )
+
+
+def _holds_bands(folder: Path) -> bool:
+    from posteriori.io.raster.products import band_files  # which loads GDAL
+
+    return bool(band_files(folder))
 
 
 # The first kind that fits is taken. Its module is imported only then, so that each loads only its own libraries.
 KINDS: list[tuple[Callable[[Source], bool], str]] = [
     (lambda inputs: is_frame(inputs) or getattr(inputs, "ndim", None) == 1, "tables.FrameData"),
     (is_array, "arrays.ArrayData"),
-    (lambda inputs: any(map(is_table, inputs)), "tables.TableData"),
+    (lambda inputs: any(is_table(path) and not is_product(path) for path in inputs), "tables.TableData"),
     (_is_folder_of_images, "files.FolderData"),
     (lambda inputs: True, "files.SceneData"),
 ]

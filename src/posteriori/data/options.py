@@ -26,6 +26,7 @@ class ReadOptions:
     window_size: int | None = None
     priors: Source = None  # a raster of them
     check_units: bool = True
+    empty_bands: tuple[str, ...] = ()  # which training has found
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)

@@ -10,8 +10,9 @@ from rasterio.windows import Window
 
 from posteriori.data import magnitudes
 from posteriori.data.dataset import Dataset, Part
+from posteriori.data.fill import find_fill, is_fill
 from posteriori.data.halos import CELL_BYTES, SharedCells
-from posteriori.data.masks import mask_band, open_mask
+from posteriori.data.masks import DateMask, mask_bands, open_masks
 from posteriori.data.options import Pixel, ReadOptions, as_list
 from posteriori.data.priors import PriorRaster
 from posteriori.data.shift import Look, check_shift, look_at
@@ -19,8 +20,10 @@ from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import Layer, either
-from posteriori.io.raster.bands import Band, match_bands, name_bands, pick_bands
+from posteriori.io.raster.bands import Band, name_bands, pick_bands
 from posteriori.io.raster.grid import TILE, Grid, moved
+from posteriori.io.raster.matching import match_bands
+from posteriori.io.raster.quality import quality_kind
 from posteriori.model import Feature, Features, Model
 from posteriori.spatial import Context
 from posteriori.spatial.block import Block, Crop, as_rows, widen
@@ -46,6 +49,10 @@ class Scene(Part):
         How many pixels of the full resolution lie along that side.
     source_bands
         How many bands it has, used or not.
+    sensor
+        That of the products which it is read from, as reflectance.
+    marginalize
+        Whether a pixel that lacks some bands keeps the others.
     """
 
     case = "pixel"
@@ -53,45 +60,106 @@ class Scene(Part):
     grid: Grid
     among_others = False
 
-    def __init__(self, layers: Sequence[Layer], options: ReadOptions, model: Model | None = None) -> None:
-        self.name, self.options, self._notes = file_name(layers[0].path), options, list[str]()
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        options: ReadOptions,
+        model: Model | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.name, self.options, self._notes = file_name(layers[0].path), options, list(notes)
         _prepare(layers, options.nodata, options.resolution or (model.context.resolution if model else None))
+        self.sensor = _sensor(layers, model)
+        self.marginalize = options.missing == "marginalize" or (
+            options.missing is None and model is not None and model.context.marginalize
+        )
         every, masks = name_bands(layers), as_list(options.mask)
-        mask_bands = [mask_band(mask, every) for mask in masks]
-        self.source_bands = sum(band not in mask_bands for band in every)
-        listed = every if options.bands is None else pick_bands(every, options.bands)
-        self.bands = [band for band in listed if band not in mask_bands]
-        if not self.bands:
+        masking = [mask_bands(mask, every) for mask in masks]
+        others = [band for band in every if not any(band in own for own in masking)]
+        self.source_bands = len(others)
+        listed = (
+            others if options.bands is None else [b for b in pick_bands(every, options.bands) if b in others]
+        )
+        if not listed:
             raise InputError("The mask is the only band. Give the bands to classify too.")
-        if model is not None:
-            self.bands = self._matched(model)
-        self.features = Features(Feature(band.name) for band in self.bands)
+        found = self._usable(listed) if model is None else self._matched(listed, model)
+        self.bands = [band for band in found if band is not None]
+        self._absent = [place for place, band in enumerate(found) if band is None]
+        self.features = (
+            model.bands if model and self._absent else Features(Feature(b.name) for b in self.bands)
+        )
 
         used = list(dict.fromkeys(band.layer for band in self.bands))
+        self._notes += [note for layer in used for note in layer.notes()]
         areas = [layer.grid.pixel_area_in(used[0].grid.crs) for layer in used]
         self.grid = used[int(np.argmax(np.array(areas) <= 1.05 * min(areas)))].grid  # the first of the finest
         if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self._notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture
         self.microns, self.downsample = used[0].microns, used[0].downsample
-        pairs = zip(masks, mask_bands, strict=True)
-        self.masks = [open_mask(mask, band, self.grid, self.downsample) for mask, band in pairs]
+        pairs = zip(masks, masking, strict=True)
+        opened = [
+            each for mask, own in pairs for each in open_masks(mask, own, others, self.grid, self.downsample)
+        ]
+        self.masks = [each for each in opened if not isinstance(each, DateMask)]
+        self.date_masks = [each for each in opened if isinstance(each, DateMask)]
+        self._fill: float | None = None
+        self._fill = self._undeclared_fill()
         self.priors = None
         if model is not None and options.priors is not None:
             self.priors = PriorRaster(options.priors, self.grid, model.classes)
 
-    def _matched(self, model: Model) -> list[Band]:
+    def _usable(self, bands: list[Band]) -> Sequence[Band | None]:
+        """For a new model: the bands that were asked for or, if none were, all but the spare and the empty ones."""
+        spare = [band for band in bands if self.options.bands is None and band.number in band.layer.spare]
+        empty = [band for band in bands if band.name in self.options.empty_bands]
+        if named := [band.name for band in spare if not quality_kind(band.name)]:
+            reason = "not of the ground's reflectance at its resolution" if self.sensor else "marked as bad"
+            self._notes.append(f"{listing(named)}: left out as {reason}. --bands can name them.")
+        if empty:
+            self._notes.append(
+                f"{listing(band.name for band in empty)}: left out for having no value at any label."
+            )
+        return [band for band in bands if band not in spare + empty] or bands
+
+    def _matched(self, bands: list[Band], model: Model) -> Sequence[Band | None]:
         wanted, by_hand = model.bands.names, self.options.bands is not None
         same_stack = not by_hand and model.summary.get("source_bands") == self.source_bands
+        stand_in = by_hand and len(bands) == len(wanted)
         try:
-            bands, warning = match_bands(self.bands, wanted, same_stack)
+            found, warning = match_bands(bands, wanted, same_stack=same_stack, gaps=self.marginalize)
         except InputError:
-            if by_hand and len(self.bands) == len(wanted):
-                return self.bands
+            if stand_in:
+                return bands
             raise
-        if warning and not by_hand:
+        if stand_in and None in found:
+            return bands
+        if warning and not stand_in:
             self._notes.append(warning)
-        return bands
+        return found
+
+    def _undeclared_fill(self) -> float | None:
+        declared = any(band.layer.nodata[band.number - 1] is not None for band in self.bands)
+        if declared or len(self.bands) < 2 or not self.grid.georeferenced or not self.bands[0].layer.at_hand:
+            return None
+        fill = find_fill(lambda window: self.read_bands(self.bands, window)[0], self.grid)
+        if fill is not None:
+            self._notes.append(
+                f"Pixels that are {fill:g} in every band are taken as nodata, though the scene declares none. "
+                "--nodata gives another value."
+            )
+        return fill
+
+    @property
+    def context(self) -> Context:
+        """What a model that is trained on it must remember of how it was read."""
+        marginalize = self.marginalize and self.case == "pixel"
+        return Context(resolution=self.microns, sensor=self.sensor, marginalize=marginalize)
+
+    def move_to(self, grid: Grid) -> bool:
+        """Read the bands on another grid from now on. Tells whether it is another."""
+        moved = [layer.align(grid) for layer in dict.fromkeys(band.layer for band in self.bands)]
+        return any(moved)
 
     def notes(self) -> list[str]:
         return self._notes
@@ -117,26 +185,36 @@ class Scene(Part):
         windows = Grid(area.width, area.height).windows(width, height)
         return [moved(window, area.row_off, area.col_off) for window in windows]
 
-    def read(self, window: Window, *, keep_gaps: bool = False) -> Block:
-        """A pixel is valid if it has every band or, with `keep_gaps`, any; its gaps are then NaN."""
+    def read_bands(self, bands: Sequence[Band], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
+        """The values of some bands, and where each has none, if anywhere."""
         parts, gaps = [], list[np.ndarray | None]()
-        for layer, bands in itertools.groupby(self.bands, lambda band: band.layer):
-            values, own_gaps = layer.read_values([band.number for band in bands], window)
+        for layer, own in itertools.groupby(bands, lambda band: band.layer):
+            values, own_gaps = layer.read_values([band.number for band in own], window)
             parts.append(values)
             gaps += own_gaps
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        for mask in self.date_masks:
+            gaps = list(map(either, gaps, mask.gaps([band.name for band in bands], window)))
+        if self._fill is not None and (fill := is_fill(values, self._fill)) is not None:
+            gaps = [either(gap, fill) for gap in gaps]
+        return values, gaps
+
+    def read(self, window: Window) -> Block:
+        """A pixel is valid if it has every band or, where gaps are marginalised, any. Its gaps are then NaN."""
+        values, gaps = self.read_bands(self.bands, window)
         invalid = reduce(either, gaps)
-        if keep_gaps and invalid is not None:
-            values = values.astype(np.result_type(values, np.float32))
+        if self.marginalize and invalid is not None:
+            values = values.astype(np.result_type(values, np.float32), order="C")
             for band, gap in zip(values, gaps, strict=True):
                 if gap is not None:
-                    band[gap] = np.nan
-            invalid = np.isnan(values).all(axis=0)
+                    np.copyto(band, np.nan, where=gap)
+            some = [gap for gap in gaps if gap is not None]
+            invalid = reduce(np.logical_and, some) if len(some) == len(gaps) else None
+        if self._absent:
+            places = np.subtract(self._absent, np.arange(len(self._absent)))
+            values = np.insert(values.astype(np.result_type(values, np.float32)), places, np.nan, axis=0)
         block = Block(as_rows(values), shape=(window.height, window.width))
         return block.without(either(invalid, self.hidden(window)))
-
-    def read_as_asked(self, window: Window) -> Block:
-        return self.read(window, keep_gaps=self.options.missing == "marginalize")
 
     def has_data(self, column: int, row: int) -> bool:
         return self.read(Window(column, row, 1, 1)).valid is None
@@ -160,7 +238,7 @@ class Scene(Part):
             return reader
         whole = Window(0, 0, self.grid.width, self.grid.height)
         windows = [reader.extent(piece)[0] for piece in self.pieces(context)]
-        return replace(reader, read=SharedCells(self.read_as_asked, whole, cell, windows))
+        return replace(reader, read=SharedCells(self.read, whole, cell, windows))
 
     @cached_property
     def _medians(self) -> np.ndarray:
@@ -174,7 +252,12 @@ class Scene(Part):
         """Each band's median, over some of the pixels of the first blocks that have any."""
         valid = (block.rows if block.valid is None else block.rows[block.valid] for block in blocks)
         found = [rows[::7].copy() for rows in itertools.islice(filter(len, valid), MEDIAN_WINDOWS)]
-        return np.median(np.concatenate(found), axis=0) if found else np.ones(len(self.bands))
+        if not found:
+            return np.ones(len(self.features))
+        rows = np.concatenate(found)
+        if np.isnan(rows).any():
+            return np.ma.median(np.ma.masked_invalid(rows), axis=0).filled(1)
+        return np.median(rows, axis=0)
 
     def scattered_blocks(self, context: Context) -> Iterator[Block]:
         """Blocks from all over it, without a halo."""
@@ -222,7 +305,7 @@ class WindowReader:
 
     def __call__(self, window: Window) -> Block:
         scene, (outer, inner) = self.scene, self.extent(window)
-        block = (self.read or scene.read_as_asked)(outer)
+        block = (self.read or scene.read)(outer)
         priors = None if scene.priors is None else scene.priors.read(outer)
         return block._replace(inner=inner if self.halo else None, medians=self.medians, priors=priors)
 
@@ -238,6 +321,23 @@ def only_scene(data: Dataset, purpose: str) -> Scene:
 def scattered(windows: list[Window]) -> list[Window]:
     """In an order in which any first few lie far apart."""
     return [windows[place] for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)]
+
+
+def _sensor(layers: Sequence[Layer], model: Model | None) -> str | None:
+    sensors = {layer.sensor for layer in layers if layer.sensor}
+    if len(sensors) > 1:
+        return " and ".join(sorted(sensors))
+    if (
+        model
+        and model.context.sensor
+        and sensors
+        and not all(each in model.context.sensor for each in sensors)
+    ):
+        raise InputError(
+            f"The model was trained on {model.context.sensor}, whose bands are not those of {sensors.pop()}. "
+            "Train one on a product of this sensor."
+        )
+    return next(iter(sensors), None)
 
 
 def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | None) -> None:

@@ -34,6 +34,10 @@ class Context:
         In place of a blur, the neighbours as a local prior.
     resolution
         The side of a pixel in training, in micrometres, where it was known.
+    sensor
+        That of the products in training, if there were any. Band files are then read as reflectance too.
+    marginalize
+        Pixels that lack some bands took part in training, and are classified too.
     """
 
     normalize: bool = field(default=False, metadata={"step": Normalize})
@@ -41,6 +45,8 @@ class Context:
     smooth: float = 0.0
     neighbourhood: Neighbourhood | None = None
     resolution: float | None = None
+    sensor: str | None = None
+    marginalize: bool = False
 
     def __post_init__(self) -> None:
         vars(self).update(scales=tuple(map(float, self.scales)), smooth=float(self.smooth))
@@ -53,6 +59,8 @@ class Context:
             vars(self).update(neighbourhood=Neighbourhood(**self.neighbourhood))
         if self.neighbourhood and (self.smooth or not isinstance(self.neighbourhood, Neighbourhood)):
             raise InputError("A context has a blur or a neighbourhood with a strength, and never both.")
+        if not isinstance(self.sensor, str | None):
+            raise InputError("The sensor must be a name.")
         check_resolution(self.resolution)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The images of a folder, each with its mask or its outlines."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -11,26 +11,34 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.data.class_rasters import ClassRaster
 from posteriori.data.dataset import Labels, Truth
-from posteriori.data.labels.pairing import images_and_masks, patients_of
+from posteriori.data.labels.pairing import SHAPES, images_and_masks, patients_of
 from posteriori.data.labels.rasters import REMEDY, RasterLabels, with_blanks
 from posteriori.data.labels.shapes import ShapeLabels, shape_classes, shape_key
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing, warn
-from posteriori.io.formats import GEOJSON, suffix
+from posteriori.io.formats import suffix
 from posteriori.io.image.masks import MaskKey, align_mask
 from posteriori.io.image.readers import open_layer
 from posteriori.io.raster import Layer
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, Model
 
+Opener = Callable[[Sequence[PathName], ReadOptions, Model | None], Scene]
+
 
 class LabelledImages(Sequence[tuple[Scene, Labels]]):
     """Each pair is opened when it is asked for. An image is a group, unless a table gives its patient."""
 
     def __init__(
-        self, folder: PathName, reading: ReadOptions, model: Model | None, options: LabelOptions
+        self,
+        folder: PathName,
+        reading: ReadOptions,
+        model: Model | None,
+        options: LabelOptions,
+        open_scene: Opener,
     ) -> None:
+        self._open = open_scene
         masks = options.labels
         if not isinstance(masks, str | PathLike):
             raise InputError("A folder of images needs labels. Give --labels a folder of masks or outlines.")
@@ -40,7 +48,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         self._groups = (
             range(len(self)) if options.given_group is None else patients_of(options.group, self._images)
         )
-        first = Scene([open_layer(self._images[0])], reading, model)
+        first = open_scene([self._images[0]], reading, model)
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
         self._reading = replace(reading, resolution=reading.resolution or first.microns)
         self.notes = [f"{counted(len(self), 'image')} paired with masks by name."]
@@ -48,13 +56,13 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             # Notes go into the model, and a file's name may be a patient's.
             self.notes.append(f"{counted(len(spare), 'mask')} left out for having no image.")
             warn(f"There is no image for {listing(path.name for path in spare)}.")
-        outlines = {suffix(path) in GEOJSON for path in self._masks}
+        outlines = {suffix(path) in SHAPES for path in self._masks}
         if len(outlines) > 1:
             raise InputError(f"'{masks}' holds both masks and GeoJSON files. Keep one kind in the folder.")
-        self._outlines = outlines.pop()
-        if options.class_field and not self._outlines:
+        self.outlines = outlines.pop()
+        if options.class_field and not self.outlines:
             raise InputError(f"The masks in '{masks}' have no fields. Leave out --class-field.")
-        self.classes = self._survey_outlines() if self._outlines else self._survey_masks()
+        self.classes = self._survey_outlines() if self.outlines else self._survey_masks()
 
     def _survey_masks(self) -> Classes:
         key = MaskKey(self._mask(self._scene(i), i) for i in range(len(self)))
@@ -77,7 +85,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         return self._key.classes
 
     def _scene(self, i: int) -> Scene:
-        scene = Scene([open_layer(self._images[i])], self._reading, self._model)
+        scene = self._open([self._images[i]], self._reading, self._model)
         if self._model is None and scene.features != self._features:
             raise InputError(
                 f"'{self._images[i]}' has the bands {listing(scene.features.names)}, but '{self._images[0].name}' "
@@ -97,7 +105,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
     def __getitem__(self, i: int) -> tuple[Scene, Labels]:  # type: ignore[override]
         scene = self._scene(i)
         own: Labels
-        if self._outlines:
+        if self.outlines:
             own = ShapeLabels(self._shapes(scene, i), scene.grid, self._options, self._key)
         else:
             own = RasterLabels(replace(self._raster, layer=self._mask(scene, i)), scene.grid, [])

@@ -11,21 +11,26 @@ from posteriori.atomic import PathName
 from posteriori.data.options import Source
 from posteriori.errors import InputError, listing, near_path
 from posteriori.io.formats import GEOJSON, IMAGES, is_frame, suffix
+from posteriori.io.products import is_product
 from posteriori.model import canonical
 
+SHAPES = (*GEOJSON, ".gpkg", ".shp", ".kml", ".fgb")
 PATIENT_WORDS = r"(patient|subject|case|group)([ _]?id)?"
 MASK_WORDS = r"masks?|seg(mentations?)?|labels?|gt|ground[ _-]?truth|annotations?|anno"
 
 
 def list_images(folder: PathName) -> list[Path]:
-    return _files(folder, IMAGES, "images")
+    """A product counts as an image, and the files of its bands then do not."""
+    inside = sorted(Path(folder).iterdir()) if Path(folder).is_dir() else []
+    products = [path for path in filter(is_product, inside) if suffix(path) not in (".xml", ".json")]
+    return products or _files(folder, (*IMAGES, ".jp2"), "images")
 
 
 def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], list[Path], list[Path]]:
     """The images, the mask of each, and the masks that have no image. Both may lie in one folder."""
-    images, files = list_images(folder), _files(masks, IMAGES + GEOJSON, "masks")
+    images, files = list_images(folder), _files(masks, IMAGES + SHAPES, "masks")
     if Path(folder).samefile(masks):
-        files = [path for path in files if suffix(path) in GEOJSON or _bare(path) != _stem(path)]
+        files = [path for path in files if suffix(path) in SHAPES or _bare(path) != _stem(path)]
         images = [path for path in images if path not in files] or images
     paired = _pair(images, files, masks)
     return images, paired, sorted(set(files) - set(paired))
@@ -46,7 +51,7 @@ def _files(folder: PathName, suffixes: Sequence[str], what: str) -> list[Path]:
 def _stem(path: PathName) -> str:
     """A file's name without its endings: "x.ome.tif" and "x.svs.geojson" are both "x"."""
     name = canonical(re.split(r"[/\\]", str(path))[-1])
-    while suffix(name) in (*IMAGES, *GEOJSON, ".ome"):
+    while suffix(name) in (*IMAGES, *SHAPES, ".ome", ".jp2", ".safe", ".zip", ".tar"):
         name = Path(name).stem
     return name
 

@@ -32,7 +32,7 @@ class ArrayLayer(Layer):
         super().__init__("the array", grid, [values.dtype.name] * len(values), names)
         self.values, self._held, self._corner = values, self.indexes, (0, 0)
         if is_lazy(values):
-            self.block = values.chunksize[1:]
+            self.block, self.at_hand = values.chunksize[1:], False
 
     def holding(self, values: np.ndarray, indexes: list[int], window: Window) -> Self:
         """The layer with only some bands of one window, which Dask has brought into memory."""
@@ -94,6 +94,7 @@ class Cube:
         self.template: Any = data.isel({data.dims[axis]: 0}, drop=True) if named else None
         self._names = _band_names(data, axis)
         self._bands = variables or [data] * data.shape[axis]
+        self._numbers = _band_numbers(data, axis)
         self.grid = _grid(self.template, self.dims, *self.values.shape[-2:])
 
     def layer(self, image: tuple[int, ...]) -> ArrayLayer:
@@ -101,9 +102,24 @@ class Cube:
         layer = ArrayLayer(self.values[image], self.grid, self._names)
         tags = [getattr(band, "attrs", {}) for band in self._bands]
         layer.nodata = [_nodata(own, band.dtype) for own, band in zip(tags, self._bands, strict=True)]
-        layer.scaling = [(own.get("scale_factor", 1), own.get("add_offset", 0)) for own in tags]
+        layer.scaling = [
+            _scaling(band, number) for band, number in zip(self._bands, self._numbers, strict=True)
+        ]
+        if self._is_decoded(layer):
+            layer.scaling = [(1, 0)] * len(tags)
         layer.legend = _legend(tags[0])
         return layer
+
+    def _is_decoded(self, layer: ArrayLayer) -> bool:
+        """Arithmetic keeps the attributes that scale a file's whole numbers, but leaves fractions and no encoding."""
+        as_read = all(
+            getattr(band, "encoding", {}).keys() & {"rasterio_dtype", "dtype"} for band in self._bands
+        )
+        if as_read or layer.values.dtype.kind != "f" or set(layer.scaling) == {(1, 0)}:
+            return False
+        _, height, width = layer.values.shape
+        some = np.asarray(layer.values[:, :: height // 16 + 1, :: width // 16 + 1])
+        return bool((some[np.isfinite(some)] % 1).any())
 
     def wrap(self, result: Any, name: str, layers: Sequence[str] | None, attrs: dict[str, Any]) -> Any:
         """A result with this cube's axes, in the form that the data came in. Any layers come first."""
@@ -187,6 +203,25 @@ def _nodata(tags: dict[str, Any], dtype: np.dtype) -> float | None:
     if mark is not None and dtype == np.float32 and abs(mark) < 1e15:
         return float(np.float32(mark))
     return mark
+
+
+def _scaling(band: Any, number: int) -> tuple[float, float]:
+    """rioxarray gives one scale and offset for all bands or, where they differ, a list by each band's number."""
+    tags = getattr(band, "attrs", {})
+    scales, offsets = (np.atleast_1d(tags.get(key, [])).tolist() for key in ("scales", "offsets"))
+    scale = scales[number - 1] if 0 < number <= len(scales) else tags.get("scale_factor", 1)
+    return scale, offsets[number - 1] if 0 < number <= len(offsets) else tags.get("add_offset", 0)
+
+
+def _band_numbers(data: Any, axis: int) -> list[int]:
+    """Each band's number in its file, which selecting bands leaves in the coordinate."""
+    labels = (
+        data[data.dims[axis]].values.tolist()
+        if hasattr(data, "dims") and data.dims[axis] in data.coords
+        else []
+    )
+    whole = labels and all(isinstance(label, int) for label in labels)
+    return labels if whole else list(range(1, data.shape[axis] + 1))
 
 
 def _band_axis(data: Any, dims: list[str], count: int | None) -> int:

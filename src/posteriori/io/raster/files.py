@@ -34,6 +34,8 @@ HTTP = {
     "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
 }
 NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"}  # each guess at one would be a request
+UNSUPPORTED = {".hdf": "HDF4", ".ecw": "ECW", ".sid": "MrSID"}
+RAW = (".img", ".dat", ".bil", ".bip", ".bsq", ".raw", ".flt")
 
 
 def gdal() -> rasterio.Env:
@@ -100,9 +102,32 @@ def unreadable(path: PathName, error: BaseException) -> InputError:
             f"Cannot read '{os.fspath(path)}' as a raster. Check the order of the arguments: shapes go after "
             "--labels, and a model first in `classify` or after --model in `assess`."
         )
+    if reason := _kind_of_trouble(Path(path)):
+        return InputError(f"Cannot read '{path}'. {reason}")
     # A mosaic's source may be remote, and GDAL names it by whatever follows its last slash.
     cause = re.sub(r"^\S+(?=, band \d)|\S*\?\S+", lambda name: _harmless(name[0]), cause)
+    if suffix(path) == ".vrt" and "No such file" in cause:
+        return InputError(f"'{path}' is made of other files, and one is missing ({cause}). Restore that one.")
     return InputError(f"Cannot read '{path}' as a raster ({cause}). Check that it is one, and whole.")
+
+
+def _kind_of_trouble(path: Path) -> str | None:
+    """Why a sound file may not open."""
+    ending = path.suffix.lower()
+    if kind := UNSUPPORTED.get(ending):
+        return f"It is {kind}, which this build of GDAL does not read. Convert it to GeoTIFF, as QGIS can."
+    if ending == ".hdr":
+        return "It is the header of a raster. Give the file beside it that holds the pixels."
+    has_header = (
+        any(each.exists() for each in (path.with_suffix(".hdr"), Path(f"{path}.hdr"))) if path.name else True
+    )
+    if ending in RAW and path.is_file() and not has_header:
+        return f"If it holds bare pixels, it needs its header, '{path.stem}.hdr', beside it. Copy that too."
+    if ending in (".zip", ".tar", ".gz", ".tgz", ".7z"):
+        return (
+            "It is an archive, and not of a Sentinel-2 or Landsat product. Unpack it, and give the rasters."
+        )
+    return None
 
 
 def _harmless(name: str) -> str:

@@ -1,9 +1,10 @@
 """Layers: sources of bands, read on a scene's grid from any thread."""
 
 import math
+import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,10 @@ class Layer(ABC):
         The height and width of the pieces in which it is stored.
     target
         The grid to resample to, if its own differs.
+    spare
+        The numbers of the bands that are used only if they are named.
+    sensor, date
+        Those of a satellite product.
     microns, downsample
         For a picture, the side of a pixel as it is read, and of how many it is made.
     """
@@ -47,6 +52,10 @@ class Layer(ABC):
     is_picture = False
     names_places = False  # whether "band 3" in a description is its place before bands were selected
     costly = False  # whether any part of a block takes as long to read as all of it
+    at_hand = True  # whether a look at some pixels costs little
+    spare: Set[int] = frozenset()
+    sensor: str | None = None
+    date = ""
     downsample = 1.0
     microns: float | None = None
     target: Grid | None = None
@@ -64,6 +73,10 @@ class Layer(ABC):
     @abstractmethod
     def read(self, indexes: list[int], window: Window) -> Pixels:
         """Raw values as bands × rows × columns, and where the layer covers the window, if not everywhere."""
+
+    def notes(self) -> list[str]:
+        """What the user should know of how it is read."""
+        return []
 
     def read_values(self, indexes: list[int], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
         """The values with their scale and offset applied, and where each band has none, if anywhere."""
@@ -108,6 +121,8 @@ class Layer(ABC):
 class FileLayer(Layer):
     """A raster that GDAL reads. `alpha` is the number of its band of transparency, if it has one."""
 
+    _lattice: tuple[int, int, int] | None = None
+
     def __init__(self, path: PathName, **options: int) -> None:
         self._options, self._local = options, threading.local()
         with open_raster(path, **options) as dataset:
@@ -117,7 +132,9 @@ class FileLayer(Layer):
             self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
             self.costly = dataset.driver != "GTiff" or dataset.compression is not None or is_url(path)
             self.interleaved = dataset.interleaving == Interleaving.pixel and dataset.count > 1
-            self.masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            flags = dataset.mask_flag_enums[0]
+            self.masked = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+            self.spare = _bad_bands(dataset)
             self.alpha = dataset.count if _has_transparency(dataset) else None
             self.indexes = [index for index in dataset.indexes if index != self.alpha]
             tags = dataset.tags()
@@ -127,11 +144,36 @@ class FileLayer(Layer):
         if any("complex" in dtype for dtype in self.dtypes):
             raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
 
+    def align(self, grid: Grid) -> bool:
+        self.target, self._local = None, threading.local()
+        resampled = super().align(grid)
+        self._lattice = _lattice(self.grid, grid) if resampled else None
+        return resampled
+
     def read(self, indexes: list[int], window: Window) -> Pixels:
+        if self._lattice is None:
+            return self._read(indexes, window, warped=self.target is not None)
+        # Each pixel of the target lies within one of the file's, so this gives what the warper would, much sooner.
+        factor, *corner = self._lattice
+        spans = zip(window.toranges(), corner, strict=True)
+        rows, columns = ((np.arange(*span) - first) // factor for span, first in spans)
+        inside = np.outer(
+            (rows >= 0) & (rows < self.grid.height), (columns >= 0) & (columns < self.grid.width)
+        )
+        rows, columns = rows.clip(0, self.grid.height - 1), columns.clip(0, self.grid.width - 1)
+        own = Window.from_slices((int(rows[0]), int(rows[-1]) + 1), (int(columns[0]), int(columns[-1]) + 1))
+        values, covered = self._read(indexes, own, warped=False)
+
+        def spread(planes: np.ndarray) -> np.ndarray:
+            return planes.take(columns - columns[0], axis=-1).take(rows - rows[0], axis=-2)
+
+        return spread(values), inside if covered is None else inside & spread(covered)
+
+    def _read(self, indexes: list[int], window: Window, *, warped: bool) -> Pixels:
         try:
-            dataset = self._dataset()
+            dataset = self._dataset(warped)
             dtype = np.result_type(*(self.dtypes[index - 1] for index in indexes))
-            if self.interleaved and self.target is None:  # GDAL then copies whole runs of pixels
+            if self.interleaved and not warped:  # GDAL then copies whole runs of pixels
                 values = np.empty((window.height, window.width, len(indexes)), dtype).transpose(2, 0, 1)
             else:
                 values = np.empty((len(indexes), window.height, window.width), dtype)
@@ -140,16 +182,20 @@ class FileLayer(Layer):
             else:
                 for band, index in zip(values, indexes, strict=True):
                     band[:] = dataset.read(index, window=window)
-            if self.alpha or self.target is not None:
+            if self.alpha or warped:
                 return values, dataset.read(dataset.count, window=window) > 0
             return values, dataset.read_masks(1, window=window) > 0 if self.masked else None
         except RasterioError as error:
             raise unreadable(self.path, error) from None
 
-    def _dataset(self) -> DatasetReader:
+    def _dataset(self, warped: bool) -> DatasetReader:
         # GDAL's handles give wrong pixels when threads share them.
         if not hasattr(self._local, "dataset"):
-            dataset = self._warped(self.target) if self.target else open_raster(self.path, **self._options)
+            dataset = (
+                self._warped(self.target)
+                if self.target and warped
+                else open_raster(self.path, **self._options)
+            )
             self._local.dataset = dataset
         return self._local.dataset
 
@@ -177,6 +223,22 @@ class FileLayer(Layer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _local=threading.local())
+
+
+def _lattice(own: Grid, target: Grid) -> tuple[int, int, int] | None:
+    """If the target's pixels divide a grid's: how many lie along each, and the row and column of its corner."""
+    step = np.array((~target.transform * own.transform)[:6])
+    whole = step.round().astype(int)
+    factor, _, column, _, _, row = whole.tolist()
+    exact = np.abs(step - whole) * [own.width, own.height, 1, own.width, own.height, 1] < 1e-3
+    fits = exact.all() and factor > 0 and whole.tolist() == [factor, 0, column, 0, factor, row]
+    return (factor, row, column) if fits and own.crs == target.crs else None
+
+
+def _bad_bands(dataset: DatasetReader) -> set[int]:
+    """ENVI's bad band list has a 0 for each."""
+    flags = dataset.tags(ns="ENVI").get("bbl", "").strip("{} ").split(",") if dataset.driver == "ENVI" else []
+    return {index for index, flag in enumerate(flags, 1) if re.fullmatch(r"0(\.0*)?(e\S+)?", flag.strip())}
 
 
 def _without_alpha_tag(dataset: DatasetReader) -> DatasetReader:
@@ -210,10 +272,9 @@ def _has_transparency(dataset: DatasetReader) -> bool:
     """GDAL tags the fourth 8-bit band as alpha unasked, and it is often near infrared. Its values tell."""
     if dataset.count == 1 or dataset.colorinterp[-1] != ColorInterp.alpha:
         return False
-    if dataset.driver != "GTiff":
+    if dataset.driver in ("PNG", "WEBP"):
         return True
-    opaque = 255 if dataset.dtypes[-1] == "uint8" else 65535
     windows = list(Grid(dataset.width, dataset.height).windows(256, 256))
     seen = (dataset.read(dataset.count, window=window) for window in windows[:: len(windows) // 16 + 1])
     values = np.concatenate([each.ravel() for each in seen])
-    return bool(np.mean(values[values > 0] == opaque) > 0.8) if values.any() else False
+    return bool(np.mean(values[values > 0] == np.nanmax(values)) > 0.8) if (values > 0).any() else False
