@@ -27,8 +27,8 @@ from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
 REMEMBERED_BYTES = 220_000_000
-MOST, MUCH = 0.6, 1 / 3  # of a scene
-ABUTTING = 0.1  # of the labels' borders
+MOST, MUCH = 0.6, 0.1  # of a scene
+ABUTTING = 0.05  # of the labels' borders
 SAMPLED_VALUES = 300_000  # in the rows that are looked through for copies and for a shift
 SCRIBBLES = (
     "The figures describe the labelled pixels only. Scribbles and outlines keep to easy places, so whole images "

@@ -188,8 +188,10 @@ class Scene(Part):
     def read_bands(self, bands: Sequence[Band], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
         """The values of some bands, and where each has none, if anywhere."""
         parts, gaps = [], list[np.ndarray | None]()
+        # A time series has hundreds of bands.
+        least = np.float32 if self.marginalize and self.case == "pixel" else np.float64
         for layer, own in itertools.groupby(bands, lambda band: band.layer):
-            values, own_gaps = layer.read_values([band.number for band in own], window)
+            values, own_gaps = layer.read_values([band.number for band in own], window, least)
             parts.append(values)
             gaps += own_gaps
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)

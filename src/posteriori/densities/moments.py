@@ -137,8 +137,11 @@ def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.n
     identity = np.eye(len(std))
     mean = np.where(start.weight > 0, start.mean, center)
     covariance = ((start.scatter / std**2 + 1) / (start.weight + 1))[:, :, None] * identity
+    patterns = _patterns(rows)
     for _ in range(EM_STEPS):
-        filled, residual = _fill_gaps((rows.X - mean[rows.y]) / std, rows, np.linalg.inv(covariance))
+        filled, residual = _fill_gaps(
+            (rows.X - mean[rows.y]) / std, rows, patterns, np.linalg.inv(covariance)
+        )
         X = np.where(np.isnan(rows.X), mean[rows.y] + filled * spread, rows.X)
         moments = whole + Moments.of(replace(rows, X=X))
         moments = replace(moments, scatter=moments.scatter + residual * np.outer(spread, spread))
@@ -152,10 +155,18 @@ def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.n
     return moments, X
 
 
-def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _patterns(rows: Rows) -> np.ndarray:
+    """A number for each row, the same for those of one class with the same gaps."""
+    keys = np.c_[np.packbits(np.isnan(rows.X), axis=1), rows.y.astype(np.uint32)[:, None].view(np.uint8)]
+    return np.unique(np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel(), return_inverse=True)[1]
+
+
+def _fill_gaps(
+    deviations: np.ndarray, rows: Rows, patterns: np.ndarray, precision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each gap's expected deviation given the rest of its row, and each class's summed covariance of them."""
     missing = np.isnan(deviations)
-    filled, residual = np.nan_to_num(deviations), np.zeros_like(precision)
+    filled, residual = np.where(missing, 0, deviations), np.zeros_like(precision)
     pull = np.empty_like(filled)
     for k in np.unique(rows.y):
         pull[rows.y == k] = filled[rows.y == k] @ precision[k]
@@ -164,11 +175,12 @@ def _fill_gaps(deviations: np.ndarray, rows: Rows, precision: np.ndarray) -> tup
         alike = np.flatnonzero(sizes == size)
         for members in np.array_split(alike, -(-len(alike) * size**2 // CHUNK_VALUES)):
             columns = np.nonzero(missing[members])[1].reshape(len(members), size)
-            block = rows.y[members, None, None], columns[:, :, None], columns[:, None, :]
+            _, first, kind = np.unique(patterns[members], return_index=True, return_inverse=True)
+            block = rows.y[members[first], None, None], columns[first, :, None], columns[first, None, :]
             conditional = np.linalg.inv(precision[block])
             at = members[:, None], columns
-            filled[at] = -np.einsum("nij,nj->ni", conditional, pull[at])
-            np.add.at(residual, block, conditional * rows.weights[members, None, None])
+            filled[at] = -np.einsum("nij,nj->ni", conditional[kind], pull[at])
+            np.add.at(residual, block, conditional * np.bincount(kind, rows.weights[members])[:, None, None])
     return filled, residual
 
 

@@ -1,6 +1,7 @@
 """Normal class densities with known parameters."""
 
 import contextlib
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,10 +11,11 @@ from posteriori import kernels
 from posteriori.densities.float32 import TOLERABLE, Float32Form, rounding
 from posteriori.densities.linear import Linear
 from posteriori.densities.moments import ratio
-from posteriori.densities.scorer import Density, check_covariances, check_reach
+from posteriori.densities.scorer import FAR, Density, check_covariances, check_reach
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
+RULE_VALUES = 1_000_000  # in the table of rules for patterns of gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +171,44 @@ class Normal(Density):
             inner.score(along, scores)
             return
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)
+
+    def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+        if relative and self._has_linear_gaps(X):
+            return self._discriminants(X, valid)
+        return super().exact(X, relative=relative, valid=valid)
+
+    def approximate(self, X: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
+        return self._discriminants(X, valid) if self._has_linear_gaps(X) else super().approximate(X, valid)
+
+    def _has_linear_gaps(self, X: np.ndarray) -> bool:
+        """Whether rows have gaps, under a covariance that all classes share."""
+        return self.covariance == "pooled" and X.dtype.kind == "f" and bool(np.isnan(X.min(initial=0)))
+
+    def _discriminants(self, X: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+        (classes, d), n = self.check_width(X), len(X)
+        x, scores = kernels.tile(d + 1, n + kernels.STRIDE, np.float64), kernels.tile(classes, n, np.float64)
+        kernels.load(X, self._frames[8], x[:d], x[d])
+        if not np.fmax.reduce(np.abs(x[:d]), axis=None, initial=0) < FAR:
+            return super().exact(X, relative=True, valid=valid)
+        words = -(-d // 64)
+        # Each thread has a table of its own.
+        tables = vars(self).setdefault("_rules", threading.local())
+        if not hasattr(tables, "rules"):
+            slots = max(RULE_VALUES // (classes * (d + 1)), 1)
+            tables.patterns, tables.rules = (
+                np.zeros((slots, words + 1), np.uint64),
+                np.empty((slots, d + 1, classes)),
+            )
+        room = np.empty(d, np.intp), np.empty((d + 1, d)), np.empty((words, n), np.uint64)
+        scores[:, n:] = 0
+        kernels.discriminants(
+            x[:d], n, self._framed, self._centred, tables.patterns, tables.rules, *room, scores
+        )
+        return scores
+
+    @cached_property
+    def _framed(self) -> np.ndarray:
+        return self._roots @ self._roots.T
 
     def score_each(self, X: np.ndarray) -> np.ndarray:
         center, scale = self.frame

@@ -38,6 +38,10 @@ def _shrinkage_by_formula(folds: Folds) -> float:
     return float(f"{oracle_shrinkage(Moments.of(folds.rows).completed):.2g}")
 
 
+def _mostly_gaps(folds: Folds) -> bool:
+    return bool(np.isnan(folds.validation.X).any(axis=1).mean() > MOSTLY_GAPS)
+
+
 def auto(folds: Folds) -> list[Family]:
     """The generative families that the data could support, but for kernel densities, which hold the rows."""
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
@@ -62,6 +66,8 @@ def auto(folds: Folds) -> list[Family]:
 def _for_pixels(folds: Folds) -> list[Family]:
     """Only what is fast on millions of pixels. Few groups would choose by chance, so they get no choice."""
     choose = len(np.unique(folds.groups)) >= MANY_GROUPS and not folds.misleading
+    if _mostly_gaps(folds):  # correlations between dates, learnt on a few fields, seldom hold on others
+        return [Gaussian("pooled", "auto" if choose else 0.7)]
     if folds.rows.X.shape[1] <= MANY_BANDS:
         return [StudentT(df=5.0) if choose else StudentT(df=5.0, shrinkage=0.01, pooling=0.3)]
     shrinkage = _shrinkage_by_formula(folds)
@@ -72,7 +78,7 @@ def _for_pixels(folds: Folds) -> list[Family]:
 def discriminative(folds: Folds, columns: Sequence[Column]) -> list[Family]:
     """What `auto` blends with its generative model. Trees are too slow for millions of pixels."""
     inputs = sum(max(len(column.levels or ()), 1) for column in columns)
-    if inputs > MOST_LEVELS or np.isnan(folds.validation.X).any(axis=1).mean() > MOSTLY_GAPS:
+    if inputs > MOST_LEVELS or _mostly_gaps(folds):
         return []
     units = 32 if folds.pixels and inputs > MANY_BANDS else 64
     members: list[Family] = [Network(units=units, steps=800, batch=128, draws_gaps=True)]

@@ -78,13 +78,22 @@ class Layer(ABC):
         """What the user should know of how it is read."""
         return []
 
-    def read_values(self, indexes: list[int], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
-        """The values with their scale and offset applied, and where each band has none, if anywhere."""
+    def read_values(
+        self, indexes: list[int], window: Window, least: type = np.float64
+    ) -> tuple[np.ndarray, list[np.ndarray | None]]:
+        """The values with their scale and offset applied, and where each band has none, if anywhere.
+
+        Scaled values are floats of at `least` some precision.
+        """
         values, covered = self.read(indexes, window)
         outside = None if covered is None else ~covered
         gaps = [either(outside, gap) for gap in self.gaps(values, indexes)]
-        scale, offset = np.array([self.scaling[index - 1] for index in indexes]).T[:, :, None, None]
-        return values if (scale == 1).all() and not offset.any() else values * scale + offset, gaps
+        scale, offset = np.array([self.scaling[index - 1] for index in indexes], float).T[:, :, None, None]
+        if (scale != 1).any() or offset.any():
+            values = np.ascontiguousarray(values).astype(np.result_type(values, least))
+            values *= scale.astype(values.dtype)
+            values += offset.astype(values.dtype)
+        return values, gaps
 
     def read_raw(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """Every band as it is stored, and where the first has a value."""
@@ -172,6 +181,12 @@ class FileLayer(Layer):
     def _read(self, indexes: list[int], window: Window, *, warped: bool) -> Pixels:
         try:
             dataset = self._dataset(warped)
+            if self.interleaved and not warped and 2 < len(indexes) != dataset.count < 8 * len(indexes):
+                # GDAL would pick them out one value at a time.
+                values, covered = self._read(list(dataset.indexes), window, warped=False)
+                return values.transpose(1, 2, 0).take(np.subtract(indexes, 1), axis=2).transpose(
+                    2, 0, 1
+                ), covered
             dtype = np.result_type(*(self.dtypes[index - 1] for index in indexes))
             if self.interleaved and not warped:  # GDAL then copies whole runs of pixels
                 values = np.empty((window.height, window.width, len(indexes)), dtype).transpose(2, 0, 1)
