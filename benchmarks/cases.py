@@ -19,6 +19,7 @@ from spectral import GaussianClassifier, MahalanobisDistanceClassifier
 import posteriori as po
 from benchmarks.commands import Command
 from benchmarks.files import Default, FileToFile, Help
+from benchmarks.finishing import MinSize
 from benchmarks.gis import Gis, grass, orfeo, saga
 from benchmarks.images import Folder, Slide
 from benchmarks.memory import (
@@ -194,6 +195,8 @@ CASES = [
     Command("train-scene", "train {scene} --labels {labels} --method maxlik -o {here}/out.json"),
     Command("assess-map", "assess {map} --labels {here}/truth.tif"),
     Command("sample-csv", "sample {here}/model.json -n {rows} -o {here}/out.csv"),
+    MinSize("min-size-20", 20),
+    MinSize("min-size-2000", 2000),
     Gis("gis-grass", "grass", grass),
     Gis("gis-orfeo", "otbcli_ImageClassifier", orfeo),
     Gis("gis-saga", "saga_cmd", saga),

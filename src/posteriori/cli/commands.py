@@ -21,6 +21,7 @@ METHODS = (
     "bernoulli, mixture, kernel, histogram. Discriminative: logistic, network, forest. "
     "Labels only: fisher, perceptron. Baseline: prior."
 )
+COLOURS = option("PAIRS", "Colours for the legend: water=#0072b2,forest=darkgreen.")
 FINISHED = "A map, a folder of maps, or a table with a column 'predicted'. With --model, what to classify."
 
 
@@ -39,6 +40,7 @@ def demo(**options: Any) -> None:
     inputs=o.INPUTS,
     output=output("PATH", "The model file to write."),
     **o.LABELS,
+    colours=COLOURS,
     **o.REPORT,
     method=option("NAME", METHODS, default="auto"),
     priors=o.PRIORS,
@@ -89,6 +91,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     risk=option("PATH", "Also write each decision's expected cost.", Path),
     overlay=option("PATH", "Also draw the map over the image, as PNG or JPEG.", Path),
     measure=option("TABLE", "Also write each class's pixels, share and area in each image.", Path),
+    zones=option("PATH", "Polygons, each of which gets its own rows in --measure."),
     format=option("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
     priors=option(
         "PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."
@@ -96,6 +99,11 @@ def _image_names(folder: str, masks: str) -> list[str]:
     costs=o.RULES["costs"],
     reject=o.RULES["reject"],
     smooth=o.SMOOTH,
+    merge=option(
+        "NAME=A+B", "Add these classes' posteriors before the decision. Repeat for more.", list[str]
+    ),
+    min_size=option("SIZE", "Absorb smaller regions into their neighbours: 20 (pixels) or 0.5ha."),
+    colours=COLOURS,
     rejected_label=option("LABEL", "For rejected rows of a table. [default: rejected or -1]"),
     novel_label=option("LABEL", "For novel rows of a table. [default: novel or -2]"),
     **o.PIXELS,
@@ -115,6 +123,7 @@ def classify(as_json: bool, **options: Any) -> None:
     Example:
       posteriori classify model.json B*.tif -o map.tif --confidence confidence.tif
       posteriori classify model.json images/ -o maps/ --overlay overlays/
+      posteriori classify model.json B*.tif -o map.gpkg --merge open=grass+hay --min-size 0.5ha
     """
     try:
         show(posteriori.classify(**options), describe_result, as_json)

@@ -1,5 +1,6 @@
 """Applying a model."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -14,9 +15,12 @@ from posteriori.engine.files import classify_part
 from posteriori.engine.folders import FolderJob
 from posteriori.engine.memory import classify_in_memory
 from posteriori.engine.sinks import WriteOptions
+from posteriori.engine.sizes import MinSize
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, suffix
 from posteriori.model import Model, ModelLike, as_model
+from posteriori.model.classes import ByLabel
+from posteriori.model.merged import Merged, Merges
 
 
 def classify(
@@ -29,11 +33,15 @@ def classify(
     risk: PathName | bool | None = None,
     overlay: PathName | None = None,
     measure: PathName | None = None,
+    zones: Source = None,
     format: str | None = None,
     priors: Priors | Source = None,
     costs: Costs | PathName | None = None,
     reject: float | None = None,
     smooth: float | None = None,
+    merge: Merges | None = None,
+    min_size: int | str | None = None,
+    colours: str | ByLabel | None = None,
     rejected_label: str | int | None = None,
     novel_label: str | int | None = None,
     bands: Bands | None = None,
@@ -68,6 +76,8 @@ def classify(
         Where to draw the map over the image, as PNG or JPEG.
     measure : path-like, optional
         A table to write, with the pixels, share and area of each class in each image.
+    zones : path-like or GeoDataFrame, optional
+        Polygons, each of which gets its own rows in `measure`.
     format : {"png", "tif", "geojson"}, optional
         The form of a folder's maps. By default png, and tif for slides and scenes.
     priors : str, mapping, sequence, path-like or array, optional
@@ -79,6 +89,13 @@ def classify(
     smooth : float, optional
         The sigma with which to blur the posteriors, in pixels, in place of the model's use of neighbours.
         0 decides each pixel alone.
+    merge : mapping, str or list of str, optional
+        Classes whose posteriors are added before the decision: {"open": ["grass", "hay"]} or "open=grass+hay".
+        Priors are for the model's own classes, and costs and colours for the merged ones.
+    min_size : int or str, optional
+        Absorb smaller regions into their neighbours: a number of pixels, or an area such as "0.5ha".
+    colours : str or mapping, optional
+        The colours of some classes in the legend, as in "water=#0072b2,forest=darkgreen".
     rejected_label, novel_label : str or int, optional
         What a table shows for those rows. By default −1 and −2, or "rejected" and "novel" beside names.
     bands, mask, nodata, resolution, keep_clouds : optional
@@ -123,14 +140,19 @@ def classify(
     >>> [each["count"] for each in po.classify(model, scene, "map.tif")["classes"]]
     [2, 1]
     """
-    sources, prior_raster = [model, costs], priors if _is_raster(priors) else None
-    model = _adjusted(as_model(model), priors, costs, reject, smooth)
+    sources, prior_raster = [model, costs, zones], priors if _is_raster(priors) else None
+    if zones is not None and measure is None:
+        raise InputError("--zones divides the table of --measure. Give that too.")
+    least = None if min_size is None else MinSize.of(min_size)
+    scoring = _scoring(as_model(model), priors, smooth)
+    _check_finishing(scoring, merge, least, costs)
+    model = _deciding(scoring, merge, costs, reject, colours)
     reading = ReadOptions(
         bands, mask, nodata, resolution, keep_clouds, missing, window_size, prior_raster, check_units
     )
-    data = open_data(inputs, reading, model)
+    data = open_data(inputs, reading, scoring)
     data.check(smooth=smooth or None, overlay=overlay, measure=measure, format=format, cog=cog)
-    data.check(skip_existing=skip_existing, scheduler=scheduler)
+    data.check(skip_existing=skip_existing, scheduler=scheduler, min_size=min_size, colours=colours)
     wanted = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
     layers = {name: path for name, path in wanted.items() if path}
     for name in layers:
@@ -140,31 +162,59 @@ def classify(
         if writes or not data.in_memory:
             raise InputError("Classifying files, or writing any, needs an output. Give its path.")
         with start_workers(threads, scheduler) as workers:
-            results = [classify_in_memory(model, part, tuple(layers), workers) for part in data.parts()]
-        return data.wrap(results, rejected_label, novel_label)
+            results = [
+                classify_in_memory(model, part, tuple(layers), least, workers) for part in data.parts()
+            ]
+        return data.with_model(model).wrap(results, rejected_label, novel_label)
 
     given = {"map": output, **layers, "overlay": overlay}
     if True in given.values():
         raise InputError("With an output, every layer is written. Give each a path in place of True.")
     paths = {name: path for name, path in given.items() if isinstance(path, str | PathLike)}
-    writing = WriteOptions(paths, rejected_label, novel_label, measure, format, cog, skip_existing, overwrite)
+    writing = WriteOptions(
+        paths, rejected_label, novel_label, measure, format, cog, skip_existing, overwrite, least, zones
+    )
     with start_workers(threads, scheduler) as workers:
         if isinstance(data, FolderData):
             return FolderJob(model, data, writing, sources + data.sources()).run(workers)
-        return classify_part(model, data.only_part("An output"), writing, sources + data.sources(), workers)
+        part = data.only_part("An output")
+        return classify_part(model, part, writing, sources + data.sources(), workers)[0]
 
 
-def _adjusted(model: Model, priors: Any, costs: Costs, reject: float | None, smooth: float | None) -> Model:
+def _scoring(model: Model, priors: Any, smooth: float | None) -> Model:
+    """The model with the options that change its posteriors."""
     if _is_raster(priors):
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")
     elif priors is not None:
         model = model.with_priors(priors)
+    return model if smooth is None else model.with_smoothing(smooth)
+
+
+def _check_finishing(model: Model, merge: Merges | None, least: MinSize | None, costs: Costs) -> None:
+    for flag, given in ("--merge", merge), ("--min-size", least):
+        if given and model.rule.threshold:
+            raise InputError(
+                f"{flag} changes the decisions, which would void this model's calibrated cap on its error rate. "
+                "Leave it out, or train a model without a cap."
+            )
+    if merge and model.rule.costs is not None and costs is None:
+        raise InputError(
+            "The model's costs are for its classes before --merge. Give --costs for the merged ones."
+        )
+
+
+def _deciding(
+    model: Model, merge: Merges | None, costs: Costs, reject: float | None, colours: str | ByLabel | None
+) -> Model:
+    """The model with the options that say what becomes of its posteriors."""
+    if merge:
+        model = Merged.of(model, merge)
     if costs is not None:
         model = model.with_costs(cost_table(costs, model.classes))
     if reject is not None:
         model = model.with_reject(reject)
-    return model if smooth is None else model.with_smoothing(smooth)
+    return replace(model, classes=model.classes.recolored(colours)) if colours else model
 
 
 def _is_raster(priors: Priors | Source) -> bool:

@@ -1,6 +1,7 @@
 """Training a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
@@ -12,6 +13,7 @@ from posteriori.engine.cluster import start_workers
 from posteriori.errors import warn
 from posteriori.io.raster import files_of
 from posteriori.model import Model
+from posteriori.model.classes import ByLabel
 from posteriori.training.methods import Method, check_method
 from posteriori.training.training import TrainOptions, fit
 
@@ -31,6 +33,7 @@ def train(
     layer: str | None = None,
     group: Source = None,
     classes: ClassNames | None = None,
+    colours: str | ByLabel | None = None,
     unlabelled: float | str | None = None,
     positive: str | int | None = None,
     false_alarm: float | None = None,
@@ -85,6 +88,8 @@ def train(
         images and patients. By default the groups are found. With "none", each shape or row stands alone.
     classes : str or mapping, optional
         Names for class ids, as in "1=water,2=forest".
+    colours : str or mapping, optional
+        The colours of some classes in maps and plots, as in "water=#0072b2,forest=darkgreen".
     unlabelled : float or str, optional
         The label value that marks no class, by default 0. "none" makes all the rest a class.
     positive : str or int, optional
@@ -148,6 +153,8 @@ def train(
     check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
+        if colours:
+            labelled = replace(labelled, classes=labelled.classes.recolored(colours))
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
         rules = stated.rules(labelled.classes)
         options = TrainOptions(method, priors, rules, features, scales, normalize, smooth)

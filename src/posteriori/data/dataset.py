@@ -1,9 +1,10 @@
 """What every kind of input offers."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -34,6 +35,7 @@ PIXEL_OPTIONS = ROW_OPTIONS | {
         "cog",
         "measure",
     ),
+    *("min_size", "zones", "colours"),
     *("labels", "class_field", "layer", "unlabelled", "features", "scales", "normalize", "smooth"),
 }
 
@@ -205,6 +207,12 @@ class Dataset(ABC):
     def wrap(self, results: list[dict[str, Any]], rejected: str | int | None, novel: str | int | None) -> Any:
         """The layers of each part, in the form that the data came in. A frame labels abstentions as given."""
         raise NotImplementedError
+
+    def with_model(self, model: Model) -> Self:
+        """A copy that wraps the results of another model, such as its own with some classes merged."""
+        other = copy.copy(self)
+        other.model = model
+        return other
 
     def workers(self, usual: Workers) -> Workers:
         """What reads its labelled blocks."""

@@ -2,32 +2,43 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from posteriori.atomic import Drafts
 from posteriori.data.dataset import Part
 from posteriori.data.options import Source
 from posteriori.data.scenes import Scene
-from posteriori.engine.loop import Sink
 from posteriori.engine.parts import run_part
 from posteriori.engine.sinks import WriteOptions
-from posteriori.engine.sinks.maps import map_sink
+from posteriori.engine.sinks.counts import Measurements
+from posteriori.engine.sinks.maps import MapSink, map_sink
 from posteriori.errors import InputError, warn
 from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.threads import Workers
 
+if TYPE_CHECKING:
+    from posteriori.engine.sinks.tables import TableSink
+
 
 def classify_part(
     model: Model, part: Part, options: WriteOptions, sources: Source, workers: Workers, progress: bool = True
-) -> dict[str, Any]:
-    """Write the outputs, none of which may replace any of the `sources`, and return how much each class got."""
+) -> tuple[dict[str, Any], Measurements]:
+    """Write the outputs, none of which may replace any of the `sources`.
+
+    Return how much each class got: as the command's result, and in each zone if there are any.
+    """
     scene = part if isinstance(part, Scene) and part.case == "pixel" else None
     # The layers of a table may share a file.
     distinct = {Path(path).resolve(): path for path in options.paths.values()}
     paths = options.paths.values() if scene else distinct.values()
     with Drafts([*paths, options.measure], overwrite=options.overwrite, inputs=files_of(sources)) as drafts:
-        sink: AbstractContextManager[Sink]
+        zones = []
+        if options.zones is not None:
+            from posteriori.engine.sinks.zones import ZoneCounts  # which loads Shapely
+
+            zones.append(ZoneCounts(model, part, options.zones))
+        sink: AbstractContextManager[MapSink | TableSink]
         if scene:
             _warn_of_resolution(scene)
             sink = map_sink(model, scene, options, drafts, workers)
@@ -38,13 +49,14 @@ def classify_part(
 
             sink = table_sink(model, part, options, drafts)
         with sink as files:
-            counts = run_part(model, part, options.layers, files, workers, progress)
-        result = counts.result(options.paths["map"])
+            counts = run_part(model, part, files.layers, options.min_size, [files, *zones], workers, progress)
+        measured = zones[0].measurements() if zones else counts.measurements()
         if options.measure is not None:
             from posteriori.engine.sinks.measurements import write_measurements
 
-            write_measurements(drafts[options.measure], {part.name: result})
-    return result
+            key = "zone" if zones else "image"
+            write_measurements(drafts[options.measure], model, {part.name: measured}, [key])
+    return counts.result(options.paths["map"]), measured
 
 
 def _warn_of_resolution(scene: Scene) -> None:

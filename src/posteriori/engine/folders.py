@@ -15,6 +15,7 @@ from posteriori.data.options import Source
 from posteriori.engine.cluster import ClusterError
 from posteriori.engine.files import classify_part
 from posteriori.engine.sinks import WriteOptions
+from posteriori.engine.sinks.counts import Measurements
 from posteriori.engine.sinks.maps import SUFFIXES
 from posteriori.errors import IncompleteError, InputError, counted, unknown
 from posteriori.io.formats import is_table, suffix
@@ -44,11 +45,16 @@ class FolderJob:
         self._model, self._data, self._options, self._sources = model, data, options, sources
         self._format = "tif" if options.cog else options.format
         self._stems = _stems(data.images)
+        self._measured: dict[int, Measurements] = {}
 
     def run(self, workers: Workers) -> dict[str, Any]:
         options, images = self._options, self._data.images
         forms = [self._format] if self._format else ["png", "tif"]
         self._data.check_images()
+        if options.zones is not None:
+            from posteriori.io.vector.zones import check_zones  # which loads Shapely
+
+            check_zones(options.zones)
         _make_folders(Path(self._data.inputs[0]), [Path(path) for path in options.paths.values()])
         skipped = {image for image in images if options.skip_existing and self._is_finished(image, forms)}
         todo = [i for i, image in enumerate(images) if image not in skipped]
@@ -68,8 +74,10 @@ class FolderJob:
         if options.measure is not None:
             from posteriori.engine.sinks.measurements import write_measurements  # which loads Polars
 
+            measured = {images[i].name: self._measured[i] for i in sorted(self._measured)}
+            keys = ["image"] if options.zones is None else ["image", "zone"]
             with drafts:
-                write_measurements(drafts[options.measure], {Path(f["image"]).name: f for f in finished})
+                write_measurements(drafts[options.measure], self._model, measured, keys)
         if failed:
             causes = " ".join(f"{Path(each['image']).name}: {each['error']}" for each in failed[:3])
             more = " The result lists the rest." if len(failed) > 3 else ""
@@ -98,7 +106,9 @@ class FolderJob:
             plain = not (scene.grid.georeferenced or pixels > HUGE or image.name.lower().endswith(SLIDES))
             paths = self._paths(image, self._format or ("png" if plain and in_bytes else "tif"))
             options = replace(self._options, paths=paths, measure=None)
-            result = classify_part(self._model, scene, options, [], workers, progress=alone)
+            result, self._measured[i] = classify_part(
+                self._model, scene, options, [], workers, progress=alone
+            )
         except ClusterError:
             raise
         except (InputError, OSError) as error:

@@ -13,21 +13,33 @@ from posteriori.data.scenes import WindowReader
 from posteriori.engine.loop import Job, Layers, run
 from posteriori.engine.parts import run_part
 from posteriori.engine.sinks.memory import ArraySink, RowSink
+from posteriori.engine.sizes import MinSize
 from posteriori.errors import warn
 from posteriori.model import Model
 from posteriori.model.layers import band_names
+from posteriori.spatial.sieve import sieved
 from posteriori.threads import Workers
 
 LAZY_LOOKS = 4  # at the units; each may cost a whole chunk
 
 
-def classify_in_memory(model: Model, part: Part, layers: tuple[str, ...], workers: Workers) -> dict[str, Any]:
+def classify_in_memory(
+    model: Model, part: Part, layers: tuple[str, ...], min_size: MinSize | None, workers: Workers
+) -> dict[str, Any]:
     """The "map" and each of the layers, with their bands first."""
     if isinstance(part, ArrayScene) and part.lazy:
-        return _lazily(model, part, layers)
+        result = _lazily(model, part, layers)
+        if min_size is not None:  # regions cross chunks, so one task takes the whole map
+            lazy, codes = result["map"], model.classes.codes.outcomes
+            whole = lazy.rechunk(-1).map_blocks(
+                sieved, min_size.pixels(part), codes, dtype=lazy.dtype, meta=codes[:0]
+            )
+            result["map"] = whole.rechunk(lazy.chunks)
+        return result
     sink = RowSink() if part.grid is None else ArraySink(Window(0, 0, part.grid.width, part.grid.height))
-    run_part(model, part, layers, sink, workers, False)
-    return sink.layers
+    run_part(model, part, layers, min_size, [sink], workers, False)
+    filled = sink.layers
+    return {name: filled[name] for name in ("map", *layers)}
 
 
 def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from posteriori.errors import InputError, listing, unknown
+from posteriori.errors import InputError, listing, parse_pairs, unknown
 
 ByLabel = Mapping[Any, str]
 MOST_CLASSES = 1000
@@ -101,6 +101,21 @@ class Classes:
         if len(set(shown)) < len(shown):
             raise InputError(f"Two classes cannot have the same name, as in {listing(shown)}.")
         return replace(self, names=tuple(shown), colors=_colors(shown, self.chosen_colors))
+
+    def recolored(self, colors: str | ByLabel) -> Self:
+        """The same classes, with other colours for some: "water=#0072b2,forest=darkgreen", or a mapping."""
+        from PIL.ImageColor import getrgb  # which knows the colours of CSS
+
+        example = "Give --colours pairs such as 'water=#0072b2,forest=darkgreen'."
+        new = {}
+        for label, color in (parse_pairs(colors, example) if isinstance(colors, str) else colors).items():
+            if (k := self.find(label)) in new:
+                raise InputError(f"The class '{self.names[k]}' is given two colours. Keep one.")
+            try:
+                new[k] = "#" + bytes(getrgb(str(color))[:3]).hex()
+            except ValueError:
+                raise InputError(f"There is no colour '{color}'. {example}") from None
+        return replace(self, colors=tuple(new.get(k, color) for k, color in enumerate(self.colors)))
 
     @property
     def chosen_colors(self) -> list[str | None]:

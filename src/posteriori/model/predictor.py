@@ -75,6 +75,16 @@ class Predictor:
                 prediction.labels[wanted.rows[:, 0]] = codes[-1]
             yield self._with_nodata(prediction, wanted.valid, outputs)
 
+    def from_posteriors(
+        self, posteriors: np.ndarray, novel: np.ndarray, valid: np.ndarray, outputs: Outputs
+    ) -> Prediction:
+        """The rule alone, for cases whose posteriors are known already."""
+        codes, prediction = self._codes(outputs), self._blank(len(valid), outputs)
+        logs = np.log(np.fmax(posteriors, 1e-300))
+        self._decide_on_posteriors(logs, 1.0, np.zeros(len(logs)), codes, prediction)
+        prediction.labels[novel] = codes[-1]
+        return self._with_nodata(prediction, valid, outputs)
+
     def _blur(self, block: Block) -> tuple[Solver, np.ndarray]:
         """What applies a sigma to the block, and which of its pixels are novel."""
         pixels = block._replace(inner=None, chosen=None)

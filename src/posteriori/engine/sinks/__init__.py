@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from posteriori.atomic import PathName
+from posteriori.data.options import Source
+from posteriori.engine.sizes import MinSize
 from posteriori.errors import InputError
 from posteriori.io.formats import PARQUET, SEPARATORS, suffix
 from posteriori.model.layers import LAYERS
@@ -20,6 +22,8 @@ class WriteOptions:
     cog: bool = False
     skip_existing: bool = False
     overwrite: bool = False
+    min_size: MinSize | None = None
+    zones: Source = None
 
     def __post_init__(self) -> None:
         if self.measure is not None and suffix(self.measure) not in (*SEPARATORS, *PARQUET):

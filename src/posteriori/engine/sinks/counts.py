@@ -1,7 +1,7 @@
 """Counting what each class got."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,14 @@ from posteriori.model import Model
 from posteriori.model.layers import count_record
 
 
+class Measurements(NamedTuple):
+    """A row for each of the `zones`, or one for the whole image, and a column for each outcome."""
+
+    counts: np.ndarray
+    areas: np.ndarray | None
+    zones: np.ndarray | None = None
+
+
 class Counts:
     """The cases of each outcome and, where the size of a pixel is known, their area."""
 
@@ -25,7 +33,8 @@ class Counts:
         self._unseen = Counter[str]()
 
     def write(self, block: Classified) -> None:
-        labels = block.layers["map"]
+        if (labels := block.layers.get("map")) is None:
+            return
         counts = np.array([np.count_nonzero(labels == code) for code in self._codes])
         self._counts += counts
         self._unseen.update(block.unseen)
@@ -42,12 +51,18 @@ class Counts:
         if not self._counts[:-1].any():
             warn("Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero.")
 
+    def measurements(self) -> Measurements:
+        ground = self._ground
+        if ground is None or ground.unit == "pixels":
+            return Measurements(self._counts[None], None)
+        areas = self._areas if ground.pixel is None else self._counts * ground.pixel
+        return Measurements(self._counts[None], areas[None])
+
     def result(self, output: PathName) -> dict[str, Any]:
         result, ground = count_record(self._model, output, self._part.case, self._counts), self._ground
-        if ground is None or ground.unit == "pixels":
+        if ground is None or (every := self.measurements().areas) is None:
             return result
-        every = self._areas if ground.pixel is None else self._counts * ground.pixel
-        *areas, rejected, novel, _ = every.tolist()
+        *areas, rejected, novel, _ = every[0].tolist()
         for entry, area in zip(result["classes"], areas, strict=True):
             entry["area"] = area
         apart = {"rejected": rejected, "novel": novel}

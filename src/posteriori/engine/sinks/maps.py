@@ -19,8 +19,9 @@ from posteriori.io.formats import suffix
 from posteriori.io.raster import FileLayer
 from posteriori.io.raster.cog import write_cog
 from posteriori.io.raster.geotiff import MapWriter, RasterWriter
+from posteriori.io.raster.legend import Legend, write_sidecar
 from posteriori.model import Classes, Model
-from posteriori.model.layers import band_names
+from posteriori.model.layers import LAYERS, band_names
 from posteriori.threads import Workers
 
 TIFF = (".tif", ".tiff")
@@ -30,12 +31,15 @@ SUFFIXES = {"map": (*TIFF, *FORMS), "overlay": (".png", ".jpg", ".jpeg")}
 
 
 class MapSink:
+    """`layers` are those that it needs beside the map."""
+
     def __init__(self, writers: dict[str, RasterWriter]) -> None:
         self._writers = writers
+        self.layers = tuple(name for name in writers if name != "map")
 
     def write(self, block: Classified) -> None:
-        for name, writer in self._writers.items():
-            writer.write(block.layers[name], block.piece)
+        for name, values in block.layers.items():
+            self._writers[name].write(values, block.piece)
 
 
 @contextmanager
@@ -58,15 +62,21 @@ def map_sink(
     with TemporaryDirectory(dir=paths["map"].parent) as scratch:
         tiffs = {name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in layers}
         tiffs["map"] = Path(scratch, "map.tif") if options.cog or form else paths["map"]
+        if ending == ".gpkg" and model.gives_probabilities:  # whose regions carry their mean confidence
+            tiffs.setdefault("confidence", Path(scratch, "confidence.tif"))
         with ExitStack() as files:
             writer: RasterWriter = MapWriter(tiffs["map"], scene.grid, model.classes, scene.microns)
             writers = {"map": files.enter_context(writer)}
-            for name in layers:
+            for name in filter(tiffs.__contains__, LAYERS):
                 writer = RasterWriter(tiffs[name], scene.grid, np.float32, np.nan, band_names(model, name))
                 writers[name] = files.enter_context(writer)
             yield MapSink(writers)
+        write_sidecar(tiffs["map"], Legend.of(model.classes))
         if form:
-            form.write(tiffs["map"], paths["map"], scene.grid, scene.downsample)
+            more = (
+                {"confidence": tiffs.get("confidence"), "microns": scene.microns} if ending == ".gpkg" else {}
+            )
+            form.write(tiffs["map"], paths["map"], scene.grid, scene.downsample, **more)
         if "overlay" in paths:
             _overlay(scene, model.classes, tiffs["map"], paths["overlay"], Workers(workers.count))
         for name in tiffs if options.cog else ():

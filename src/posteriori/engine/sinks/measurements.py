@@ -1,23 +1,36 @@
-"""How much of each image each class covers, for a spreadsheet."""
+"""How much of each image or zone each class covers, for a spreadsheet."""
 
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import polars as pl
 
+from posteriori.engine.sinks.counts import Measurements
 from posteriori.io.table.writer import table_writer
+from posteriori.model import Model
 
-COLUMNS = {"image": str, "class": str, "pixels": int, "share": float, "area": float}
+COLUMNS = {"image": str, "zone": str, "class": str, "pixels": int, "share": float, "area": float}
 
 
-def write_measurements(path: Path, results: dict[str, dict[str, Any]]) -> None:
-    """`results` are those of `Counts`, by the image's name. A share is of the pixels that are not nodata."""
-    rows = []
-    for image, result in results.items():
-        outcomes = [(each["name"], each["count"], each.get("area")) for each in result["classes"]]
-        apart = [key for key in ("rejected", "novel") if key in result]
-        outcomes += [(f"({key})", result[key], result.get(f"{key}_area")) for key in apart]
-        total = sum(count for _, count, _ in outcomes)
-        rows += [(image, name, n, n / total if total else None, area) for name, n, area in outcomes]
+def write_measurements(path: Path, model: Model, images: dict[str, Measurements], keys: list[str]) -> None:
+    """`keys` are "image", "zone" or both. A share is of the pixels that are not nodata."""
+    names = np.array([*model.classes.names, "(rejected)", "(novel)"], object)
+    shown = np.flatnonzero(
+        [*(True for _ in model.classes.ids), bool(model.rule.reject), bool(model.rule.floor)]
+    )
+    frames = [pl.DataFrame(schema=COLUMNS)]
+    for image, (counts, areas, zones) in images.items():
+        pixels = counts[:, shown]
+        with np.errstate(invalid="ignore"):
+            shares = pixels / pixels.sum(axis=1, keepdims=True)
+        columns = {
+            "image": [image] * pixels.size,
+            "zone": [None] * pixels.size if zones is None else np.repeat(zones, len(shown)).tolist(),
+            "class": names[shown].tolist() * len(pixels),
+            "pixels": pixels.ravel(),
+            "share": shares.ravel(),
+            "area": np.full(pixels.size, np.nan) if areas is None else areas[:, shown].ravel(),
+        }
+        frames.append(pl.DataFrame(columns, COLUMNS, nan_to_null=True))
     with table_writer(path) as write:
-        write(pl.DataFrame(rows, COLUMNS, orient="row").to_dict(), None)
+        write(pl.concat(frames).select(*keys, "class", "pixels", "share", "area").to_dict(), None)

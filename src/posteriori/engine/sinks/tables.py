@@ -21,6 +21,7 @@ class TableSink:
 
     def __init__(self, model: Model, part: Part, options: WriteOptions, writers: dict[str, Write]) -> None:
         self._model, self._name, self._writers = model, part.name, writers
+        self.layers = options.layers
         self._outcomes = model.outcomes(options.rejected_label, options.novel_label)
 
     def write(self, block: Classified) -> None:

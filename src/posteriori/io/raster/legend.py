@@ -2,12 +2,23 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple, Self
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from posteriori.model import Classes
 
 TAG = "POSTERIORI_LEGEND"
 SPECIAL_COLORS = {"rejected": "#bbbbbb", "novel": "#000000"}
+INTEGER, REAL, STRING = 0, 1, 2  # GDAL's types of field in a raster attribute table
+USAGES = {
+    "Value": 5,
+    "Class": 2,
+    "Red": 6,
+    "Green": 7,
+    "Blue": 8,
+    "Alpha": 9,
+}  # and its codes for their meanings
 
 
 class Legend(NamedTuple):
@@ -37,3 +48,25 @@ class Legend(NamedTuple):
         names = {value: name for name, value in self.special.items()}
         colors = {value: SPECIAL_COLORS[name] for value, name in names.items()}
         return Legend(self.names | names, self.colors | colors, self.special)
+
+
+def write_sidecar(map_path: Path, legend: Legend) -> None:
+    """Category names and a raster attribute table, in the file beside a map from which GDAL reads them."""
+    names, colors, _ = legend.with_special()
+    root = Element("PAMDataset")
+    band = SubElement(root, "PAMRasterBand", band="1")
+    if min(names) >= 0 and max(names) < 2**16:  # the list has an entry for every value from 0
+        categories = SubElement(band, "CategoryNames")
+        for value in range(max(names) + 1):
+            SubElement(categories, "Category").text = names.get(value, "")
+    table = SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
+    types = {"Value": INTEGER if max(map(abs, names)) < 2**31 else REAL, "Class": STRING}
+    for index, (name, usage) in enumerate(USAGES.items()):
+        field = SubElement(table, "FieldDefn", index=str(index))
+        for tag, text in ("Name", name), ("Type", types.get(name, INTEGER)), ("Usage", usage):
+            SubElement(field, tag).text = str(text)
+    for index, value in enumerate(sorted(names)):
+        row = SubElement(table, "Row", index=str(index))
+        for cell in value, names[value], *bytes.fromhex(colors[value][1:]), 255:
+            SubElement(row, "F").text = str(cell)
+    ElementTree(root).write(f"{map_path}.aux.xml", encoding="utf-8", xml_declaration=False)
