@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -41,7 +42,9 @@ NODATA, REJECTED, NOVEL = 255, 254, 253
 CODES = np.array([0, 1, 2, 3, NODATA], np.uint8)
 DEGREES = {"crs": "EPSG:4326", "transform": Affine(0.05, 0, 10, 0, -0.05, 65)}
 
-pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak", "ignore:The bands' names differ")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Validation is weak", "ignore:The bands' names differ", "ignore:The shapes were reprojected"
+)
 
 
 def noisy_scene(height=300, width=70):
@@ -76,8 +79,9 @@ def small_regions(labels, pixels):
 
 
 def reference_sieve(labels, pixels):
-    """Over and over, give the first small region in reading order the value along most of its border."""
-    labels = labels.copy()
+    """After a pass at a quarter of the size, give each small region in turn the value along most of its border."""
+    pixels = min(pixels, labels.size + 1)
+    labels = reference_sieve(labels, -(-pixels // 4)) if pixels > 1 else labels.copy()
     while found := list(small_regions(labels, pixels)):
         region, border = min(found, key=lambda each: each[0].argmax())
         labels[region] = np.bincount(border).argmax()
@@ -154,6 +158,14 @@ def test_the_sieve_agrees_with_gdal_where_each_speck_has_one_neighbour():
     labels = np.ones((30, 30), np.uint8)
     labels[2:4, 2:4], labels[10:13, 10:13], labels[20:22, 20:24], labels[22, 24] = 2, 2, 3, 3
     np.testing.assert_array_equal(sieved(labels, 9, CODES), gdal_sieve(labels, 9))
+
+
+def test_a_field_that_speckle_has_cut_up_is_made_whole():
+    fields = np.zeros((20, 20), np.uint8)
+    fields[5:10, 5:12] = 1
+    speckled = fields.copy()
+    speckled[5:10, 8], speckled[6:9, 8] = 2, 3
+    assert (sieved(speckled, 20, CODES) != fields).sum() <= 2
 
 
 def test_min_size_gives_one_map_by_every_route():
@@ -286,6 +298,27 @@ def test_gdal_reads_the_attribute_table(ids, cog):
     rows = [[cell.text for cell in row] for row in ElementTree.parse("copy.vrt").iter("Row")]
     assert [str(ids[1]), "é", "1", "2", "3", "255"] in rows
     assert {(int(row[0]), row[1]) for row in rows} >= set(zip(ids, model.classes.names, strict=True))
+
+
+def test_the_overlay_shows_the_finished_map():
+    po.classify(
+        MODEL, "scene.tif", "map.png", overlay="over.png", min_size=10**6, colours="1=red,2=red,3=red,4=red"
+    )
+    po.classify(MODEL, "scene.tif", "raw.png", overlay="raw.over.png", colours="1=red,2=red,3=red,4=red")
+    # Borders between regions are drawn in the full colour.
+    borders = [
+        (read_raster(name).T == (255, 0, 0)).all(axis=2).sum() for name in ("over.png", "raw.over.png")
+    ]
+    assert borders[0] < borders[1] / 10
+
+
+def test_finishing_loads_neither_scikit_learn_nor_pandas():
+    MODEL.save("model.json")
+    script = (
+        "import sys, posteriori as po; po.classify('model.json', 'scene.tif', 'map.tif', merge='a=1+2', "
+        "min_size='1ha', colours='a=red', measure='areas.csv'); assert not {'sklearn', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 QGIS = """

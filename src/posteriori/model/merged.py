@@ -15,7 +15,7 @@ from posteriori.model.model import Model
 from posteriori.spatial import Block
 
 Merges = str | Sequence[str] | Mapping[Any, Any]
-EXAMPLE = "Give --merge a new name and its classes, such as open=grass+hay."
+EXAMPLE = "Give --merge a new name and its classes, such as open=grass+hay. A class can go by its id."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,12 +46,14 @@ class Merged(Model):
     def predict_block(self, block: Block, outputs: Outputs, threads: int | None = 1) -> Prediction:
         outcomes, posteriors, _ = self.source.predict_block(block, Outputs(probabilities=np.float64), threads)
         assert posteriors is not None
-        sums = np.zeros((len(self.members), len(outcomes)))
-        for total, own in zip(sums, self.members, strict=True):
-            for k in own:
-                total += posteriors[k]
+        # In place, since a window's posteriors are most of a thread's memory.
+        for first, *others in self.members:
+            for k in others:
+                posteriors[first] += posteriors[k]
+        for k, (first, *_) in enumerate(self.members):  # which are in rising order
+            posteriors[k] = posteriors[first]
         novel, nodata = (outcomes == len(posteriors) + NO_CLASS.index(name) for name in ("novel", "nodata"))
-        return self.predictor.from_posteriors(sums, novel, ~nodata, outputs)
+        return self.predictor.from_posteriors(posteriors[: len(self.members)], novel, ~nodata, outputs)
 
 
 def _pairs(merges: Merges) -> list[tuple[str, list[Any]]]:

@@ -78,9 +78,9 @@ class Predictor:
     def from_posteriors(
         self, posteriors: np.ndarray, novel: np.ndarray, valid: np.ndarray, outputs: Outputs
     ) -> Prediction:
-        """The rule alone, for cases whose posteriors are known already."""
+        """The rule alone, for cases whose posteriors are known already. Those are used up."""
         codes, prediction = self._codes(outputs), self._blank(len(valid), outputs)
-        logs = np.log(np.fmax(posteriors, 1e-300))
+        logs = np.log(np.fmax(posteriors, 1e-300, out=posteriors), out=posteriors)
         self._decide_on_posteriors(logs, 1.0, np.zeros(len(logs)), codes, prediction)
         prediction.labels[novel] = codes[-1]
         return self._with_nodata(prediction, valid, outputs)

@@ -25,6 +25,8 @@ class ZoneCounts:
             raise InputError(
                 "None of the --zones lies on the scene. Check the file, and the CRS that it states."
             )
+        for note in self._zones.notes:
+            warn(note)
         self._codes, self._among_others = model.classes.codes.outcomes, scene.among_others
         shape = len(self._zones.names), len(self._codes)
         self._counts, self._areas = np.zeros(shape, np.int64), np.zeros(shape)
