@@ -33,7 +33,9 @@ def spelling(parameter):
 def commands():
     """Each option is explained once, where it first has that meaning."""
     explained = {}
-    for name, command in get_command(app).commands.items():
+    group = get_command(app)
+    for name in group.list_commands(None):
+        command = group.commands[name]
         yield f"### posteriori {name}\n\n{inspect.getdoc(command.callback).splitlines()[0]}\n"
         rows, shared = [], {}
         for each in command.params:

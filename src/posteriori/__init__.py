@@ -1,7 +1,8 @@
 """Posteriori classifies pixels and table rows by Bayes decision theory.
 
 Each command is a function: `train` makes a `Model`, `classify` applies it, `calibrate` sets its rule on new
-labels, and `assess` measures it. `BayesClassifier` and its kin are scikit-learn estimators.
+labels, and `assess` measures it. `cluster` makes one without labels. `BayesClassifier` and its kin are
+scikit-learn estimators.
 """
 
 import importlib
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from posteriori.commands.assess import assess
     from posteriori.commands.calibrate import calibrate
     from posteriori.commands.classify import classify
+    from posteriori.commands.cluster import cluster
     from posteriori.commands.demo import demo
     from posteriori.commands.inspect import inspect
     from posteriori.commands.sample import sample
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that no command pays for libraries that it does not need.
-_COMMANDS = "assess", "calibrate", "classify", "demo", "inspect", "sample", "survey", "train"
+_COMMANDS = "assess", "calibrate", "classify", "cluster", "demo", "inspect", "sample", "survey", "train"
 _MODULES = {
     "errors": ["InputError", "PosterioriWarning"],
     "decisions.rules": ["MinimumRisk", "NeymanPearson", "Novelty", "Reject"],

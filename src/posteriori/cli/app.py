@@ -7,14 +7,26 @@ from inspect import Parameter, Signature
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from posteriori import __version__
 from posteriori.cli import options
 from posteriori.errors import InputError
 
+ORDER = "demo", "train", "cluster"  # of the first commands in the help, whichever file registers them
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(dict.fromkeys([*ORDER, *super().list_commands(ctx)]))
+
+
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from posteriori.errors import counted, plural
+from posteriori.report.clusters import describe_clusters
 from posteriori.report.layout import bullets, paragraph, percent, table
 from posteriori.report.rules import describe_rule
 from posteriori.report.verdict import Findings, describe_verdict
@@ -13,9 +14,27 @@ TRIALS = "The selection loss decides, and lower is better. These figures only co
 
 def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
     """The training summary, from what `inspect` returns. `images` are the names, which a model never holds."""
-    row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
+    row = record.get("row", "row")
     features = record["features"][: record["bands"]]
     shown = ", ".join(features[:14]) + (", …" if len(features) > 14 else "")
+    clustered = record.get("method") == "cluster"
+    parts = [
+        paragraph(f"{counted(len(features), 'band' if row == 'pixel' else 'feature')}: {shown}"),
+        *(describe_clusters(record) if clustered else [*_classes(record), *_method(record)]),
+        *_context(record["context"]),
+    ]
+    if "weights" in record and not clustered:
+        parts += _weights(record)
+    if record["rule"]:
+        parts.append(describe_rule(record))
+    parts += bullets("Notes", record.get("notes", []))
+    if "verdict" in record and not clustered:
+        parts += describe_verdict(Findings.of_model(record, images))
+    return "\n\n".join(parts + bullets("Warnings", record.get("warnings", [])))
+
+
+def _classes(record: dict[str, Any]) -> list[str]:
+    row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
     headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
     if record.get("held_out", {}).keys() & {"rejected", "novel"}:
         headings["recall"] += ", if decided"
@@ -23,21 +42,7 @@ def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
     columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]}
     for key in filter(classes[0].__contains__, headings):
         columns[headings[key]] = [formats.get(key, "{:,}".format)(each[key]) for each in classes]
-    parts = [
-        paragraph(f"{counted(len(features), 'band' if row == 'pixel' else 'feature')}: {shown}"),
-        table(columns, left=2),
-        paragraph(f"Priors: {record.get('priors', 'as given')}."),
-        *_method(record),
-        *_context(record["context"]),
-    ]
-    if "weights" in record:
-        parts += _weights(record)
-    if record["rule"]:
-        parts.append(describe_rule(record))
-    parts += bullets("Notes", record.get("notes", []))
-    if "verdict" in record:
-        parts += describe_verdict(Findings.of_model(record, images))
-    return "\n\n".join(parts + bullets("Warnings", record.get("warnings", [])))
+    return [table(columns, left=2), paragraph(f"Priors: {record.get('priors', 'as given')}.")]
 
 
 def _method(record: dict[str, Any]) -> list[str]:
