@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from rasterio.windows import Window
 
 from posteriori.errors import InputError
 from posteriori.io.image.masks import MaskKey
-from posteriori.io.raster import Layer, Legend
+from posteriori.io.raster import FileLayer, Layer, Legend
+from posteriori.io.raster.categories import read_categories
 from posteriori.model import Classes
 
 NO_VALUE = -(2**31)  # in place of a float that is no class id
@@ -77,11 +79,40 @@ class ClassRaster:
         return replace(Classes.of(ids.tolist(), self.legend.names, self.legend.colors), text=self.text)
 
 
+def categories_of(layers: Iterable[Layer]) -> Legend | None:
+    """The class names that another program gave some files, if all have them. Each may list only its own values."""
+    names, colors = dict[int, str](), dict[int, str]()
+    for layer in layers:
+        # GDAL keeps the names of a picture beside it.
+        beside = any(Path(f"{layer.path}{ending}").is_file() for ending in (".aux.xml", ".vat.dbf"))
+        if layer.legend.names or not (isinstance(layer, FileLayer) or (layer.is_picture and beside)):
+            return None
+        if not (own := read_categories(layer.path)).names:
+            return None
+        if any(names.setdefault(value, name) != name for value, name in own.names.items()):
+            raise _other_classes(layer)
+        colors |= own.colors
+    return Legend(names, colors, {})
+
+
+def named(layer: Layer, legend: Legend | None) -> Layer:
+    """The layer under these names, if there are any. Its values are then ids, and it is no mere picture."""
+    if legend is not None:
+        layer = FileLayer(layer.path) if layer.is_picture else layer
+        layer.legend = legend
+    return layer
+
+
 def open_maps(layers: Callable[[], Iterable[Layer]], remedy: str) -> Iterator[ClassRaster]:
     """Finished maps with the same classes. Pictures from other programs are read as masks are."""
-    first = next(iter(layers()))
+    categories = categories_of(layers())
+    first = named(next(iter(layers())), categories)
     key = MaskKey(layers()) if first.is_picture else None
-    for layer in layers():
+    for layer in (named(each, categories) for each in layers()):
         if layer.legend != first.legend:
-            raise InputError(f"'{layer.path}' has other classes than the first map. Assess it apart.")
+            raise _other_classes(layer)
         yield ClassRaster(layer, remedy, key)
+
+
+def _other_classes(layer: Layer) -> InputError:
+    return InputError(f"'{layer.path}' has other classes than the first map. Assess it apart.")

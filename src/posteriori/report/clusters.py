@@ -5,7 +5,7 @@ from typing import Any
 from posteriori.errors import counted, plural
 from posteriori.report.layout import paragraph, percent, table
 
-MOST_MEANS = 7
+MEANS_WIDTH, LEAST_WIDTH = 76, 8  # in letters, of all the columns of means and of one
 
 
 def describe_clusters(record: dict[str, Any]) -> list[str]:
@@ -16,7 +16,7 @@ def describe_clusters(record: dict[str, Any]) -> list[str]:
     columns = {"cluster": names, "share": [percent(each["rows"] / total) for each in classes]}
     lead = f"{counted(len(classes), 'cluster')} in {total:,} {plural(row)}."
     if pairs := record.get("separability"):
-        nearest = {}
+        nearest = dict[str, str]()
         for pair in reversed(pairs):  # the nearest pair comes first, and so is written last
             (a, b), distance = pair["classes"], pair["jeffries_matusita"]
             nearest |= {a: f"{b} ({distance:.2f})", b: f"{a} ({distance:.2f})"}
@@ -25,7 +25,8 @@ def describe_clusters(record: dict[str, Any]) -> list[str]:
     if signatures := record.get("signatures"):
         features = signatures["features"]
         means = {each["name"]: each["means"] for each in signatures["classes"]}
-        shown = range(0, len(features), -(-len(features) // MOST_MEANS))
+        room = max(MEANS_WIDTH // max(LEAST_WIDTH, *(len(name) + 4 for name in features)), 1)
+        shown = range(0, len(features), -(-len(features) // room))
         for j in shown:
             heading = f"{features[j]} "  # apart from the other headings, whatever its name
             columns[heading] = [_mean(means[name][j]) if name in means else "–" for name in names]

@@ -1,5 +1,6 @@
 """A raster of class ids. Its groups are connected patches, as polygons would be, or else square blocks."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from rasterio.windows import Window
 
-from posteriori.data.class_rasters import NO_VALUE, ClassRaster
+from posteriori.data.class_rasters import NO_VALUE, ClassRaster, categories_of, named
 from posteriori.data.dataset import Centres, Labels, Truth
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Source
@@ -21,16 +22,23 @@ BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at lea
 GLANCES = 24  # windows that tell whether most of a raster is labelled
 MOST_PATCHES = 500_000  # each is remembered, so more would let memory grow with the scene
 REMEDY = "Give whole numbers in one band, and check that the scene and the labels have not changed places."
+NO_CLASS = re.compile(
+    "(?i)unclassified|unlabell?ed|undefined|background|no ?data|none"
+)  # as other programs call 0
 WithNotes = tuple[ClassRaster, list[str]]
 
 
 def label_raster(layer: Layer, grid: Grid, downsample: float, options: LabelOptions) -> WithNotes:
     """A layer as the labels of one scene or image, with notes on how it is read."""
+    categories = categories_of([layer]) if downsample == 1 else None  # only a picture can be shrunk
+    layer = named(layer, categories)
     if layer.is_picture:
         key = MaskKey([align_mask(layer, grid, downsample)])
         # Black marks no class among scribbles, unless something else does or there would be one class alone.
         return with_blanks(ClassRaster(layer, REMEDY, key), options, not key.transparent and len(key.ids) > 2)
-    raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, 0 not in layer.legend.names)
+    zero = layer.legend.names.get(0)
+    zero_is_blank = zero is None or bool(categories and NO_CLASS.fullmatch(zero))
+    raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, zero_is_blank)
     return raster, ["The labels were resampled to the scene's grid.", *notes] if layer.align(grid) else notes
 
 

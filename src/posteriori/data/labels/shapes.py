@@ -139,6 +139,8 @@ def shape_key(labels: list[Any], colors: Mapping[str, str], filled: bool) -> Cla
 
 def _class_field(shapes: Shapes) -> str:
     likely = [name for name in shapes.fields if name.casefold() in USUAL_FIELDS]
+    if not likely and shapes.class_field:
+        return shapes.class_field
     likely = likely or ([CLASS_FIELD] if CLASS_FIELD in shapes.fields else list(shapes.fields))
     if len(likely) != 1:
         fields = f"Its fields are {listing(shapes.fields)}" if likely else "It has no fields; add one"

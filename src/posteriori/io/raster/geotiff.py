@@ -30,13 +30,15 @@ class RasterWriter:
         self.path, self._strips = path, list[np.ndarray]()
         profile: dict[str, object] = dict(width=grid.width, height=grid.height, count=len(bands))
         profile |= dict(tiled=True, blockxsize=TILE, blockysize=TILE, interleave="band", bigtiff="if_safer")
-        if grid.georeferenced:
+        if grid.rectified:
             profile |= dict(crs=grid.crs, transform=grid.transform)
         # Probabilities hardly shrink, so the quickest codec serves them. Maps get one that every reader knows.
         floats = np.dtype(dtype).kind == "f"
         profile |= dict(compress="zstd", zstd_level=1) if floats else dict(compress="deflate", zlevel=1)
         self._dataset = rasterio.open(path, "w", driver="GTiff", dtype=dtype, nodata=nodata, **profile)
         self._dataset.descriptions = tuple(bands)
+        if grid.control:
+            grid.control.write(self._dataset)
 
     def write(self, values: np.ndarray, window: Window) -> None:
         values = values.reshape(-1, window.height, window.width)

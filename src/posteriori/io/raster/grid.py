@@ -1,12 +1,17 @@
 """The grid of a raster's pixels, and the windows that cover it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
 
 from affine import Affine
+from rasterio import DatasetReader
 from rasterio.crs import CRS
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
+
+from posteriori.errors import InputError
+from posteriori.io.raster.control import Control
 
 TILE = 256  # of the rasters that are written
 LABEL_SIDE = 512  # of the windows in which labels are read: fixed, so that no file's layout sways a result
@@ -15,10 +20,20 @@ UNPLACED = Affine.identity()
 
 @dataclass(frozen=True)
 class Grid:
+    """`control` holds any control points or RPCs. They pass to outputs, and serve where there is no transform."""
+
     width: int
     height: int
     transform: Affine = UNPLACED
     crs: CRS | None = None
+    control: Control | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, dataset: DatasetReader) -> Self:
+        control = Control.of(dataset)
+        # Some files with RPCs state a CRS too, which says nothing without a transform.
+        crs = None if control and dataset.transform.is_identity else dataset.crs or None
+        return cls(dataset.width, dataset.height, dataset.transform, crs, control)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -26,7 +41,17 @@ class Grid:
 
     @property
     def georeferenced(self) -> bool:
+        return self.rectified or self.control is not None
+
+    @property
+    def rectified(self) -> bool:
+        """Whether its transform places it."""
         return self.crs is not None or not self.transform.is_identity
+
+    @property
+    def ground_crs(self) -> CRS | None:
+        """That of the transform or, without one, of the control points or RPCs."""
+        return self.crs if self.rectified or self.control is None else self.control.crs
 
     def bounds(self) -> tuple[float, float, float, float]:
         corners = [self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)]
@@ -41,14 +66,19 @@ class Grid:
         return (right - left) * (top - bottom) / (self.width * self.height)
 
     def overlaps(self, other: "Grid") -> bool:
+        if any(grid.control and not grid.rectified for grid in (self, other)):
+            raise InputError(
+                f"Rasters of {self.width} × {self.height} and {other.width} × {other.height} pixels cannot be "
+                "aligned, since one has only control points or RPCs. Rectify it first, as with gdalwarp."
+            )
         a, b = self.bounds(), other.bounds_in(self.crs)
         return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
     def matches(self, other: "Grid") -> bool:
-        """Whether the pixels coincide. Without georeferencing, the same size is all there is to go by."""
+        """Whether the pixels coincide. Without a transform, the same size is all there is to go by."""
         if (self.width, self.height) != (other.width, other.height):
             return False
-        if not (self.georeferenced and other.georeferenced):
+        if not (self.rectified and other.rectified):
             return True
         same_crs = not (self.crs and other.crs) or self.crs == other.crs
         corners = (0, 0), (self.width, 0), (0, self.height)

@@ -111,7 +111,7 @@ class FileLayer(Layer):
     def __init__(self, path: PathName, **options: int) -> None:
         self._options, self._local = options, threading.local()
         with open_raster(path, **options) as dataset:
-            grid = Grid(dataset.width, dataset.height, dataset.transform, dataset.crs or None)
+            grid = Grid.of(dataset)
             super().__init__(path, grid, dataset.dtypes, dataset.descriptions)
             self.nodata, self.block = list(dataset.nodatavals), dataset.block_shapes[0]
             self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))

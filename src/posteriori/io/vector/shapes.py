@@ -1,6 +1,7 @@
 """Vector files and GeoDataFrames, placed on a scene's grid."""
 
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,34 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, unknown
-from posteriori.io.formats import GEOJSON, IMAGES, is_frame, is_url, suffix
+from posteriori.io.formats import GEOJSON, IMAGES, is_frame, is_table, is_url, suffix
+from posteriori.io.ogr import Records, list_layers, read_layer
 from posteriori.io.raster import Grid
+from posteriori.io.vector.kml import FOLDER_FIELD, is_kml, read_folders
 from posteriori.io.vector.qupath import in_pixels, read_annotations
+
+SHAPES_ONLY = (*GEOJSON, ".shp", ".kml")  # so that a fault in one is not reported as a raster's
+TEXT_GRIDS = (b"ncols", b"north:")  # how Esri's and GRASS's rasters start, which may be named .txt
 
 
 def is_vector(source: Any) -> bool:
-    """Whether it is a file of shapes or a GeoDataFrame."""
+    """Whether it is a file of shapes, a table of points or a GeoDataFrame."""
     if not isinstance(source, str | PathLike):
         return is_frame(source)
     if suffix(source) in IMAGES or is_url(source):
         return False
-    if suffix(source) in GEOJSON:
-        return True
-    import pyogrio
+    if is_table(source):
+        with Path(source).open("rb") as file:
+            return not file.read(6).lower().startswith(TEXT_GRIDS)
+    if suffix(source) == ".zip":  # which may hold a raster instead
+        return bool(list_layers(source))
+    return suffix(source) in SHAPES_ONLY or _has_layers(source)
 
+
+def _has_layers(path: PathName) -> bool:
     try:
-        return len(pyogrio.list_layers(source)) > 0
-    except pyogrio.errors.DataSourceError:
+        return bool(list_layers(path))
+    except InputError:
         return False
 
 
@@ -45,17 +56,21 @@ class Shapes:
         Those that the file gives its classes.
     notes
         What was done about the coordinates.
+    class_field
+        The field that holds the classes by the way of the format, if there is one.
     """
 
     def __init__(self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
         self.path = "the GeoDataFrame" if not isinstance(source, str | PathLike) else source
         self.notes, self.colors = list[str](), dict[str, str]()
+        self.class_field: str | None = None
         if not isinstance(source, str | PathLike):
             geometries = self._take(source if is_frame(source) else source.to_frame("geometry"), grid)
         elif in_pixels(source, grid):
             geometries, self.fields, self.colors = read_annotations(source)
         else:
-            geometries = self._read(layer, grid)
+            wkb, self.fields, crs = self._read(layer, grid)
+            geometries = self._place(shapely.from_wkb(wkb, on_invalid="ignore"), crs, grid)
         geometries = shapely.transform(geometries, lambda xy: np.clip(xy / downsample, -1e9, 1e9))
         self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
         invalid = geometries[self.mended]
@@ -70,40 +85,58 @@ class Shapes:
         crs = frame.crs.to_string() if frame.crs else None
         return self._place(shapely.force_2d(np.array(frame.geometry)), crs, grid)
 
-    def _read(self, layer: str | None, grid: Grid) -> np.ndarray:
-        import pyogrio.raw  # which loads pandas, if that is installed
-        from pyogrio.errors import DataLayerError, DataSourceError
-
+    def _read(self, wanted: str | None, grid: Grid) -> Records:
         path = self.path
-        try:
-            meta, _, wkb, columns = pyogrio.raw.read(path, layer=_layer(path, layer), force_2d=True)
-        except (DataSourceError, DataLayerError) as error:
-            raise InputError(
-                f"Cannot read the shapes in '{path}' ({error}). Check that the file is whole."
-            ) from None
-        self.fields = dict(zip(meta["fields"].tolist(), columns, strict=True))
-        return self._place(shapely.from_wkb(wkb, on_invalid="ignore"), meta["crs"], grid)
+        if is_table(path) and not _has_layers(path):  # GDAL reads a column of WKT
+            from posteriori.io.vector.points import read_points  # which loads Polars
+
+            if wanted is not None:
+                raise InputError(f"'{path}' is a table, and has no layers. Leave out --layer.")
+            return read_points(path, grid)
+        layers = list_layers(path)
+        if not layers:
+            raise InputError(f"'{path}' holds no shapes. Give polygons, points or a raster.")
+        if wanted is not None and wanted not in layers:
+            raise unknown("layer", wanted, layers, f"'{path}'")
+        if wanted is not None or len(layers) == 1:
+            return read_layer(path, layers[wanted or next(iter(layers))])
+        if not all(map(is_kml, layers.values())):
+            raise InputError(f"'{path}' has several layers ({listing(layers)}). Choose one with --layer.")
+        records = read_folders(path, layers.values())
+        if len(folders := dict.fromkeys(records.fields[FOLDER_FIELD])) > 1:
+            self.class_field = FOLDER_FIELD
+            self.notes.append(f"The folders {listing(folders)} are read together; --layer takes one alone.")
+        return records
 
     def _place(self, geometries: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
         xy = shapely.get_coordinates(geometries)
         if crs == "EPSG:4326" and (np.abs(xy) > 360).any(axis=1).all():
             crs = None  # GDAL says longitude and latitude for any GeoJSON that names no CRS
-        if crs and grid.crs and (own := CRS.from_user_input(crs)) != grid.crs and len(xy):
+        target, control = grid.ground_crs, None if grid.rectified else grid.control
+        if control and not crs:
+            self.notes.append(
+                "The file of shapes has no CRS, so its coordinates are taken as columns and rows."
+            )
+            return geometries
+        if crs and target and (own := CRS.from_user_input(crs)) != target and len(xy):
             try:
-                xy = np.transpose(warp.transform(own, grid.crs, *xy.T))
+                xy = np.transpose(warp.transform(own, target, *xy.T))
             except CPLE_BaseError:
                 raise InputError(
                     f"The shapes in '{self.path}' cannot be put in the scene's CRS. "
                     "Check that their own CRS is the one that their coordinates are in."
                 ) from None
             self.notes.append("The shapes were reprojected to the scene's CRS.")
-        elif bool(crs) != bool(grid.crs):
+        elif bool(crs) != bool(target):
             self.notes.append(
                 f"{'The scene' if crs else 'The file of shapes'} has no CRS, so the shapes' coordinates "
                 "are taken to be the scene's."
             )
-        pixels = np.transpose(~grid.transform * tuple(np.clip(xy, -1e30, 1e30).T))
-        return shapely.set_coordinates(geometries, pixels)
+        xy = np.clip(xy, -1e30, 1e30)
+        if control:
+            self.notes.append(f"The shapes were placed by the scene's {control}.")
+            return shapely.set_coordinates(geometries, control.to_pixels(xy, grid.width, grid.height))
+        return shapely.set_coordinates(geometries, np.transpose(~grid.transform * tuple(xy.T)))
 
     def field(self, name: str) -> np.ndarray:
         name = str(getattr(name, "name", name))  # a GeoDataFrame's own column may stand for its name
@@ -136,16 +169,3 @@ class Shapes:
             corner = Affine.translation(window.col_off, window.row_off)
             features.rasterize(shapes, out=burnt, transform=corner)
         return burnt
-
-
-def _layer(path: PathName, wanted: str | None) -> str:
-    import pyogrio
-
-    names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-    if wanted is not None and wanted not in names:
-        raise unknown("layer", wanted, names, f"'{path}'")
-    if not names:
-        raise InputError(f"'{path}' holds no shapes. Give polygons, points or a raster.")
-    if wanted is None and len(names) > 1:
-        raise InputError(f"'{path}' has several layers ({listing(names)}). Choose one with --layer.")
-    return wanted or names[0]
