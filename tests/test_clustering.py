@@ -62,7 +62,8 @@ def test_the_model_serves_every_command(run):
     assert outcome.code == 0 and "3 clusters in 3,600 pixels" in outcome.out and "33.3%" in outcome.out
     assert "held out" not in outcome.out + run("inspect", "model.json").out.replace("held-out", "")
     assert run("classify", "model.json", "scene.tif", "-o", "map.tif", "--priors", "equal").code == 0
-    assert same(found := read_raster("map.tif"), truth)
+    found = read_raster("map.tif")
+    assert same(found, truth)
     assert run("inspect", "model.json", "scene.tif", "--pixel", "3,4").code == 0
     assert run("sample", "model.json", "-n", 20, "-o", "rows.csv").code == 0
     write_shapes("fields.gpkg", *training_boxes("abc"))
@@ -174,6 +175,7 @@ def test_mistakes_are_named(inputs, options, message):
         po.cluster(inputs, **options)
 
 
+@pytest.mark.filterwarnings("ignore:Accuracy is unknown")
 @pytest.mark.parametrize(
     ("scene", "labels"),
     [
