@@ -16,7 +16,7 @@ from posteriori.io.raster.legend import Legend
 from posteriori.model import canonical
 from posteriori.model.classes import MOST_CLASSES
 
-USAGES = {"2": "class name", "5": "value"}  # GDAL's marks for the columns of an attribute table
+USAGES = {"2": "class name", "3": "value", "5": "value"}  # GDAL's codes for Name, Min and MinMax columns
 NAME_COLUMNS = ("class[ _]?names?", "class|name|label|category", ".*(class|name|label|cover).*")
 NO_NAME = re.compile(r"(class)?[ _#]*\d*")
 
