@@ -35,6 +35,7 @@ from benchmarks.memory import (
     spectral,
 )
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
+from benchmarks.series import Series
 from benchmarks.shapes import Shape
 
 
@@ -180,6 +181,7 @@ CASES = [
     FileToFile("file-small", side=512, target="1.2 s"),
     Default("file-default", side=5490, target="4×, 400 MB"),
     Default("file-default-deflate", side=5490, compress="deflate", target="4×, 400 MB"),
+    Series("series-with-clouds", side=1000, target="5×"),
     Folder("images-context", CONTEXT, target="10×"),
     Slide("slide-colour", "--method mixture", side=45_056),
     Slide("slide-context", f"--method gaussian {CONTEXT}", side=8192),

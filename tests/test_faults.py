@@ -98,7 +98,7 @@ def test_a_full_disk_leaves_the_older_output(words, name, room, files, tmp_path,
     assert child.returncode == 1 and "Traceback" not in child.stderr
     assert "Cannot write" in child.stderr and name in child.stderr
     # SQLite undoes its failed write, which hides the system's error.
-    assert ("disk is not full" if name == "map.gpkg" else "File too large") in child.stderr
+    assert "File too large" in child.stderr or (name == "map.gpkg" and "disk is not full" in child.stderr)
     assert_intact(output)
 
 

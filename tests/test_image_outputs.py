@@ -105,7 +105,7 @@ def test_a_region_is_whole_across_windows_and_keeps_its_hole(model):
 def test_a_geopackage_of_speckle_is_valid_and_gives_the_map_back(model, monkeypatch):
     monkeypatch.setattr(geopackage, "BATCH", 300)
     po.classify(model, scene(speckle()), "map.gpkg", window_size=32)
-    about, _, wkb, (ids, names) = pyogrio.raw.read("map.gpkg")
+    about, _, wkb, (ids, names, *_) = pyogrio.raw.read("map.gpkg")
     polygons = shapely.from_wkb(wkb)
     assert rasterio.CRS.from_user_input(about["crs"]) == UTM and shapely.is_valid(polygons).all()
     assert set(zip(ids, names, strict=True)) == {(0, "normal"), (255, "tumour")}

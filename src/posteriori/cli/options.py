@@ -51,7 +51,7 @@ REPORT = {
     "report_names": flag("--report-names", "Let the report name files and folders of images."),
 }
 LABELS = {
-    "labels": option("PATH", "Polygons, points, a label raster, QuPath GeoJSON, or a folder of masks."),
+    "labels": option("PATH", "Shapes, a table of points, a label raster, or a folder of labels."),
     "target": option("COLUMN", "The column of a table that holds the class."),
     "ignore": option("COLUMN", "A column to leave out. Repeat for more.", list[str]),
     "class_field": option("NAME", "The field that holds the class."),

@@ -111,7 +111,7 @@ class FolderData(Dataset, Sequence[Scene]):
         from posteriori.data.labels.opening import open_labels
 
         tiles = [_layers([image], self.options, self.model)[0] for image in self.images]
-        if not all(tile[0].grid.georeferenced for tile in tiles):
+        if not all(tile[0].grid.rectified for tile in tiles):
             raise InputError(
                 f"'{options.labels}' is not a folder. Images without georeferencing each need their own labels: "
                 "give the folder of the masks."

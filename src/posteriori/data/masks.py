@@ -91,6 +91,8 @@ def open_masks(
         layer = _layer(source, grid, downsample)
         name = " ".join([Path(file_name(layer.path)).stem, *filter(None, layer.descriptions[:1])])
         if len(layer.indexes) > 1:
+            if not is_array(source) and any(_same(source, band.layer.path) for band in others):
+                raise InputError(f"The mask '{source}' is the scene, with several bands. Name one of them.")
             layer.align(grid)
             return [DateMask(layer, _by_date(layer, others), values, name)]
         own = [Band(name, layer, 1)]

@@ -54,7 +54,7 @@ class Mosaic(Layer):
 
 def joined(layers: list[Layer], nodata: float | None) -> list[Layer]:
     """The layers as a mosaic, if they are the same bands of several pieces of ground."""
-    if not all(layer.grid.georeferenced for layer in layers):
+    if not all(layer.grid.rectified for layer in layers):
         return layers
     tiles = list[list[Layer]]()
     for layer in layers:

@@ -69,6 +69,8 @@ def _context(context: dict[str, Any]) -> list[str]:
     used = [str(step) for step in Context(**context).steps]
     if "resolution" in context:
         used.insert(0, f"pixels of {context['resolution']:.3g} µm")
+    if "marginalize" in context:
+        used.append("gaps integrated out")
     if "smooth" in context:
         used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
     if "neighbourhood" in context:

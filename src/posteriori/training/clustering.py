@@ -48,7 +48,7 @@ def fit_clusters(sample: Unlabelled, k: int | None, seed: int) -> Model:
     data = Labelled(
         bands=part.features,
         classes=Classes.of(range(1, k + 1)),
-        context=Context(resolution=part.microns if isinstance(part, Scene) else None),
+        context=part.context if isinstance(part, Scene) else Context(),
         case=part.case,
         group=part.case,
         summary=summary | Summary(notes=notes),

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
-from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
@@ -98,17 +97,6 @@ class MapWriter(RasterWriter):
             per_centimetre = {f"TIFFTAG_{axis}RESOLUTION": 1e4 / microns for axis in "XY"}
             self._dataset.update_tags(**per_centimetre, TIFFTAG_RESOLUTIONUNIT=3)
         if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
-            names, colors, _ = legend.with_special()
+            colors = legend.with_special().colors
             table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}
             self._dataset.write_colormap(1, table | {codes.nodata: (0, 0, 0, 0)})
-            _write_category_names(path, names)
-
-
-def _write_category_names(path: Path, names: dict[int, str]) -> None:
-    """GDAL, and so QGIS, reads class names from this file beside the map."""
-    root = ElementTree.Element("PAMDataset")
-    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
-    categories = ElementTree.SubElement(band, "CategoryNames")
-    for value in range(max(names) + 1):
-        ElementTree.SubElement(categories, "Category").text = names.get(value, "")
-    ElementTree.ElementTree(root).write(f"{path}.aux.xml", encoding="utf-8", xml_declaration=False)

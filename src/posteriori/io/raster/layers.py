@@ -292,4 +292,5 @@ def _has_transparency(dataset: DatasetReader) -> bool:
     windows = list(Grid(dataset.width, dataset.height).windows(256, 256))
     seen = (dataset.read(dataset.count, window=window) for window in windows[:: len(windows) // 16 + 1])
     values = np.concatenate([each.ravel() for each in seen])
-    return bool(np.mean(values[values > 0] == np.nanmax(values)) > 0.8) if (values > 0).any() else False
+    opaque = 255 if values.dtype == np.uint8 else np.fmax.reduce(values)
+    return bool(np.mean(values[values > 0] == opaque) > 0.8) if (values > 0).any() else False

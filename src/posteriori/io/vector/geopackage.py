@@ -21,8 +21,10 @@ BATCH = 20_000  # regions that are written at once
 
 def check(grid: Grid, classes: Classes) -> None:
     check_ids(classes)
-    if not grid.georeferenced:
-        raise InputError("A GeoPackage needs a georeferenced scene. For an image, use .geojson.")
+    if not grid.rectified:
+        raise InputError(
+            "A GeoPackage needs a georeferenced, rectified scene. Use .tif, or .geojson for an image."
+        )
 
 
 def write(

@@ -119,13 +119,12 @@ class Shapes:
             )
             return geometries
         if crs and target and (own := CRS.from_user_input(crs)) != target and len(xy):
-            try:
-                xy = np.transpose(warp.transform(own, target, *xy.T))
-            except CPLE_BaseError:
+            xy = _reprojected(xy, shapely.get_num_coordinates(geometries), own, target)
+            if np.isinf(xy).all():
                 raise InputError(
                     f"The shapes in '{self.path}' cannot be put in the scene's CRS. "
                     "Check that their own CRS is the one that their coordinates are in."
-                ) from None
+                )
             self.notes.append("The shapes were reprojected to the scene's CRS.")
         elif bool(crs) != bool(target):
             self.notes.append(
@@ -169,3 +168,15 @@ class Shapes:
             corner = Affine.translation(window.col_off, window.row_off)
             features.rasterize(shapes, out=burnt, transform=corner)
         return burnt
+
+
+def _reprojected(xy: np.ndarray, counts: np.ndarray, own: CRS, target: CRS) -> np.ndarray:
+    """The points of some shapes, of which each has a count. One that the target cannot show goes to infinity."""
+    try:
+        return np.transpose(warp.transform(own, target, *xy.T)).reshape(-1, 2)
+    except CPLE_BaseError:
+        if len(counts) == 1:
+            return np.full(xy.shape, np.inf)
+    halves = np.array_split(counts, 2)
+    parts = zip(np.split(xy, [halves[0].sum()]), halves, strict=True)
+    return np.vstack([_reprojected(points, some, own, target) for points, some in parts])
