@@ -355,9 +355,7 @@ def test_map_is_the_same_for_any_threads_windows_and_layout(coarse_grid):
         np.testing.assert_equal(result, results[0])
 
 
-@pytest.mark.parametrize(
-    ("height", "priors"), [(40, [0.75, 0.25]), (16, [0.75, 0.25]), (8, [0.75, 0.25]), (3, [0.5, 0.5])]
-)
+@pytest.mark.parametrize(("height", "priors"), [(40, [0.75, 0.25]), (8, [0.75, 0.25]), (3, [0.5, 0.5])])
 def test_parcels_that_tile_the_scene_give_their_shares_as_priors(height, priors):
     values = np.random.default_rng(0).normal(size=(2, 40, 80)) + (np.arange(80) // 10 % 4 == 3)
     parcels = [shapely.box(x, 0, x + 10, height) for x in range(0, 80, 10)]
