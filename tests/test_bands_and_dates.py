@@ -252,3 +252,86 @@ def test_a_folder_of_scenes_with_a_file_of_labels_for_each():
         and model.context.neighbourhood
         and right(model, "scenes/1.tif") > 0.99
     )
+
+
+def series(dates, pattern="ndvi_{}.tif", values=VALUES, **place):
+    files = [Path(pattern.format(date)) for date in dates]
+    for path, band in zip(files, values, strict=False):
+        path.parent.mkdir(exist_ok=True)
+        write_raster(path, band, **place)
+    return files
+
+
+def test_a_series_goes_to_another_year_by_its_days_beside_an_undated_layer():
+    elevation = write_raster("dem.tif", VALUES[3])
+    model = train([*series(["20220601", "20221201", "20230605"]), elevation])
+    for dates in ["20240605", "20241201", "20250601"], ["20230605", "20231203", "20240601"]:
+        assert right(model, [elevation, *series(dates, f"{dates[0]}x/ndvi_{{}}.tif")[::-1]]) > 0.99
+    with pytest.raises(po.InputError, match="trained on 4 bands"):
+        mapped(
+            model, [*series(["20220601", "20221201", "20230605"], "evi_{}.tif"), elevation], check_units=False
+        )
+
+
+def test_bands_for_every_date_do_not_override_the_dates():
+    pairs = [VALUES[:2], VALUES[2:], VALUES[1:3], VALUES[::3]]
+    files = series(DATES, "s_{}.tif", pairs, names=["B04", "B08"])
+    model = train(files[:3], bands="B04,B08", missing="marginalize")
+    with pytest.warns(po.PosterioriWarning, match="lacks 2 bands"):
+        assert right(model, files[1:], bands="B04,B08", check_units=False) > 0.99
+
+
+@pytest.mark.parametrize("folders", [DATES[:2], ["spring", "autumn"]])
+@pytest.mark.parametrize("names", [("B04", "B08"), ("red", "nir")])
+def test_folders_tell_files_of_one_name_apart(folders, names):
+    files = [
+        path for k, name in enumerate(names) for path in series(folders, f"{{}}/{name}.tif", VALUES[2 * k :])
+    ]
+    model = train(files)
+    assert right(model, files) > 0.99 and right(model, files[::-1]) > 0.99
+
+
+def test_repeated_and_derived_names_of_a_sensors_bands():
+    scene = write_raster("a.tif", VALUES, names=["B4", "B8", "B4", "B8"])
+    assert right(train(scene), scene) > 0.99
+    with pytest.raises(po.InputError, match="--bands"):
+        other = write_raster("c.tif", VALUES, names=["B2", "B3", "B4_stdDev", "B8"])
+        mapped(train(write_raster("b.tif", VALUES, names=NAMES)), other)
+
+
+def test_masks_stay_with_their_dates_in_any_order_and_with_one_absent():
+    (values, clouds), files = cloudy_series(), series(DATES, values=cloudy_series()[0])
+    masks = series(DATES, "cloud_{}.tif", clouds)
+    model = train(files, mask=masks)
+    assert values.max() == 9000 and right(model, files[1:], mask=masks) > 0.99
+    assert right(model, files[::-1], mask=write_raster("undated.tif", clouds)) > 0.99
+
+
+def test_fill_is_found_under_a_scale_and_on_one_date():
+    values = VALUES.copy()
+    values[:2, :, :6] = 0
+    files = series(DATES[:2], "s_{}.tif", np.split(values, 2), scaling=(1e-4, -0.1))
+    np.testing.assert_array_equal(np.isnan(pixels(files, missing="marginalize")[1].planes), values == 0)
+
+
+def test_tiles_of_other_days_are_joined_under_a_layer_that_spans_them():
+    elevation = write_raster("dem.tif", VALUES[3])
+    model = train([*series(DATES[:3]), elevation], missing="marginalize")
+    west = series(DATES[:3], "w/ndvi_{}.tif", VALUES[:, :, :33])
+    east = series(
+        ["2021-04-04", "2021-06-04"], "e/ndvi_{}.tif", VALUES[::2, :, 27:], transform=grid(left=500_270)
+    )
+    assert right(model, [elevation, *west, *east]) > 0.99
+    tiles = (
+        write_raster("w.tif", VALUES[:, :, :33], names=NAMES),
+        write_raster("e.tif", VALUES[:, :, 27:], transform=grid(left=500_270)),
+    )
+    with pytest.raises(po.InputError, match="only if they have the same bands"):
+        train(tiles)
+
+
+def test_dates_as_the_bands_of_an_xarray():
+    cube = rioxarray.open_rasterio(write_raster("a.tif", VALUES)).assign_coords(
+        band=np.array(DATES, "M8[ns]")
+    )
+    assert np.mean(po.classify(train(series(DATES)), cube.rename("ndvi")[::-1]) == TRUTH) > 0.99

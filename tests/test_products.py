@@ -229,3 +229,38 @@ def test_real_landsat(data):
     truth = (1 + (infrared > np.median(infrared[clear]))).astype(np.uint8)
     found = mapped(train(root, labels=write_raster("truth.tif", truth, **place), method="auto"), root)
     assert (found[~clear] == NODATA).all() and np.mean((found == truth)[clear]) > 0.95
+
+
+def test_a_pass_that_was_split_is_one_scene():
+    first = sentinel2(cloud=np.s_[15:]).rename("first.SAFE")
+    names, block = pixels([first, sentinel2(cloud=np.s_[:15])])
+    assert len(names) == 4 and block.valid is None
+
+
+def test_wildcards_and_links_still_give_the_products_bands(monkeypatch):
+    root = sentinel2(offset=1000).absolute()
+    assert pixels(sorted(landsat().iterdir()))[0] == ["B2", "B3", "B4", "B5"]
+    Path("red.jp2").symlink_to(next(root.rglob("*B04*")))
+    link = Path("red.jp2").absolute()
+    monkeypatch.chdir(next(root.rglob("R10m")))
+    shutil.copy(link, "T33SWV_20210701T100031_AOT_10m.jp2")
+    names, block = pixels(
+        [*Path().glob("*B02*"), *Path().glob("*AOT*"), link, *Path("../R20m").glob("*B11*")]
+    )
+    assert names == ["B02", "B04", "B11"] and block.rows.max() < 1
+
+
+def test_sensors_are_never_mixed_under_one_name():
+    Path("all").mkdir()
+    for name in "LC08_L2SP_190035_20200701_20200913_02_T1", "LE07_L2SP_190035_20000701_20200913_02_T1":
+        landsat(name).rename(f"all/{name}")
+        Path("labels").mkdir(exist_ok=True)
+        shutil.copy("fields.gpkg", f"labels/{name}.gpkg")
+    for labels, message in ("fields.gpkg", "the same bands"), ("labels", "another sensor"):
+        with pytest.raises(po.InputError, match=message):
+            train("all", labels=labels)
+
+
+def test_clusters_of_a_cloudy_series_map_it():
+    dates = [sentinel2(f"20210{month}01", cloud=cloud) for month, cloud in ((5, np.s_[:14]), (6, np.s_[14:]))]
+    assert NODATA not in mapped(po.cluster(dates, k=3), dates, overlay="look.png")

@@ -10,7 +10,7 @@ import numpy as np
 from posteriori.atomic import PathName
 from posteriori.data.dataset import PIXEL_OPTIONS, Dataset, Labels
 from posteriori.data.labels.pairing import list_images
-from posteriori.data.mosaics import Mosaic, covering, have_same_bands, joined, same_ground
+from posteriori.data.mosaics import Mosaic, common_names, covering, different_bands, joined, same_ground
 from posteriori.data.options import LabelOptions, ReadOptions, Source
 from posteriori.data.scenes import Scene
 from posteriori.data.shift import ShiftError
@@ -116,10 +116,8 @@ class FolderData(Dataset, Sequence[Scene]):
                 f"'{options.labels}' is not a folder. Images without georeferencing each need their own labels: "
                 "give the folder of the masks."
             )
-        if not have_same_bands(tiles):
-            raise InputError(
-                f"The scenes in '{self.inputs[0]}' have different bands. Give scenes of one kind."
-            )
+        if common_names(tiles) is None:
+            raise different_bands(tiles)
         dates = list[list[list[Layer]]]()  # of the tiles that can lie side by side
         for tile in tiles:
             free = (own for own in dates if not any(same_ground(each[0].grid, tile[0].grid) for each in own))

@@ -77,9 +77,33 @@ def mask_bands(mask: Source, bands: Sequence[Band]) -> list[Band]:
 
 
 def open_masks(
+    masks: Sequence[Source], named: Sequence[list[Band]], bands: Sequence[Band], grid: Grid, downsample: float
+) -> list[Mask | DateMask]:
+    """Masks for some bands on their grid. `named` is what `mask_bands` found for each.
+
+    One with a date is for that date's bands, if the scene has it among others or the masks are a series.
+    """
+    opened = [
+        each for pair in zip(masks, named, strict=True) for each in _open(*pair, bands, grid, downsample)
+    ]
+    ours = {band.date for band in bands} - {""}
+    theirs = {each.band.date for each in opened if isinstance(each, BandMask)} - {""}
+    series = len(theirs) > 1 and bool(theirs & ours)
+
+    def for_its_date(mask: Mask | DateMask) -> Mask | DateMask:
+        if not (isinstance(mask, BandMask) and (date := mask.band.date)):
+            return mask
+        if not (series or (len(ours) > 1 and date in ours)):
+            return mask
+        numbers = {band.name: mask.band.number for band in bands if band.date == date}
+        return DateMask(mask.band.layer, numbers, mask.values, mask.band.name)
+
+    return list(map(for_its_date, opened))
+
+
+def _open(
     mask: Source, own: list[Band], others: Sequence[Band], grid: Grid, downsample: float
 ) -> list[Mask | DateMask]:
-    """A mask on a scene's grid. `own` is what `mask_bands` found, and `others` are the bands that it is for."""
     source, values = split_mask(mask)
     if is_shapes(source) or (isinstance(source, str | PathLike) and suffix(source) in VECTORS):
         from posteriori.io.vector.shapes import Shapes
@@ -96,23 +120,15 @@ def open_masks(
             layer.align(grid)
             return [DateMask(layer, _by_date(layer, others), values, name)]
         own = [Band(name, layer, 1)]
-    masks, dates = list[Mask | DateMask](), {band.name: date_in(band.name) for band in others}
     for band in own:
         band.layer.align(grid)
-        of_its_date = {
-            name: band.number for name, date in dates.items() if date and date == date_in(band.name)
-        }
-        is_for_one = of_its_date and len(set(dates.values())) > 1
-        masks.append(
-            DateMask(band.layer, of_its_date, values, band.name) if is_for_one else BandMask(band, values)
-        )
-    return masks
+    return [BandMask(band, values) for band in own]
 
 
 def _by_date(layer: Layer, bands: Sequence[Band]) -> dict[str, int]:
     """Which band of a mask is for each band of the scene: that of its date, or else the one in its place."""
     theirs = [date_in(layer.descriptions[index - 1] or "") for index in layer.indexes]
-    steps = [step_of(band.name) for band in bands]
+    steps = [band.date or step_of(band.name) for band in bands]
     if all(theirs) and any(map(date_in, steps)) and theirs != steps:
         if lacking := sorted(set(filter(date_in, steps)) - set(theirs)):
             raise InputError(
@@ -120,14 +136,16 @@ def _by_date(layer: Layer, bands: Sequence[Band]) -> dict[str, int]:
             )
         pairs = zip(bands, steps, strict=True)
         return {band.name: layer.indexes[theirs.index(step)] for band, step in pairs if step in theirs}
-    if len(layer.indexes) == len(bands):
+    one_each, order = (
+        len(layer.indexes) == len(bands),
+        sorted(set(steps) - {""}, key=lambda step: step.zfill(10)),
+    )
+    in_one_file = len({band.layer for band in bands}) == 1
+    if len(order) == len(layer.indexes) and not (one_each and in_one_file):
+        pairs = zip(bands, steps, strict=True)
+        return {band.name: layer.indexes[order.index(step)] for band, step in pairs if step}
+    if one_each:
         return {band.name: index for band, index in zip(bands, layer.indexes, strict=True)}
-    if len(order := sorted(set(steps) - {""}, key=lambda step: step.zfill(10))) == len(layer.indexes):
-        return {
-            band.name: layer.indexes[order.index(step)]
-            for band, step in zip(bands, steps, strict=True)
-            if step
-        }
     raise InputError(
         f"The mask '{layer.path}' has several bands, {len(layer.indexes)}, and the scene has {len(bands)}. Give a "
         "mask of one band, or with one for each band or date."

@@ -9,7 +9,7 @@ from posteriori.data.dataset import Dataset
 from posteriori.data.options import ReadOptions, Source, as_list
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, is_frame, is_table
-from posteriori.io.products import is_product
+from posteriori.io.products import is_product, metadata_beside
 from posteriori.model import Model
 
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
@@ -25,6 +25,11 @@ def _is_folder_of_images(inputs: Source) -> bool:
     )
 
 
+def _is_plain_table(path: Source) -> bool:
+    """A Landsat product has text files too."""
+    return is_table(path) and not (is_product(path) or metadata_beside(path))
+
+
 def _holds_bands(folder: Path) -> bool:
     from posteriori.io.raster.products import band_files  # which loads GDAL
 
@@ -35,7 +40,7 @@ def _holds_bands(folder: Path) -> bool:
 KINDS: list[tuple[Callable[[Source], bool], str]] = [
     (lambda inputs: is_frame(inputs) or getattr(inputs, "ndim", None) == 1, "tables.FrameData"),
     (is_array, "arrays.ArrayData"),
-    (lambda inputs: any(is_table(path) and not is_product(path) for path in inputs), "tables.TableData"),
+    (lambda inputs: any(map(_is_plain_table, inputs)), "tables.TableData"),
     (_is_folder_of_images, "files.FolderData"),
     (lambda inputs: True, "files.SceneData"),
 ]

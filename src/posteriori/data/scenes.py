@@ -10,17 +10,17 @@ from rasterio.windows import Window
 
 from posteriori.data import magnitudes
 from posteriori.data.dataset import Dataset, Part
-from posteriori.data.fill import find_fill, is_fill
+from posteriori.data.fill import Fill, find_fills
 from posteriori.data.halos import CELL_BYTES, SharedCells
 from posteriori.data.masks import DateMask, mask_bands, open_masks
 from posteriori.data.options import Pixel, ReadOptions, as_list
 from posteriori.data.priors import PriorRaster
-from posteriori.data.shift import Look, check_shift, look_at
+from posteriori.data.shift import Look, ShiftError, check_shift, look_at
 from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import Layer, either
-from posteriori.io.raster.bands import Band, name_bands, pick_bands
+from posteriori.io.raster.bands import Band, listed_names, name_bands, pick_bands
 from posteriori.io.raster.grid import TILE, Grid, moved
 from posteriori.io.raster.matching import match_bands
 from posteriori.io.raster.quality import quality_kind
@@ -90,21 +90,18 @@ class Scene(Part):
         )
 
         used = list(dict.fromkeys(band.layer for band in self.bands))
-        self._notes += [note for layer in used for note in layer.notes()]
+        self._notes += [note for layer in used for note in layer.notes(routine=model is None)]
         areas = [layer.grid.pixel_area_in(used[0].grid.crs) for layer in used]
         self.grid = used[int(np.argmax(np.array(areas) <= 1.05 * min(areas)))].grid  # the first of the finest
         if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self._notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture
         self.microns, self.downsample = used[0].microns, used[0].downsample
-        pairs = zip(masks, masking, strict=True)
-        opened = [
-            each for mask, own in pairs for each in open_masks(mask, own, others, self.grid, self.downsample)
-        ]
+        opened = open_masks(masks, masking, others, self.grid, self.downsample)
         self.masks = [each for each in opened if not isinstance(each, DateMask)]
         self.date_masks = [each for each in opened if isinstance(each, DateMask)]
-        self._fill: float | None = None
-        self._fill = self._undeclared_fill()
+        self._fills = list[Fill]()
+        self._fills = self._undeclared_fills()
         self.priors = None
         if model is not None and options.priors is not None:
             self.priors = PriorRaster(options.priors, self.grid, model.classes)
@@ -125,7 +122,8 @@ class Scene(Part):
     def _matched(self, bands: list[Band], model: Model) -> Sequence[Band | None]:
         wanted, by_hand = model.bands.names, self.options.bands is not None
         same_stack = not by_hand and model.summary.get("source_bands") == self.source_bands
-        stand_in = by_hand and len(bands) == len(wanted)
+        # One name may stand for a band of every date, and then says nothing of their order.
+        stand_in = len(listed_names(self.options.bands or ())) == len(bands) == len(wanted)
         try:
             found, warning = match_bands(bands, wanted, same_stack=same_stack, gaps=self.marginalize)
         except InputError:
@@ -138,17 +136,19 @@ class Scene(Part):
             self._notes.append(warning)
         return found
 
-    def _undeclared_fill(self) -> float | None:
-        declared = any(band.layer.nodata[band.number - 1] is not None for band in self.bands)
-        if declared or len(self.bands) < 2 or not self.grid.georeferenced or not self.bands[0].layer.at_hand:
-            return None
-        fill = find_fill(lambda window: self.read_bands(self.bands, window)[0], self.grid)
-        if fill is not None:
-            self._notes.append(
-                f"Pixels that are {fill:g} in every band are taken as nodata, though the scene declares none. "
-                "--nodata gives another value."
-            )
-        return fill
+    def _undeclared_fills(self) -> list[Fill]:
+        bands = [
+            band for band in self.bands if band.layer.nodata[band.number - 1] is None and band.layer.at_hand
+        ]
+        if len(bands) < max(len(self.bands), 2) or not self.grid.georeferenced:
+            return []
+        fills = find_fills(bands, lambda window: self.read_bands(bands, window)[0], self.grid)
+        self._notes += [
+            f"Pixels that are {value:g} in every band are taken as nodata, though the scene declares none. "
+            "--nodata gives another value."
+            for value in {fill.value for fill in fills}
+        ]
+        return fills
 
     @property
     def context(self) -> Context:
@@ -197,8 +197,8 @@ class Scene(Part):
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         for mask in self.date_masks:
             gaps = list(map(either, gaps, mask.gaps([band.name for band in bands], window)))
-        if self._fill is not None and (fill := is_fill(values, self._fill)) is not None:
-            gaps = [either(gap, fill) for gap in gaps]
+        for fill in self._fills:
+            gaps = list(map(either, gaps, fill.gaps(bands, values)))
         return values, gaps
 
     def read(self, window: Window) -> Block:
@@ -274,7 +274,21 @@ class Scene(Part):
     def check_blocks(self, model: Model, blocks: Iterable[Block]) -> list[str]:
         if model.domain is None:
             magnitudes.check_units(model.bands, blocks)
-        return check_shift(model, map(look_at, blocks), self.name, self.case, among_others=self.among_others)
+        try:
+            return check_shift(
+                model, map(look_at, blocks), self.name, self.case, among_others=self.among_others
+            )
+        except ShiftError as error:
+            if bool(self.sensor) == bool(model.context.sensor):
+                raise
+            remedy = (
+                "For a model of raw values, list the band files."
+                if self.sensor
+                else "Give the whole product."
+            )
+            raise ShiftError(
+                f"{error} A product is read as reflectance, and other files as they are. {remedy}"
+            ) from None
 
     def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
         if pixel is None:
@@ -326,20 +340,16 @@ def scattered(windows: list[Window]) -> list[Window]:
 
 
 def _sensor(layers: Sequence[Layer], model: Model | None) -> str | None:
-    sensors = {layer.sensor for layer in layers if layer.sensor}
-    if len(sensors) > 1:
-        return " and ".join(sorted(sensors))
-    if (
-        model
-        and model.context.sensor
-        and sensors
-        and not all(each in model.context.sensor for each in sensors)
-    ):
+    sensor, known = sensors_of(layers), model.context.sensor if model else None
+    if known and sensor and not set(sensor.split(" and ")) <= set(known.split(" and ")):
         raise InputError(
-            f"The model was trained on {model.context.sensor}, whose bands are not those of {sensors.pop()}. "
-            "Train one on a product of this sensor."
+            f"The model was trained on {known}, whose bands are not those of {sensor}. Train one on such products."
         )
-    return next(iter(sensors), None)
+    return sensor
+
+
+def sensors_of(layers: Sequence[Layer]) -> str | None:
+    return " and ".join(sorted({layer.sensor for layer in layers if layer.sensor})) or None
 
 
 def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | None) -> None:

@@ -43,6 +43,7 @@ def _shown_bands(count: int, is_picture: bool) -> list[int]:
 
 def stretch(band: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Between percentiles, or a few bright roofs would darken everything else."""
+    valid = valid & ~np.isnan(band)
     low, high = np.percentile(band[valid], [2, 98]) if valid.any() else (0, 1)
     return (255 * np.clip((np.where(valid, band, low) - low) / (high - low or 1), 0, 1)).astype(np.uint8)
 

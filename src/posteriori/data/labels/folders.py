@@ -50,6 +50,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         )
         first = open_scene([self._images[0]], reading, model)
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
+        self._sensor = first.sensor
         self._reading = replace(reading, resolution=reading.resolution or first.microns)
         self.notes = [f"{counted(len(self), 'image')} paired with masks by name."]
         if spare:
@@ -90,6 +91,10 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             raise InputError(
                 f"'{self._images[i]}' has the bands {listing(scene.features.names)}, but '{self._images[0].name}' "
                 f"has {listing(self._features.names)}. Give images of one kind."
+            )
+        if self._model is None and scene.sensor != self._sensor:
+            raise InputError(
+                f"'{self._images[i]}' is of another sensor than '{self._images[0].name}'. Give one kind."
             )
         return scene
 

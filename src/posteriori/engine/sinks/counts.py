@@ -49,7 +49,10 @@ class Counts:
             rows = counted(count, "row")
             warn(f"'{name}' has a category not seen in training in {rows}, taken as missing.")
         if not self._counts[:-1].any():
-            warn("Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero.")
+            warn(
+                "Every pixel is nodata or masked. A mask leaves out the pixels where it is not zero. If only some "
+                "bands or dates are empty, give --missing marginalize."
+            )
 
     def measurements(self) -> Measurements:
         ground = self._ground

@@ -48,7 +48,10 @@ def metadata_beside(path: PathName) -> Path | None:
     """The metadata of the product that a band's file still lies in."""
     if not os.path.isfile(path):  # noqa: PTH113
         return None
-    return next(filter(None, (mission.metadata_beside(Path(path).absolute()) for mission in MISSIONS)), None)
+    places = Path(os.path.abspath(path)), Path(path).resolve()  # noqa: PTH100 (a link may lie in a product too)
+    return next(
+        filter(None, (mission.metadata_beside(place) for place in places for mission in MISSIONS)), None
+    )
 
 
 def _mission_of(store: Store, wanted: str | None = None) -> tuple[ModuleType, str] | None:

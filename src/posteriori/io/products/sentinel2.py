@@ -21,7 +21,7 @@ def product_of(name: str) -> str | None:
 
 
 def metadata_beside(band: Path) -> Path | None:
-    roots = band.parents[3:5] if FILE.search(band.as_posix()) else ()
+    roots = band.parents[3:5] if "IMG_DATA" in band.parts[-3:-1] else ()
     return next((root / name for root in roots for name in METADATA if (root / name).is_file()), None)
 
 

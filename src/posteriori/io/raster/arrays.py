@@ -221,7 +221,17 @@ def _band_numbers(data: Any, axis: int) -> list[int]:
         else []
     )
     whole = labels and all(isinstance(label, int) for label in labels)
-    return labels if whole else list(range(1, data.shape[axis] + 1))
+    if whole:
+        return labels
+    described = np.atleast_1d(getattr(data, "attrs", {}).get("long_name", [])).tolist()
+    if labels and set(labels) <= set(described):
+        return [described.index(label) + 1 for label in labels]
+    if labels and any(len(set(np.atleast_1d(data.attrs.get(key, [])))) > 1 for key in ("scales", "offsets")):
+        raise InputError(
+            "The array has a scale or an offset for each band, but its bands have lost their numbers. Open it with "
+            "mask_and_scale=True, which applies those, or keep the coordinate 'band' as it was."
+        )
+    return list(range(1, data.shape[axis] + 1))
 
 
 def _band_axis(data: Any, dims: list[str], count: int | None) -> int:
@@ -247,6 +257,9 @@ def _band_names(data: Any, axis: int) -> tuple[str, ...]:
         dim = data.dims[axis]
         labels: Any = data[dim].values.tolist() if dim in data.coords else list(numbers)
         described = data.attrs.get("long_name")
+        if dim in data.coords and data[dim].dtype.kind == "M":
+            days = np.datetime_as_string(data[dim].values, "D")
+            return tuple(f"{data.name or ''} {day}".strip() for day in days)
         if all(isinstance(label, str) for label in labels):
             return tuple(labels)
         # Selecting bands leaves the descriptions as they were, so they go by each band's own number.

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from posteriori.errors import InputError, unknown
-from posteriori.io.formats import file_name
+from posteriori.io.formats import file_name, is_url
 from posteriori.io.raster.dates import date_in, without_date
 from posteriori.io.raster.layers import Layer
 from posteriori.io.raster.quality import quality_kind
@@ -15,52 +15,80 @@ from posteriori.io.raster.quality import quality_kind
 SENSOR_NAME = re.compile(r"(?<![a-z0-9])b0?(\d{1,3}a?)(?![a-z0-9])", re.IGNORECASE)
 # In a file's name "band 2" is the sensor's. In a description it is a place in that file.
 FILE_BAND = re.compile(r"(?<![a-z0-9])(?:band[ _]?|b)(0?\d{1,3}a?)(?![a-z0-9])", re.IGNORECASE)
+DERIVED = re.compile(
+    r"(?<![a-z])(std|stdd?ev|sd|var|variance|count|diff|ratio|entropy|qa|mask)(?![a-z])", re.IGNORECASE
+)
 PLACE_NAME = re.compile(r"band \d+|x\d+")
 
 
-class Band(NamedTuple):
-    """`aliases` are its names in each way of naming, of which the model of another scene may have used any."""
+class Namings(NamedTuple):
+    """A band's name in each way of naming. A model of another scene may have used any."""
 
+    dated: str  # its variable and its date
+    described: str  # its description, or else the next
+    by_file: str  # a sensor's name for it in its file's name, or what sets that apart from the other files'
+    qualified: str  # its description or its number, and what sets its file apart
+    by_date: str  # its description, if any, and its date
+
+
+class Band(NamedTuple):
     name: str
     layer: Layer
     number: int  # within its file
-    aliases: tuple[str, ...] = ()
+    namings: Namings = Namings("", "", "", "", "")
+
+    @property
+    def date(self) -> str:
+        return date_in(self.name) or date_in(self.namings.dated)
 
 
 def name_bands(layers: Sequence[Layer]) -> list[Band]:
-    """A band goes by its description, else by its file's name, else by its place. Repeats gain a date or a count."""
-    stems = [PurePath(file_name(layer.path)).stem for layer in layers]
-    dates = [layer.date or date_in(stem) for layer, stem in zip(layers, stems, strict=True)]
-    tellings, undated = _telling_parts(stems), _telling_parts([without_date(stem) for stem in stems])
-    sources, rows = [], []
-    for layer, stem, date, telling, timeless in zip(layers, stems, dates, tellings, undated, strict=True):
-        alone = len(layer.indexes) == 1
-        by_file = (_sensor_name(stem) or telling) if alone and len(layers) > 1 else ""
-        for index in layer.indexes:
-            described = _description(layer, index)
-            variable = described or ((_sensor_name(stem) or timeless) if alone else f"#{index}")
-            dated = f"{variable} {date}".strip() if date and not date_in(variable) else described or by_file
-            sources.append((layer, index))
-            rows.append(
-                (dated, described or by_file, by_file, f"{described or '' if alone else variable} {telling}")
-            )
-    dated_names, plain, by_files, qualified = (
-        [name.strip() or f"band {place}" for place, name in enumerate(each, 1)]
-        for each in zip(*rows, strict=True)
-    )
-    choices = [dated_names] if len(set(dates) - {""}) > 1 else []
-    choices += [] if len(layers) > 1 and _clash(plain, layers) else [plain]
-    choices += [by_files] if all(len(layer.indexes) == 1 for layer in layers) else []
-    names = next(
-        filter(_distinct, [*choices, *([qualified] if all(tellings) else []), _counted(plain)]), None
-    )
-    names = names or [f"band {place}" for place in range(1, len(sources) + 1)]
-    aliases = zip(dated_names, plain, by_files, qualified, strict=True)
-    return [Band(name, *source, others) for name, source, others in zip(names, sources, aliases, strict=True)]
+    """The bands under the plainest names that tell them apart, whatever the order of the files."""
+    sources = [(layer, index) for layer in layers for index in layer.indexes]
+    telling = dict(zip(layers, _telling_parts(layers), strict=True))
+    every = [
+        _namings(layer, index, telling[layer], place, len(layers) > 1)
+        for place, (layer, index) in enumerate(sources, 1)
+    ]
+    dated, described, by_file, qualified, _ = map(list, zip(*every, strict=True))
+    choices = [dated] if len({_date_of(layer) for layer in layers} - {""}) > 1 else []
+    choices += [] if _only_order_tells(described, layers) else [described]
+    choices += [by_file] if len(sources) == len(layers) else []
+    choices += [qualified] if all(telling.values()) else []
+    names = next(filter(_distinct, choices), _counted(described))
+    return [Band(name, *source, namings) for name, source, namings in zip(names, sources, every, strict=True)]
 
 
-def _clash(names: list[str], layers: Sequence[Layer]) -> bool:
-    """Whether files of the same size have only places for names, so that their order alone would tell them apart."""
+def _namings(layer: Layer, index: int, telling: str, place: int, several: bool) -> Namings:
+    stem, description, date = _stem(layer), _description(layer, index), _date_of(layer)
+    alone = len(layer.indexes) == 1
+    by_file = (_sensor_name(stem) or telling) if alone and several else ""
+    within = description or ("" if alone else f"#{index}")
+    # Words with digits, such as a tile or a time, change from date to date.
+    words = "_".join(word for word in _words(without_date(stem)) if word.isalpha())
+    variable, plain = within or _sensor_name(stem) or words, description or by_file
+    is_dated = date and not date_in(description)
+    dated, by_date = (
+        f"{each} {date}" if is_dated else plain for each in (variable, within or _sensor_name(stem))
+    )
+    names = dated, plain, by_file, f"{within} {telling}", by_date
+    return Namings(*(name.strip() or f"band {place}" for name in names))
+
+
+def _stem(layer: Layer) -> str:
+    return PurePath(file_name(layer.path)).stem
+
+
+def _folder(layer: Layer) -> str:
+    return "" if is_url(layer.path) else PurePath(layer.path).parent.name
+
+
+def _date_of(layer: Layer) -> str:
+    return layer.date or date_in(_stem(layer)) or date_in(_folder(layer))
+
+
+def _only_order_tells(names: list[str], layers: Sequence[Layer]) -> bool:
+    """Whether several files of the same size have only places for names."""
     counts = [len(layer.indexes) for layer in layers]
     return len(set(counts)) < len(counts) and sum(map(bool, map(PLACE_NAME.fullmatch, names))) > max(counts)
 
@@ -90,15 +118,23 @@ def _sensor_name(stem: str) -> str:
     return f"B{found[-1].upper()}" if found else ""
 
 
-def _telling_parts(stems: list[str]) -> list[str]:
-    words = [re.split(r"[\s_.-]+", stem) for stem in stems]
+def _telling_parts(layers: Sequence[Layer]) -> list[str]:
+    """The words that set each file's name apart or, where names repeat, its folder's too."""
+    stems = [_stem(layer) for layer in layers]
+    if len(set(stems)) < len(stems):
+        stems = [f"{_folder(layer)} {stem}" for layer, stem in zip(layers, stems, strict=True)]
+    words = list(map(_words, stems))
     shared = set.intersection(*map(set, words))
     return ["_".join(word for word in each if word not in shared) for each in words]
 
 
+def _words(text: str) -> list[str]:
+    return re.split(r"[\s_.-]+", text)
+
+
 def key(name: str) -> str:
-    """What two names of one band have in common: B04, b4 and SR_B4 are the same."""
-    sensor = SENSOR_NAME.findall(name)
+    """What two names of one band have in common: B04, b4 and SR_B4 are the same, but B4_stdDev is another."""
+    sensor = [] if DERIVED.search(name) else SENSOR_NAME.findall(name)
     return f"b{sensor[0].lower()}" if len(sensor) == 1 else whole_key(name)
 
 
@@ -130,14 +166,18 @@ def find_bands(bands: Sequence[Band], wanted: int | str) -> list[Band]:
     raise unknown("band", wanted, [band.name for band in bands], "the scene")
 
 
-def pick_bands(bands: Sequence[Band], wanted: str | Sequence[int | str]) -> list[Band]:
-    """Bands from a list, or from text such as "B02,B03" or "1-4,7"."""
+def listed_names(wanted: str | Sequence[int | str]) -> list[int | str]:
+    """The names and places in a list, or in text such as "B02,B03" or "1-4,7"."""
     names: list[int | str] = []
     for part in wanted.split(",") if isinstance(wanted, str) else wanted:
         span = re.fullmatch(r"\s*(\d{1,6})-(\d{1,6})\s*", str(part))
         places = range(int(span[1]), int(span[2]) + 1) if span else None
-        names += places or [part]  # a backward span is refused below, as an unknown name
-    picked = [band for name in names for band in find_bands(bands, name)]
+        names += places or [part]  # a backward span is then refused as an unknown name
+    return names
+
+
+def pick_bands(bands: Sequence[Band], wanted: str | Sequence[int | str]) -> list[Band]:
+    picked = [band for name in listed_names(wanted) for band in find_bands(bands, name)]
     if not picked or len({band.name for band in picked}) < len(picked):
         raise InputError(f"Cannot use the bands '{wanted}': name at least one, and each only once.")
     return picked

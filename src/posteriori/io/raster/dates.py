@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 
 DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)")
 STEP = re.compile(r"(?<=[a-z0-9])[ _.-]t?(\d{1,3})$", re.IGNORECASE)  # as in ndvi_07
-NEAR = 16  # days of the year by which a date may differ from the one that it stands for
+NEAR = 16  # days by which a date may differ from the one that it stands for
 
 
 def date_in(name: str) -> str:
@@ -25,15 +26,28 @@ def step_of(name: str) -> str:
     return date_in(name) or (found[1] if found else "")
 
 
-def pair_dates(theirs: Sequence[str], ours: Sequence[str]) -> dict[str, str]:
-    """For each of some rising dates, which of a model's it stands for: the nearest in the year, or else in order."""
+def pair_dates(theirs: Sequence[str], ours: Sequence[str], *, other_years: bool) -> dict[str, str]:
+    """For those of some dates that are near one of ours, which one. They may first all move by whole years."""
+    shifts = {int(b[:4]) - int(a[:4]) for a in theirs for b in ours} if other_years else {0}
+    pairings = (_nearest(theirs, ours, years) for years in sorted(shifts, key=abs))
+    return max(pairings, key=len, default={})
+
+
+def _nearest(theirs: Sequence[str], ours: Sequence[str], years: int) -> dict[str, str]:
     pairs = dict[str, str]()
-    for apart, their, our in sorted((_days_apart(a, b), a, b) for a in theirs for b in ours):
-        if apart <= NEAR and their not in pairs and our not in pairs.values():
+    near = [
+        (apart, a, b) for a in theirs for b in ours if (apart := abs(_day(a, years) - _day(b, 0))) <= NEAR
+    ]
+    for _, their, our in sorted(near):
+        if their not in pairs and our not in pairs.values():
             pairs[their] = our
-    return dict(zip(theirs, ours, strict=True)) if len(pairs) < len(theirs) == len(ours) else pairs
+    return pairs
 
 
-def _days_apart(first: str, second: str) -> int:
-    a, b = (date(2000, int(each[5:7]), 1).toordinal() + int(each[8:]) for each in (first, second))
-    return min(abs(a - b), 366 - abs(a - b))
+def redated(name: str, pairs: dict[str, str]) -> str:
+    return f"{without_date(name).strip()} {pairs[date_in(name)]}".strip() if date_in(name) in pairs else name
+
+
+@cache
+def _day(text: str, years: int) -> int:
+    return date(int(text[:4]) + years, int(text[5:7]), 1).toordinal() + int(text[8:])

@@ -74,8 +74,8 @@ class Layer(ABC):
     def read(self, indexes: list[int], window: Window) -> Pixels:
         """Raw values as bands × rows × columns, and where the layer covers the window, if not everywhere."""
 
-    def notes(self) -> list[str]:
-        """What the user should know of how it is read."""
+    def notes(self, *, routine: bool) -> list[str]:
+        """What the user should know of how it is read. What is `routine` belongs in a summary, not in a warning."""
         return []
 
     def read_values(

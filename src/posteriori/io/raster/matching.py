@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.raster.bands import PLACE_NAME, SENSOR_NAME, Band, key, keys, whole_key
-from posteriori.io.raster.dates import date_in, pair_dates, step_of, without_date
+from posteriori.io.raster.dates import date_in, pair_dates, redated, step_of
 
 
 class Match(NamedTuple):
@@ -24,10 +24,11 @@ def match_bands(bands: Sequence[Band], wanted: Sequence[str], *, same_stack: boo
     """
     if any(map(PLACE_NAME.fullmatch, wanted)) and not same_stack:
         return _in_order(bands, wanted)
+    found: Sequence[Band | None]
     found = max((_by_name(bands, names, wanted) for names in _namings(bands)), key=_count)
     warning = ""
-    if not _count(found):
-        found, warning = _in_another_year(bands, wanted)
+    if None in found and _count((moved := _on_other_dates(bands, wanted)).bands) > _count(found):
+        found, warning = moved
     absent = [name for name, band in zip(wanted, found, strict=True) if band is None]
     if not absent:
         return Match(found, warning)
@@ -47,28 +48,27 @@ def _count(found: Sequence[Band | None]) -> int:
 
 def _namings(bands: Sequence[Band]) -> Iterator[Sequence[str]]:
     yield [band.name for band in bands]
-    yield from zip(*(band.aliases for band in bands), strict=True)
+    yield from zip(*(band.namings for band in bands), strict=True)
 
 
 def _by_name(bands: Sequence[Band], names: Sequence[str], wanted: Sequence[str]) -> list[Band | None]:
     """A name that several bands could have is none's."""
-    by_key = defaultdict[str, set[int]](set)
-    for place, name in enumerate(names):
-        for each in key(name), whole_key(name):
-            by_key[each].add(place)
-    places = [by_key[whole_key(name)] or by_key[own] for name, own in zip(wanted, keys(wanted), strict=True)]
-    return [bands[min(each)] if len(each) == 1 else None for each in places]
+    by_whole, by_key = defaultdict[str, list[Band]](list), defaultdict[str, list[Band]](list)
+    for band, name in zip(bands, names, strict=True):
+        by_whole[whole_key(name)].append(band)
+        by_key[key(name)].append(band)
+    found = [by_whole[whole_key(name)] or by_key[own] for name, own in zip(wanted, keys(wanted), strict=True)]
+    return [each[0] if len(each) == 1 else None for each in found]
 
 
-def _in_another_year(bands: Sequence[Band], wanted: Sequence[str]) -> tuple[list[Band | None], str]:
-    names = max(_namings(bands), key=lambda names: sum(map(bool, map(date_in, names))))
-    theirs, ours = (sorted({date_in(name) for name in each} - {""}) for each in (names, wanted))
-    pairs = pair_dates(theirs, ours)
-    renamed = [
-        f"{without_date(name)} {pairs[date_in(name)]}" if date_in(name) in pairs else name for name in names
-    ]
-    shown = listing(f"{their} as {our}" for their, our in sorted(pairs.items()))
-    return _by_name(bands, renamed, wanted), f"The scene has other dates than the model, and takes {shown}."
+def _on_other_dates(bands: Sequence[Band], wanted: Sequence[str]) -> Match:
+    theirs, ours = {band.date for band in bands} - {""}, set(map(date_in, wanted)) - {""}
+    pairs = pair_dates(sorted(theirs), sorted(ours), other_years=True)
+    pairs_or_none = dict.fromkeys(theirs, "unpaired") | pairs
+    renamed = ([redated(name, pairs_or_none) for name in names] for names in _namings(bands))
+    shown = listing(f"{their} as {our}" for their, our in sorted(pairs.items()) if their != our)
+    found = max((_by_name(bands, names, wanted) for names in renamed), key=_count)
+    return Match(found, f"The scene has other dates than the model, and takes {shown}.")
 
 
 def _whole_dates(absent: Sequence[str], wanted: Sequence[str]) -> bool:
@@ -84,7 +84,8 @@ def _in_order(bands: Sequence[Band], wanted: Sequence[str]) -> Match:
     sensors = all(each and all(map(SENSOR_NAME.fullmatch, each)) for each in (named, expected))
     moved = any(a != b and a in expected for a, b in zip(given, asked, strict=False))
     # Names that partly agree, or that follow one convention and differ, show that these are other bands.
-    if len(bands) != len(wanted) or sensors or moved or len(named & expected) >= len(wanted) / 2:
+    series = len({band.date for band in bands}) > 1 and len(set(map(date_in, wanted))) > 1
+    if len(bands) != len(wanted) or series or sensors or moved or len(named & expected) >= len(wanted) / 2:
         raise InputError(
             f"The model was trained on {counted(len(wanted), 'band')} ({listing(wanted)}), but the scene has "
             f"{len(bands)} ({listing(band.name for band in bands)}). Give the same bands, or list with "

@@ -1,6 +1,5 @@
 """A satellite product as one layer, and the layers of any list of files."""
 
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import listing
-from posteriori.io.formats import suffix
+from posteriori.io.formats import file_name, suffix
 from posteriori.io.products import is_product, metadata_beside, open_product
 from posteriori.io.products.product import BandFile, Product
 from posteriori.io.raster import quality
@@ -44,7 +43,7 @@ class ProductLayer(Layer):
         self._clouds = self._cloud_share() if product.quality else 0.0
         self.align(self.grid)
 
-    def notes(self) -> list[str]:
+    def notes(self, *, routine: bool) -> list[str]:
         product, lead = self._product, f"{self.sensor} of {self.date or 'unknown date'}, read as reflectance."
         if product.quality is None:
             clouds = "It has no SCL or QA_PIXEL band, so no clouds are masked."
@@ -52,7 +51,8 @@ class ProductLayer(Layer):
             clouds = f"{self._clouds:.0%} of it is cloud or shadow, and is kept."
         else:
             clouds = f"{self._clouds:.0%} of it is masked as cloud or shadow; --keep-clouds keeps that."
-        return [f"{lead} {clouds}", *product.notes]
+        masked = self._clouds > 0 and not self._keep_clouds
+        return [f"{lead} {clouds}", *product.notes] if routine or masked else [*product.notes]
 
     def align(self, grid: Grid) -> bool:
         for layer in self.layers:
@@ -85,26 +85,32 @@ def open_layers(
 
     Band files that still lie in their product are read as part of it, unless they are wanted `raw`.
     """
-    owners = {path: found for path in paths if not is_product(path) and (found := metadata_beside(path))}
+    whole = {path: open_product(path) for path in paths if is_product(path)}
+    owners = {path: found for path in paths if path not in whole and (found := metadata_beside(path))}
     products = {metadata: open_product(metadata) for metadata in dict.fromkeys(owners.values())}
-    files = {Path(each.path): each for product in products.values() for each in product.files}
-    bands = {path: files[Path(path).absolute()] for path in owners if Path(path).absolute() in files}
+    files = {Path(each.path).resolve(): each for product in products.values() for each in product.files}
+    bands = {path: files[Path(path).resolve()] for path in owners if Path(path).resolve() in files}
     if raw:
         shifted = [products[owners[path]] for path, band in bands.items() if band.offset]
-        names = dict.fromkeys(each.name for each in shifted if each.sensor == "Sentinel-2")
-        bands, owners = {}, {}
-    layers, opened = list[Layer](), set[Path]()
+        names = list(dict.fromkeys(each.name for each in shifted if each.sensor == "Sentinel-2"))
+        notes, bands = [_about_offset(names)] if names else [], {}
+    else:  # a wildcard also catches a product's pictures, and its bands of quality
+        others = [path for path in owners if bands and path not in bands]
+        notes = (
+            [f"{listing(map(file_name, others))}: left out, as no bands of the product."] if others else []
+        )
+        paths = [path for path in paths if path not in others]
+    layers, opened = list[Layer](), list[list[BandFile]]()
     for path in paths:
-        if is_product(path):
-            product = open_product(path)
-            layers.append(ProductLayer(product, product.files, keep_clouds))
-        elif path in bands and owners[path] not in opened:
-            own = [band._replace(spare=False) for each, band in bands.items() if owners[each] == owners[path]]
-            layers.append(ProductLayer(products[owners[path]], own, keep_clouds))
-            opened.add(owners[path])
-        elif path not in bands and not (path in owners and bands and _is_about_quality(path)):
+        if path not in whole and path not in bands:
             layers.append(open_file(path))
-    return layers, [_about_offset(list(names))] if raw and names else []
+        elif (product := whole.get(path) or products[owners[path]]).files not in opened:
+            opened.append(product.files)
+            listed = [band._replace(spare=False) for band in bands.values() if band in product.files]
+            layers.append(
+                ProductLayer(product, product.files if product in whole.values() else listed, keep_clouds)
+            )
+    return layers, notes
 
 
 def band_files(folder: PathName) -> Sequence[PathName]:
@@ -117,11 +123,6 @@ def band_files(folder: PathName) -> Sequence[PathName]:
         len(files) / 2, 1
     )
     return bands if one_scene and (first := FileLayer(bands[0])).grid.crs and len(first.indexes) == 1 else []
-
-
-def _is_about_quality(path: PathName) -> bool:
-    """A wildcard catches these too."""
-    return bool(re.search(r"_(QA|SCL)(_|$)", Path(path).stem))
 
 
 def _about_offset(names: list[str]) -> str:
