@@ -1,5 +1,6 @@
 """Which band is which, what is nodata, and series and tiles of plain files."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from synthetic import GRID, UTM, grid, read_raster, training_boxes, write_raster
 from test_products import NODATA, TRUTH, VALUES, here, mapped, pixels, train  # noqa: F401
 
 import posteriori as po
-from posteriori.io.raster import FileLayer, Grid
+from posteriori.io.raster import FileLayer, Grid, decoded
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning"),
@@ -335,3 +336,15 @@ def test_dates_as_the_bands_of_an_xarray():
         band=np.array(DATES, "M8[ns]")
     )
     assert np.mean(po.classify(train(series(DATES)), cube.rename("ndvi")[::-1]) == TRUTH) > 0.99
+
+
+@given(st.integers(0, 59), st.integers(0, 59), st.integers(1, 60), st.sampled_from([3000, 2**30]))
+def test_jpeg_2000_is_read_alike_from_its_kept_blocks(monkeypatch, top, left, side, room):
+    monkeypatch.setattr(decoded, "MOST_BYTES", room)
+    write_raster(
+        "a.jp2", VALUES[:2], driver="JP2OpenJPEG", reversible="YES", quality=100, blockxsize=32, blockysize=32
+    )
+    layer, window = FileLayer("a.jp2"), Window(left, top, side, side).crop(60, 60)
+    for own in window, Window(0, 0, 60, 60), window:
+        np.testing.assert_array_equal(layer.read([2, 1], own)[0], VALUES[1::-1, *own.toslices()])
+    assert pickle.loads(pickle.dumps(layer)).read([1], window)[0].shape == (1, window.height, window.width)

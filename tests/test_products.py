@@ -107,9 +107,9 @@ def test_sentinel2_in_every_form_gives_one_map_before_and_after_the_offset(level
     old, new = sentinel2(level=level), sentinel2("20230701", 1000, level=level)
     names, block = pixels(new)
     assert names == ["B02", "B03", "B04", "B11"]
-    np.testing.assert_allclose(block.planes[:3], VALUES[:3] / 1e4, atol=1e-12)
+    np.testing.assert_allclose(block.planes[:3], VALUES[:3] / 1e4, atol=1e-7)
     np.testing.assert_allclose(
-        block.planes[3], np.kron(VALUES[3, ::2, ::2], np.ones((2, 2))) / 1e4, atol=1e-12
+        block.planes[3], np.kron(VALUES[3, ::2, ::2], np.ones((2, 2))) / 1e4, atol=1e-7
     )
     zipped, files = shutil.make_archive("download", "zip", ".", new), sorted(new.rglob("*.jp2"), reverse=True)
     model = train(old, method="auto")
@@ -214,7 +214,7 @@ def test_real_metadata_of_sentinel2(data):
     for day, (pattern, offset) in enumerate({"*L1C*": 0, "*N0212*": 0, "*N0400*": 1000}.items(), 1):
         (template,) = (data / "products").glob(f"{pattern}/MTD_MSIL*.xml")
         product = sentinel2(f"2021070{day}", offset, level=template.stem[-2:], template=template)
-        np.testing.assert_allclose(pixels(product)[1].planes[:3], VALUES[:3] / 1e4, atol=1e-12)
+        np.testing.assert_allclose(pixels(product)[1].planes[:3], VALUES[:3] / 1e4, atol=1e-7)
 
 
 def test_real_landsat(data):
@@ -225,7 +225,7 @@ def test_real_landsat(data):
     for form in root, *root.glob("*MTL*"):
         names, block = pixels(form)
         assert names == [f"B{k}" for k in range(1, 8)] and 0.999 < block.valid.sum() / clear.sum() <= 1
-        np.testing.assert_allclose(block.planes[4], infrared)
+        np.testing.assert_allclose(block.planes[4], infrared, atol=1e-6)
     truth = (1 + (infrared > np.median(infrared[clear]))).astype(np.uint8)
     found = mapped(train(root, labels=write_raster("truth.tif", truth, **place), method="auto"), root)
     assert (found[~clear] == NODATA).all() and np.mean((found == truth)[clear]) > 0.95

@@ -188,8 +188,8 @@ class Scene(Part):
     def read_bands(self, bands: Sequence[Band], window: Window) -> tuple[np.ndarray, list[np.ndarray | None]]:
         """The values of some bands, and where each has none, if anywhere."""
         parts, gaps = [], list[np.ndarray | None]()
-        # A time series has hundreds of bands.
-        least = np.float32 if self.marginalize and self.case == "pixel" else np.float64
+        # Products and time series are large, and need no more precision.
+        least = np.float32 if self.sensor or (self.marginalize and self.case == "pixel") else np.float64
         for layer, own in itertools.groupby(bands, lambda band: band.layer):
             values, own_gaps = layer.read_values([band.number for band in own], window, least)
             parts.append(values)
@@ -276,7 +276,12 @@ class Scene(Part):
             magnitudes.check_units(model.bands, blocks)
         try:
             return check_shift(
-                model, map(look_at, blocks), self.name, self.case, among_others=self.among_others
+                model,
+                map(look_at, blocks),
+                self.name,
+                self.case,
+                among_others=self.among_others,
+                gaps=bool(self._absent),
             )
         except ShiftError as error:
             if bool(self.sensor) == bool(model.context.sensor):

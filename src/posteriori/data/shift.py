@@ -63,16 +63,25 @@ def tint(medians: np.ndarray) -> np.ndarray:
 
 
 def check_shift(
-    model: Model, looks: Iterable[Look], name: str, case: str, *, among_others: bool = False
+    model: Model,
+    looks: Iterable[Look],
+    name: str,
+    case: str,
+    *,
+    among_others: bool = False,
+    gaps: bool = False,
 ) -> list[str]:
-    """Warnings of a shift, or else a refusal. One image `among_others` is refused only for its units."""
+    """Warnings of a shift, or else a refusal. One image `among_others` is refused only for its units.
+
+    Where `gaps` are expected, a band without values is no shift.
+    """
     if model.domain is None:
         return []
     rest = (look for look in looks if len(look.X))
     seen = list(islice(rest, FIRST_LOOKS))
-    if not seen or find_shift(model, seen, case) is None:
+    if not seen or find_shift(model, seen, case, gaps) is None:
         return []
-    if (shift := find_shift(model, seen + list(islice(rest, LOOKS - FIRST_LOOKS)), case)) is None:
+    if (shift := find_shift(model, seen + list(islice(rest, LOOKS - FIRST_LOOKS)), case, gaps)) is None:
         return []
     promise = " The cap on its error rate does not extend to shifted data." if model.rule.threshold else ""
     # A novelty floor is there to flag what is unlike the training data.
@@ -87,7 +96,7 @@ def check_shift(
     return [f"'{name}' differs from the model's training data. {shift.size} {shift.cause}{promise}"]
 
 
-def find_shift(model: Model, looks: Sequence[Look], case: str) -> Shift | None:
+def find_shift(model: Model, looks: Sequence[Look], case: str, gaps: bool = False) -> Shift | None:
     domain, names, X = model.domain, model.bands.names, np.vstack([look.X for look in looks])
     assert domain is not None
     found = [
@@ -95,7 +104,7 @@ def find_shift(model: Model, looks: Sequence[Look], case: str) -> Shift | None:
         _off_the_clouds(domain, names, looks) if len(X) >= FEW_PIXELS else None,
         _beyond_the_ranges(domain, names, X, case) if domain.centres is None else None,
         _nearly_nothing(domain, names, X) if case == "row" else None,
-        _empty(domain, names, X),
+        None if gaps else _empty(domain, names, X),
         _tinted(domain, looks[0].medians),
     ]
     return max(filter(None, found), key=lambda shift: (shift.units, shift.grave), default=None)

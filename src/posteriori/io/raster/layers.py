@@ -5,7 +5,9 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import rasterio.shutil
@@ -20,6 +22,7 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.formats import absolute, is_url
+from posteriori.io.raster.decoded import MOST_BLOCK_PIXELS, DecodedBlocks
 from posteriori.io.raster.files import open_raster, unreadable
 from posteriori.io.raster.grid import Grid
 from posteriori.io.raster.legend import Legend
@@ -91,8 +94,13 @@ class Layer(ABC):
         scale, offset = np.array([self.scaling[index - 1] for index in indexes], float).T[:, :, None, None]
         if (scale != 1).any() or offset.any():
             values = np.ascontiguousarray(values).astype(np.result_type(values, least))
-            values *= scale.astype(values.dtype)
-            values += offset.astype(values.dtype)
+            # In this order, products from before and after Sentinel-2's offset agree to the last bit.
+            if self.sensor:
+                values += (offset / scale).astype(values.dtype)
+                values *= scale.astype(values.dtype)
+            else:
+                values *= scale.astype(values.dtype)
+                values += offset.astype(values.dtype)
         return values, gaps
 
     def read_raw(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
@@ -133,13 +141,17 @@ class FileLayer(Layer):
     _lattice: tuple[int, int, int] | None = None
 
     def __init__(self, path: PathName, **options: int) -> None:
-        self._options, self._local = options, threading.local()
+        self._options, self._local, self._key = options, threading.local(), uuid4()
         with open_raster(path, **options) as dataset:
             grid = Grid.of(dataset)
             super().__init__(path, grid, dataset.dtypes, dataset.descriptions)
             self.nodata, self.block = list(dataset.nodatavals), dataset.block_shapes[0]
             self.scaling = list(zip(dataset.scales, dataset.offsets, strict=True))
-            self.costly = dataset.driver != "GTiff" or dataset.compression is not None or is_url(path)
+            self._keeps_blocks = (
+                dataset.driver == "JP2OpenJPEG" and math.prod(self.block) <= MOST_BLOCK_PIXELS
+            )
+            direct = dataset.driver == "GTiff" and dataset.compression is None and not is_url(path)
+            self.costly = not (direct or self._keeps_blocks)
             self.interleaved = dataset.interleaving == Interleaving.pixel and dataset.count > 1
             flags = dataset.mask_flag_enums[0]
             self.masked = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
@@ -192,7 +204,12 @@ class FileLayer(Layer):
                 values = np.empty((window.height, window.width, len(indexes)), dtype).transpose(2, 0, 1)
             else:
                 values = np.empty((len(indexes), window.height, window.width), dtype)
-            if len(set(dataset.dtypes)) == 1:
+            if self._keeps_blocks and not warped:
+                blocks = vars(self).setdefault("_blocks", DecodedBlocks.shared())
+                for band, index in zip(values, indexes, strict=True):
+                    decode = partial(_read_band, dataset, index)
+                    band[:] = blocks.read((self._key, index), decode, self.grid, self.block, window)
+            elif len(set(dataset.dtypes)) == 1:
                 dataset.read(indexes, window=window, out=values)
             else:
                 for band, index in zip(values, indexes, strict=True):
@@ -234,10 +251,15 @@ class FileLayer(Layer):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_local": None, "path": absolute(self.path)}
+        state = {name: value for name, value in vars(self).items() if name != "_blocks"}
+        return state | {"_local": None, "path": absolute(self.path)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _local=threading.local())
+
+
+def _read_band(dataset: DatasetReader, index: int, window: Window) -> np.ndarray:
+    return dataset.read(index, window=window)
 
 
 def _lattice(own: Grid, target: Grid) -> tuple[int, int, int] | None:

@@ -22,8 +22,6 @@ LOOKS, LOOK_SIDE = 100, 256  # the windows in which clouds are counted
 class ProductLayer(Layer):
     """Some files of a product, on the finest of their grids. It does not cover what is fill or, unless kept, cloud."""
 
-    costly = True
-
     def __init__(self, product: Product, files: Sequence[BandFile], keep_clouds: bool) -> None:
         finest = {each.name: each for each in reversed(files)}
         files = [finest[name] for name in dict.fromkeys(each.name for each in files)]
@@ -37,6 +35,7 @@ class ProductLayer(Layer):
         dtypes = [layer.dtypes[0] for layer in self.layers]
         super().__init__(product.name, first.grid, dtypes, [each.name for each in files])
         self.sensor, self.date, self.block = product.sensor, product.date, first.block
+        self.costly = any(layer.costly for layer in self.layers)
         self.nodata = [None if each is product.quality else 0 for each in files]
         self.scaling = [(each.scale, each.offset) for each in files]
         self.spare = {index for index, each in enumerate(files, 1) if each.spare}
