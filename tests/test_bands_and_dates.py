@@ -317,7 +317,7 @@ def test_fill_is_found_under_a_scale_and_on_one_date():
 
 def test_tiles_of_other_days_are_joined_under_a_layer_that_spans_them():
     elevation = write_raster("dem.tif", VALUES[3])
-    model = train([*series(DATES[:3]), elevation], missing="marginalize")
+    model = train([*series(DATES[:3]), elevation])
     west = series(DATES[:3], "w/ndvi_{}.tif", VALUES[:, :, :33])
     east = series(
         ["2021-04-04", "2021-06-04"], "e/ndvi_{}.tif", VALUES[::2, :, 27:], transform=grid(left=500_270)

@@ -264,3 +264,18 @@ def test_sensors_are_never_mixed_under_one_name():
 def test_clusters_of_a_cloudy_series_map_it():
     dates = [sentinel2(f"20210{month}01", cloud=cloud) for month, cloud in ((5, np.s_[:14]), (6, np.s_[14:]))]
     assert NODATA not in mapped(po.cluster(dates, k=3), dates, overlay="look.png")
+
+
+def test_landsat_level_1_is_reflectance_at_the_top_of_the_atmosphere():
+    name, groups = "LC09_L1TP_190035_20230701_20230702_02_T1", {"IMAGE_ATTRIBUTES": {"SUN_ELEVATION": "30"}}
+    for band, quantity, size in (4, "REFLECTANCE", 30), (8, "REFLECTANCE", 15), (10, "RADIANCE", 30):
+        write_raster(
+            f"{name}_B{band}.TIF", np.full((60 // size,) * 2, 10_000, np.uint16), transform=grid(size)
+        )
+        groups.setdefault("PRODUCT_CONTENTS", {})[f"FILE_NAME_BAND_{band}"] = f"{name}_B{band}.TIF"
+        factors = {f"{quantity}_MULT_BAND_{band}": "2e-5", f"{quantity}_ADD_BAND_{band}": "-0.1"}
+        groups.setdefault("LEVEL1_RADIOMETRIC_RESCALING", {}).update(factors)
+    Path(f"{name}_MTL.json").write_text(json.dumps({"LANDSAT_METADATA_FILE": groups}))
+    names, block = pixels(f"{name}_MTL.json")
+    assert names == ["B4"] and block.shape == (2, 2)
+    np.testing.assert_allclose(block.rows, (10_000 * 2e-5 - 0.1) / 0.5, rtol=1e-6)

@@ -7,8 +7,9 @@ import numpy as np
 from affine import Affine
 from rasterio.windows import Window
 
+from posteriori.data.bands import sensors_of
 from posteriori.data.options import ReadOptions
-from posteriori.data.scenes import Scene, sensors_of
+from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, listing
 from posteriori.io.raster import Grid, Layer, Pixels
 from posteriori.io.raster.bands import PLACE_NAME, Band, key, name_bands, whole_key
@@ -47,6 +48,7 @@ class Mosaic(Layer):
         self.spare = {
             number for own in self._bands for number, band in own.items() if band.number in band.layer.spare
         }
+        self.lacks_dates = any(len(own) < len(order) for own in self._bands)
         self.at_hand = False  # its tiles have found their own fill
         self.costly = any(layer.costly for layers in tiles for layer in layers)
 

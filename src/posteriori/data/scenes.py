@@ -9,6 +9,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from posteriori.data import magnitudes
+from posteriori.data.bands import checked_sensor, for_model, for_training
 from posteriori.data.dataset import Dataset, Part
 from posteriori.data.fill import Fill, find_fills
 from posteriori.data.halos import CELL_BYTES, SharedCells
@@ -20,10 +21,8 @@ from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import Layer, either
-from posteriori.io.raster.bands import Band, listed_names, name_bands, pick_bands
+from posteriori.io.raster.bands import Band, name_bands, pick_bands
 from posteriori.io.raster.grid import TILE, Grid, moved
-from posteriori.io.raster.matching import match_bands
-from posteriori.io.raster.quality import quality_kind
 from posteriori.model import Feature, Features, Model
 from posteriori.spatial import Context
 from posteriori.spatial.block import Block, Crop, as_rows, widen
@@ -69,10 +68,11 @@ class Scene(Part):
     ) -> None:
         self.name, self.options, self._notes = file_name(layers[0].path), options, list(notes)
         _prepare(layers, options.nodata, options.resolution or (model.context.resolution if model else None))
-        self.sensor = _sensor(layers, model)
-        self.marginalize = options.missing == "marginalize" or (
-            options.missing is None and model is not None and model.context.marginalize
+        self.sensor = checked_sensor(layers, model)
+        expects_gaps = (model is not None and model.context.marginalize) or any(
+            each.lacks_dates for each in layers
         )
+        self.marginalize = expects_gaps if options.missing is None else options.missing == "marginalize"
         every, masks = name_bands(layers), as_list(options.mask)
         masking = [mask_bands(mask, every) for mask in masks]
         others = [band for band in every if not any(band in own for own in masking)]
@@ -82,7 +82,12 @@ class Scene(Part):
         )
         if not listed:
             raise InputError("The mask is the only band. Give the bands to classify too.")
-        found = self._usable(listed) if model is None else self._matched(listed, model)
+        found, note = (
+            for_training(listed, options)
+            if model is None
+            else for_model(listed, model, options, gaps=self.marginalize)
+        )
+        self._notes += [note] if note else []
         self.bands = [band for band in found if band is not None]
         self._absent = [place for place, band in enumerate(found) if band is None]
         self.features = (
@@ -105,36 +110,6 @@ class Scene(Part):
         self.priors = None
         if model is not None and options.priors is not None:
             self.priors = PriorRaster(options.priors, self.grid, model.classes)
-
-    def _usable(self, bands: list[Band]) -> Sequence[Band | None]:
-        """For a new model: the bands that were asked for or, if none were, all but the spare and the empty ones."""
-        spare = [band for band in bands if self.options.bands is None and band.number in band.layer.spare]
-        empty = [band for band in bands if band.name in self.options.empty_bands]
-        if named := [band.name for band in spare if not quality_kind(band.name)]:
-            reason = "not of the ground's reflectance at its resolution" if self.sensor else "marked as bad"
-            self._notes.append(f"{listing(named)}: left out as {reason}. --bands can name them.")
-        if empty:
-            self._notes.append(
-                f"{listing(band.name for band in empty)}: left out for having no value at any label."
-            )
-        return [band for band in bands if band not in spare + empty] or bands
-
-    def _matched(self, bands: list[Band], model: Model) -> Sequence[Band | None]:
-        wanted, by_hand = model.bands.names, self.options.bands is not None
-        same_stack = not by_hand and model.summary.get("source_bands") == self.source_bands
-        # One name may stand for a band of every date, and then says nothing of their order.
-        stand_in = len(listed_names(self.options.bands or ())) == len(bands) == len(wanted)
-        try:
-            found, warning = match_bands(bands, wanted, same_stack=same_stack, gaps=self.marginalize)
-        except InputError:
-            if stand_in:
-                return bands
-            raise
-        if stand_in and None in found:
-            return bands
-        if warning and not stand_in:
-            self._notes.append(warning)
-        return found
 
     def _undeclared_fills(self) -> list[Fill]:
         bands = [
@@ -342,19 +317,6 @@ def only_scene(data: Dataset, purpose: str) -> Scene:
 def scattered(windows: list[Window]) -> list[Window]:
     """In an order in which any first few lie far apart."""
     return [windows[place] for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)]
-
-
-def _sensor(layers: Sequence[Layer], model: Model | None) -> str | None:
-    sensor, known = sensors_of(layers), model.context.sensor if model else None
-    if known and sensor and not set(sensor.split(" and ")) <= set(known.split(" and ")):
-        raise InputError(
-            f"The model was trained on {known}, whose bands are not those of {sensor}. Train one on such products."
-        )
-    return sensor
-
-
-def sensors_of(layers: Sequence[Layer]) -> str | None:
-    return " and ".join(sorted({layer.sensor for layer in layers if layer.sensor})) or None
 
 
 def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | None) -> None:

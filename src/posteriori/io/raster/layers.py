@@ -56,6 +56,7 @@ class Layer(ABC):
     names_places = False  # whether "band 3" in a description is its place before bands were selected
     costly = False  # whether any part of a block takes as long to read as all of it
     at_hand = True  # whether a look at some pixels costs little
+    lacks_dates = False  # whether a part of its ground lacks some dates altogether
     spare: Set[int] = frozenset()
     sensor: str | None = None
     date = ""
