@@ -279,3 +279,10 @@ def test_landsat_level_1_is_reflectance_at_the_top_of_the_atmosphere():
     names, block = pixels(f"{name}_MTL.json")
     assert names == ["B4"] and block.shape == (2, 2)
     np.testing.assert_allclose(block.rows, (10_000 * 2e-5 - 0.1) / 0.5, rtol=1e-6)
+
+
+def test_a_model_of_clear_dates_takes_a_wholly_cloudy_one_as_a_gap():
+    model = train([sentinel2("20210501"), sentinel2("20210601")], method="auto")
+    assert (
+        np.mean(mapped(model, [sentinel2("20220501", cloud=np.s_[:]), sentinel2("20220601")]) == TRUTH) > 0.99
+    )

@@ -27,7 +27,7 @@ class Mosaic(Layer):
         if (names := common_names(tiles)) is None:
             raise different_bands(tiles)
         every = (
-            ReadOptions(range(1, len(bands) + 1), nodata=nodata) for bands in named
+            ReadOptions(range(1, len(bands) + 1), nodata=nodata, missing="nodata") for bands in named
         )  # the spare ones too
         self._tiles = list(map(Scene, tiles, every))
         spelling = {whole_key(name): name for own in reversed(names) for name in own}

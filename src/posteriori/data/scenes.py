@@ -69,11 +69,17 @@ class Scene(Part):
         self.name, self.options, self._notes = file_name(layers[0].path), options, list(notes)
         _prepare(layers, options.nodata, options.resolution or (model.context.resolution if model else None))
         self.sensor = checked_sensor(layers, model)
-        expects_gaps = (model is not None and model.context.marginalize) or any(
-            each.lacks_dates for each in layers
-        )
-        self.marginalize = expects_gaps if options.missing is None else options.missing == "marginalize"
         every, masks = name_bands(layers), as_list(options.mask)
+        # Any product may be cloudy, though those of training were not.
+        product_series = bool(self.sensor) and len({band.date for band in every} - {""}) > 1
+        gaps = product_series or any(layer.lacks_dates for layer in layers)
+        if gaps and model is None and options.missing is None:
+            self._notes.append(
+                "Clouds and absent dates are gaps, and gaps are integrated out, here and in classify. "
+                "--missing nodata leaves such pixels out."
+            )
+        gaps = gaps or (model is not None and model.context.marginalize)
+        self.marginalize = gaps if options.missing is None else options.missing == "marginalize"
         masking = [mask_bands(mask, every) for mask in masks]
         others = [band for band in every if not any(band in own for own in masking)]
         self.source_bands = len(others)
