@@ -14,6 +14,7 @@ from posteriori.errors import InputError, listing
 from posteriori.io.raster import Grid, Layer, Pixels
 from posteriori.io.raster.bands import PLACE_NAME, Band, key, name_bands, whole_key
 from posteriori.io.raster.dates import pair_dates, redated, without_date
+from posteriori.io.raster.grid import finest
 
 SAME_GROUND = 0.5  # of the smaller of two rasters, which the other covers
 MOST_PIXELS = 10**11
@@ -26,9 +27,8 @@ class Mosaic(Layer):
         named, first = [name_bands(layers) for layers in tiles], tiles[0][0]
         if (names := common_names(tiles)) is None:
             raise different_bands(tiles)
-        every = (
-            ReadOptions(range(1, len(bands) + 1), nodata=nodata, missing="nodata") for bands in named
-        )  # the spare ones too
+        # The spare bands too.
+        every = (ReadOptions(range(1, len(bands) + 1), nodata=nodata, missing="nodata") for bands in named)
         self._tiles = list(map(Scene, tiles, every))
         spelling = {whole_key(name): name for own in reversed(names) for name in own}
         order = list(dict.fromkeys(whole_key(name) for own in names for name in own))
@@ -165,8 +165,7 @@ def same_ground(first: Grid, second: Grid) -> bool:
 
 def covering(grids: Sequence[Grid]) -> Grid:
     """The first of the finest grids, grown until it holds them all."""
-    areas = np.array([grid.pixel_area_in(grids[0].crs) for grid in grids])
-    base = grids[int(np.argmax(areas <= 1.05 * areas.min()))]
+    base = finest(grids)
     spans = np.array([_area_of(grid, base).toranges() for grid in grids])
     (top, left), (bottom, right) = spans[:, :, 0].min(axis=0).tolist(), spans[:, :, 1].max(axis=0).tolist()
     if (bottom - top) * (right - left) > MOST_PIXELS:

@@ -22,7 +22,7 @@ from posteriori.io.formats import file_name
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import Layer, either
 from posteriori.io.raster.bands import Band, name_bands, pick_bands
-from posteriori.io.raster.grid import TILE, Grid, moved
+from posteriori.io.raster.grid import TILE, Grid, finest, moved
 from posteriori.model import Feature, Features, Model
 from posteriori.spatial import Context
 from posteriori.spatial.block import Block, Crop, as_rows, widen
@@ -102,8 +102,7 @@ class Scene(Part):
 
         used = list(dict.fromkeys(band.layer for band in self.bands))
         self._notes += [note for layer in used for note in layer.notes(routine=model is None)]
-        areas = [layer.grid.pixel_area_in(used[0].grid.crs) for layer in used]
-        self.grid = used[int(np.argmax(np.array(areas) <= 1.05 * min(areas)))].grid  # the first of the finest
+        self.grid = finest([layer.grid for layer in used])
         if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self._notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture

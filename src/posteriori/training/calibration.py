@@ -19,7 +19,7 @@ from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
 from posteriori.model.summary import Likeness
 from posteriori.spatial import Block, Context
-from posteriori.training.folds import LOPSIDED
+from posteriori.training.folds import mainstays
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
 PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
@@ -43,8 +43,7 @@ def hold_out(data: Labelled, cap: NeymanPearson | None, rng: Generator) -> tuple
     (groups, y), sizes = np.divmod(pairs[order], classes), np.bincount(inverse, counts)[order]
     at_risk = np.zeros(len(y), bool) if cap is None else _at_risk(cap, y, data.classes.find(cap.positive))
     # Every class keeps a group to be fitted on, and never loses one that is nearly all of it.
-    mainstay = sizes > LOPSIDED * np.bincount(y, sizes)[y]
-    first = np.argsort(~mainstay, kind="stable")
+    first = np.argsort(~mainstays(sizes, y), kind="stable")
     free = ~np.isin(groups, groups[first][np.unique(y[first], return_index=True)[1]])
     risky = rng.permutation(np.unique(groups[free & at_risk]))
     others = rng.permutation(np.setdiff1d(groups[free], risky))

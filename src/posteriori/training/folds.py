@@ -121,6 +121,11 @@ class Folds:
         return scores, scorer.cost
 
 
+def mainstays(sizes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which groups are nearly all of a class, given a size and a class for each group's part of one."""
+    return sizes > LOPSIDED * np.bincount(y, sizes)[y]
+
+
 def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Deal the groups out class by class, large ones first, so that every fold gets its share of each."""
     assert rows.groups is not None
@@ -131,8 +136,7 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     rarest = np.lexsort((spread, group))[np.flatnonzero(np.diff(group, prepend=-1))]
     order = np.lexsort((-sizes[rarest], y[rarest]))
     # A polygon that is nearly all of its class stays in: without it, the others would have one rival fewer.
-    mainstay = sizes > LOPSIDED * np.bincount(y, sizes)[y]
-    order = order[~(mainstay[rarest] & (np.bincount(group) == 1))[order]]
+    order = order[~(mainstays(sizes, y)[rarest] & (np.bincount(group) == 1))[order]]
     fold = np.full(len(rarest), NEVER)
     fold[order] = np.arange(len(order)) % GROUP_FOLDS
     return rows, numbers, fold[numbers]

@@ -1,9 +1,10 @@
 """The grid of a raster's pixels, and the windows that cover it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
 from affine import Affine
 from rasterio import DatasetReader
 from rasterio.crs import CRS
@@ -93,6 +94,12 @@ class Grid:
     def label_windows(self) -> list[Window]:
         """Squares or, along a single row of cases, runs of as many pixels."""
         return list(self.windows(LABEL_SIDE**2 if self.height == 1 else LABEL_SIDE, LABEL_SIDE))
+
+
+def finest(grids: Sequence[Grid]) -> Grid:
+    """The first of those with the smallest pixels. Areas within 5% count as equal, since another CRS distorts them."""
+    areas = np.array([grid.pixel_area_in(grids[0].crs) for grid in grids])
+    return grids[int(np.argmax(areas <= 1.05 * areas.min()))]
 
 
 def moved(window: Window, down: int, across: int) -> Window:
