@@ -5,7 +5,7 @@ import math
 from posteriori.kernels.elementary import exp, larger
 from posteriori.kernels.lanes import Array, fetch, full, put, store, where, width
 
-REACH = 3  # the sums are written out for it, which makes them a third faster
+REACH = 3  # the sums are written out for it, which makes them faster
 NEVER = -1e30  # stands for the logarithm of zero, and fits in float32
 
 

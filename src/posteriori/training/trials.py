@@ -16,10 +16,8 @@ from posteriori.training.folds import Folds
 TEMPERATURES = 2 ** np.arange(0, 10.1, 0.5)
 COOLER = 2 ** -np.arange(0.25, 1.3, 0.25)  # a forest's votes err the other way, and so does an average
 NEGLIGIBLE = 1e-4  # in Brier score
-EAGER, CAUTIOUS = (
-    0.5,
-    2.0,
-)  # standard errors that a gain must pass, to move away from a guess or a sound default
+# Standard errors that a gain must pass, to move away from a guess or a sound default.
+EAGER, CAUTIOUS = 0.5, 2.0
 FLOOR = 1e-9  # under a posterior, so that one mislabelled row does not flatten them all
 
 

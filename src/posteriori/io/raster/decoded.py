@@ -1,4 +1,4 @@
-"""Decoded blocks of JPEG 2000 files, kept on disk. Decoding takes a hundred times as long as reading one back."""
+"""Decoded blocks of JPEG 2000 files, kept on disk. Decoding takes far longer than reading one back."""
 
 import tempfile
 import threading
