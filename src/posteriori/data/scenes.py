@@ -1,6 +1,7 @@
 """A scene: the bands of one or more layers on one grid, with their nodata and masks."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -42,8 +43,8 @@ class Scene(Part):
         Whether it is a photograph, micrograph or slide.
     among_others
         Whether it is one image of a folder.
-    microns
-        The side of a pixel as it is read, if known.
+    spacing
+        The width and height of a pixel as it is read, in µm, if known.
     downsample
         How many pixels of the full resolution lie along that side.
     source_bands
@@ -106,7 +107,7 @@ class Scene(Part):
         if resampled := [file_name(layer.path) for layer in used if layer.align(self.grid)]:
             self._notes.append(f"{listing(resampled)}: resampled to the finest grid, by nearest neighbour.")
         self.is_picture = len(layers) == 1 and layers[0].is_picture
-        self.microns, self.downsample = used[0].microns, used[0].downsample
+        self.spacing, self.downsample = used[0].spacing, used[0].downsample
         opened = open_masks(masks, masking, others, self.grid, self.downsample)
         self.masks = [each for each in opened if not isinstance(each, DateMask)]
         self.date_masks = [each for each in opened if isinstance(each, DateMask)]
@@ -129,6 +130,11 @@ class Scene(Part):
             for value in {fill.value for fill in fills}
         ]
         return fills
+
+    @property
+    def microns(self) -> float | None:
+        """The side of a square with the area of a pixel as it is read, if known."""
+        return math.sqrt(math.prod(self.spacing)) if self.spacing else None
 
     @property
     def context(self) -> Context:
@@ -334,12 +340,13 @@ def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | 
         )
     for layer in layers:
         layer.nodata = [nodata if value is None else value for value in layer.nodata]
-        if not (isinstance(layer, PictureLayer) and resolution and layer.microns):
+        if not (isinstance(layer, PictureLayer) and resolution and layer.spacing):
             continue
-        downsample = resolution / layer.microns
+        microns = math.sqrt(math.prod(layer.spacing))
+        downsample = resolution / microns
         if downsample < 1 / 16:
             raise InputError(
-                f"'{layer.path}' has pixels of {layer.microns:g} µm, which is {1 / downsample:,.0f} times too "
+                f"'{layer.path}' has pixels of {microns:g} µm, which is {1 / downsample:,.0f} times too "
                 "coarse. Check the resolution, and the pixel size that the file states."
             )
         if abs(downsample - 1) > 0.05:

@@ -30,7 +30,7 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, scene: Scene) -> "Extent":
-        metres = scene.microns * 1e-6 if scene.microns else pixel_metres(scene.grid)
+        metres = scene.spacing[0] * 1e-6 if scene.spacing else pixel_metres(scene.grid)
         return cls(scene.grid.width, scene.grid.height, metres)
 
 

@@ -11,8 +11,8 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
-from posteriori.io.raster import FileLayer, Pixels
+from posteriori.io.image.pictures import COLORS, Picture, known_spacing, shown_colors, spacing_from_dpi
+from posteriori.io.raster import FileLayer, Pixels, Spacing
 
 ORIENTATION = 274  # the tag, in EXIF and in TIFF
 
@@ -28,6 +28,9 @@ class WholePicture(Picture):
 
     @abstractmethod
     def _decode(self) -> Pixels: ...
+
+    def _turned(self, spacing: Spacing | None) -> Spacing | None:
+        return spacing[::-1] if spacing and self._orientation > 4 else spacing
 
     def _upright(self, array: np.ndarray) -> np.ndarray:
         flips = [(), (-1,), (-2, -1), (-2,), (), (-1,), (-2, -1), (-2,)][self._orientation - 1]
@@ -48,7 +51,7 @@ class Turned(WholePicture):
     def __init__(self, stored: Picture, orientation: int) -> None:
         super().__init__(stored.path, *stored.levels[0], orientation)
         self._stored, self.channels, self.dtype = stored, stored.channels, stored.dtype
-        self.palette, self.microns = stored.palette, stored.microns
+        self.palette, self.spacing = stored.palette, self._turned(stored.spacing)
 
     def _decode(self) -> Pixels:
         return self._stored.read(0, Window(0, 0, *self._stored.levels[0][::-1]))
@@ -70,7 +73,7 @@ class Photo(WholePicture):
             grey = image.mode in ("1", "L", "LA") or image.mode.startswith("I")
             grey |= deep and str(image.tile[0][3]).startswith("LA")
             self.lossy, self.dtype = image.format in ("JPEG", "MPO"), "uint16" if deep else "uint8"
-            self.microns = microns_from_dpi(float(image.info.get("dpi", [0])[0]))
+            self.spacing = self._turned(spacing_from_dpi(*map(float, image.info.get("dpi", (0, 0)))))
             if image.mode == "P":
                 self.palette = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
                 grey = len(shown_colors(self.palette)) == 1
@@ -106,7 +109,9 @@ class Dicom(WholePicture):
                 values = apply_color_lut(values, file)[..., :3]
             elif values.ndim == 2:
                 values = apply_modality_lut(values, file)
-            self.microns = 1000 * float(spacing[1]) or None if spacing else None
+            self.spacing = (
+                known_spacing(1000 * float(spacing[1]), 1000 * float(spacing[0])) if spacing else None
+            )
         self._values = np.atleast_3d(values.astype(values.dtype.name, copy=False)).transpose(2, 0, 1)
         super().__init__(path, *values.shape[:2])
         self.channels, self.dtype = COLORS if values.ndim == 3 else (None,), values.dtype.name

@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.io.formats import absolute
-from posteriori.io.raster import TILE, Grid, Layer, Pixels
+from posteriori.io.raster import TILE, Grid, Layer, Pixels, Spacing
 
 COLORS = ("red", "green", "blue")
 PIECE = 1024  # the side of what is decoded at once for resampling
@@ -26,8 +26,8 @@ class Picture(ABC):
         Their names, or None for those that have none.
     palette
         The colour of each stored value, if the file has one.
-    microns
-        The side of a pixel, if known.
+    spacing
+        The width and height of a pixel in µm, if known.
     lossy
         Whether it is a JPEG file.
     """
@@ -36,7 +36,7 @@ class Picture(ABC):
     channels: tuple[str | None, ...]
     dtype: str
     palette: np.ndarray | None = None
-    microns: float | None = None
+    spacing: Spacing | None = None
     lossy = False
     block = TILE, TILE
 
@@ -65,7 +65,8 @@ class PictureLayer(Layer):
         """Read one pixel for so many from now on: their mean or, without `blend`, the middle one."""
         (height, width), levels = self.picture.levels[0], self.picture.levels
         self.downsample, self._blend = downsample, blend
-        self.microns = self.picture.microns * downsample if self.picture.microns else None
+        if full := self.picture.spacing:
+            self.spacing = full[0] * downsample, full[1] * downsample
         across, down = (max(round(side / downsample), 1) for side in (width, height))
         self.grid = Grid(across, down)
         fine = [k for k, (_, side) in enumerate(levels) if width / side < 1.01 * downsample and blend]
@@ -125,9 +126,18 @@ class _Taps:
         return np.asarray(sum(values.take(p, axis) * w for p, w in zip(self._places, weights, strict=True)))
 
 
-def microns_from_dpi(dpi: float) -> float | None:
+def known_spacing(width: float, height: float) -> Spacing | None:
+    """From the sides that a file states, in µm. One that gives no height has square pixels."""
+    if not 0 < width < math.inf:
+        return None
+    return width, height if 0 < height < math.inf else width
+
+
+def spacing_from_dpi(across: float, down: float) -> Spacing | None:
     """What screens, cameras and printers write is a default, and says nothing about the subject."""
-    return 25400 / dpi if 1200.5 < dpi < math.inf else None
+    if not (across and max(across, down) > 1200.5):
+        return None
+    return known_spacing(25400 / across, 25400 / (down or across))
 
 
 def shown_colors(palette: np.ndarray) -> np.ndarray:

@@ -16,8 +16,8 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
 from posteriori.io.image.photos import decoding
-from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
-from posteriori.io.raster import Pixels
+from posteriori.io.image.pictures import COLORS, Picture, known_spacing, shown_colors, spacing_from_dpi
+from posteriori.io.raster import Pixels, Spacing
 
 CACHE_BYTES = 48 * 2**20  # neighbouring windows share the tiles along their edges
 MICRONS = {"nm": 1e-3, "mm": 1e3, "cm": 1e4} | dict.fromkeys(("µm", "μm", "um", "micron", "microns"), 1.0)
@@ -37,7 +37,7 @@ class Slide(Picture):
                 raise InputError(f"'{path}' does not list all its planes. Export it as an OME-TIFF.")
             self.levels = [(level.keyframe.imagelength, level.keyframe.imagewidth) for level in series.levels]
             self.dtype, self.block = series.dtype.name.replace("bool", "uint8"), self._planes[0][0].tile
-            names, self.microns = _described(file, page)
+            names, self.spacing = _described(file, page)
             count, single = len(self._planes[0]) * page.samplesperpixel, len(self._planes[0]) == 1
             self._alpha = single and tuple(page.extrasamples) in ((1,), (2,))
             count -= self._alpha
@@ -94,19 +94,23 @@ class _Plane:
         return values.reshape(window.height, window.width, -1).transpose(2, 0, 1)
 
 
-def _described(file: Any, page: Any) -> tuple[list[str | None], float | None]:
-    """The channels' names and the side of a pixel, which is all that is taken from the metadata."""
+def _described(file: Any, page: Any) -> tuple[list[str | None], Spacing | None]:
+    """The channels' names and the size of a pixel, which is all that is taken from the metadata."""
     if file.is_ome:
         pixels = next(ElementTree.fromstring(file.ome_metadata).iterfind(".//{*}Pixels"))
-        size = float(pixels.get("PhysicalSizeX", 0)) * MICRONS.get(pixels.get("PhysicalSizeXUnit", "µm"), 0)
-        return [channel.get("Name") for channel in pixels.iterfind("{*}Channel")], size or None
-    if found := re.search(r"\|\s*MPP = (\d*\.?\d+)", page.description):
-        return [], float(found[1]) or None
-    density = page.resolution[0]
-    if file.is_imagej and density:
+        keys = "PhysicalSizeX", "PhysicalSizeY"
+        sides = [float(pixels.get(key, 0)) * MICRONS.get(pixels.get(f"{key}Unit", "µm"), 0) for key in keys]
+        return [channel.get("Name") for channel in pixels.iterfind("{*}Channel")], known_spacing(*sides)
+    if found := re.search(r"\|\s*MPP = (\d*[.,]?\d+)", page.description):
+        side = float(found[1].replace(",", "."))  # a scanner writes numbers as its locale does
+        return [], known_spacing(side, side)
+    across, down = page.resolution
+    if file.is_imagej and across and down:
         unit = str(file.imagej_metadata.get("unit")).replace("\\u00B5", "µ")
         labels = file.imagej_metadata.get("Labels")
         # The labels of a plain stack are often the names of files.
         named = isinstance(labels, list) and file.imagej_metadata.get("channels") == len(labels)
-        return labels if named else [], MICRONS.get(unit, 0) / density or None
-    return [], microns_from_dpi(density * {2: 1, 3: 2.54}.get(page.resolutionunit, 0))
+        microns = MICRONS.get(unit, 0)
+        return labels if named else [], known_spacing(microns / across, microns / down)
+    per_inch = {2: 1, 3: 2.54}.get(page.resolutionunit, 0)
+    return [], spacing_from_dpi(across * per_inch, down * per_inch)

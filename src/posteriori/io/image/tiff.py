@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.io.image.photos import ORIENTATION
-from posteriori.io.image.pictures import COLORS, Picture, microns_from_dpi, shown_colors
+from posteriori.io.image.pictures import COLORS, Picture, shown_colors, spacing_from_dpi
 from posteriori.io.raster import FileLayer, Pixels, open_raster
 
 DESCRIPTION = 270
@@ -33,7 +33,8 @@ class PlainTiff(Picture):
         self.channels = COLORS if count == 3 else (None,)
         self.dtype = full.dtypes[0] if self._colors is None else "uint8"
         per_inch = {"2": 1, "3": 2.54}.get(tags.get("TIFFTAG_RESOLUTIONUNIT", "2")[:1], 0)
-        self.microns = microns_from_dpi(float(tags.get("TIFFTAG_XRESOLUTION", 0)) * per_inch)
+        dpi = [float(tags.get(f"TIFFTAG_{axis}RESOLUTION", 0)) * per_inch for axis in "XY"]
+        self.spacing = spacing_from_dpi(*dpi)
 
     def read(self, level: int, window: Window) -> Pixels:
         layer = self._layers[level]

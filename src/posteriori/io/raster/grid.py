@@ -17,6 +17,7 @@ from posteriori.io.raster.control import Control
 TILE = 256  # of the rasters that are written
 LABEL_SIDE = 512  # of the windows in which labels are read: fixed, so that no file's layout sways a result
 UNPLACED = Affine.identity()
+Spacing = tuple[float, float]  # the width and height of a pixel, in µm
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ class Ground:
     Attributes
     ----------
     unit
-        "ha"; "µm²", given the side of a pixel; or "pixels" for a grid that has no place on the Earth.
+        "ha"; "µm²", given the side of a square with a pixel's area; or "pixels" for a grid that has no place on
+        the Earth.
     pixel
         The area of every pixel, or None if it must be measured on the ellipsoid.
     """

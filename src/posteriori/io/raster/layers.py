@@ -24,7 +24,7 @@ from posteriori.errors import InputError
 from posteriori.io.formats import absolute, is_url
 from posteriori.io.raster.decoded import MOST_BLOCK_PIXELS, DecodedBlocks
 from posteriori.io.raster.files import open_raster, unreadable
-from posteriori.io.raster.grid import Grid
+from posteriori.io.raster.grid import Grid, Spacing
 from posteriori.io.raster.legend import Legend
 
 Pixels = tuple[np.ndarray, np.ndarray | None]
@@ -48,8 +48,8 @@ class Layer(ABC):
         The numbers of the bands that are used only if they are named.
     sensor, date
         Those of a satellite product.
-    microns, downsample
-        For a picture, the side of a pixel as it is read, and of how many it is made.
+    spacing, downsample
+        For a picture, the size of a pixel as it is read, and of how many it is made.
     """
 
     is_picture = False
@@ -61,7 +61,7 @@ class Layer(ABC):
     sensor: str | None = None
     date = ""
     downsample = 1.0
-    microns: float | None = None
+    spacing: Spacing | None = None
     target: Grid | None = None
     legend = Legend({}, {}, {})
 
@@ -161,8 +161,10 @@ class FileLayer(Layer):
             self.indexes = [index for index in dataset.indexes if index != self.alpha]
             tags = dataset.tags()
         self.legend = Legend.from_tags(tags)
-        if self.legend.names and "TIFFTAG_XRESOLUTION" in tags:  # a map of a slide, in pixels a centimetre
-            self.microns = 1e4 / float(tags["TIFFTAG_XRESOLUTION"])
+        # A map of a slide states its pixels a centimetre.
+        if self.legend.names and {"TIFFTAG_XRESOLUTION", "TIFFTAG_YRESOLUTION"} <= tags.keys():
+            across, down = (float(tags[f"TIFFTAG_{axis}RESOLUTION"]) for axis in "XY")
+            self.spacing = 1e4 / across, 1e4 / down
         if any("complex" in dtype for dtype in self.dtypes):
             raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
 
