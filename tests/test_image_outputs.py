@@ -15,7 +15,7 @@ from synthetic import GRID, UTM, read_raster, write_raster
 
 import posteriori as po
 from posteriori.io.raster.layers import FileLayer
-from posteriori.io.vector import geopackage
+from posteriori.io.vector import regions
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -99,11 +99,12 @@ def test_a_region_is_whole_across_windows_and_keeps_its_hole(model):
     ]
     assert tumour.equals(shapely.box(10, 10, 70, 50) - shapely.box(30, 20, 50, 40))
     color = list(bytes.fromhex(model.classes.colors[1][1:]))
+    assert about.pop("measurements")["pixels"] == 2000
     assert about == {"objectType": "annotation", "classification": {"name": "tumour", "color": color}}
 
 
 def test_a_geopackage_of_speckle_is_valid_and_gives_the_map_back(model, monkeypatch):
-    monkeypatch.setattr(geopackage, "BATCH", 300)
+    monkeypatch.setattr(regions, "BATCH", 300)
     po.classify(model, scene(speckle()), "map.gpkg", window_size=32)
     about, _, wkb, (ids, names, *_) = pyogrio.raw.read("map.gpkg")
     polygons = shapely.from_wkb(wkb)

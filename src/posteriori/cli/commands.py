@@ -92,6 +92,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     overlay=option("PATH", "Also draw the map over the image, as PNG or JPEG.", Path),
     measure=option("TABLE", "Also write each class's pixels, share and area in each image.", Path),
     zones=option("PATH", "Polygons, each of which gets its own rows in --measure."),
+    objects=option("TABLE", "Also write each region's class, size, perimeter, centroid and means.", Path),
     format=option("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
     priors=option(
         "PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."
@@ -102,7 +103,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     merge=option(
         "NAME=A+B", "Add these classes' posteriors before the decision. Repeat for more.", list[str]
     ),
-    min_size=option("SIZE", "Absorb smaller regions into their neighbours: 20 (pixels) or 0.5ha."),
+    min_size=option("SIZE", "Absorb smaller regions into their neighbours: 20 (pixels), 0.5ha or 50um2."),
     colours=COLOURS,
     rejected_label=option("LABEL", "For rejected rows of a table. [default: rejected or -1]"),
     novel_label=option("LABEL", "For novel rows of a table. [default: novel or -2]"),
@@ -122,7 +123,7 @@ def classify(as_json: bool, **options: Any) -> None:
     \b
     Example:
       posteriori classify model.json B*.tif -o map.tif --confidence confidence.tif
-      posteriori classify model.json images/ -o maps/ --overlay overlays/
+      posteriori classify model.json images/ -o maps/ --overlay overlays/ --objects objects.csv
       posteriori classify model.json B*.tif -o map.gpkg --merge open=grass+hay --min-size 0.5ha
     """
     try:

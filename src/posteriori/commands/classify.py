@@ -34,6 +34,7 @@ def classify(
     overlay: PathName | None = None,
     measure: PathName | None = None,
     zones: Source = None,
+    objects: PathName | None = None,
     format: str | None = None,
     priors: Priors | Source = None,
     costs: Costs | PathName | None = None,
@@ -78,6 +79,9 @@ def classify(
         A table to write, with the pixels, share and area of each class in each image.
     zones : path-like or GeoDataFrame, optional
         Polygons, each of which gets its own rows in `measure`.
+    objects : path-like, optional
+        A table to write, with a row for each connected region: its class, size, perimeter, centroid, confidence
+        and the mean of each band.
     format : {"png", "tif", "geojson"}, optional
         The form of a folder's maps. By default png, and tif for slides and scenes.
     priors : str, mapping, sequence, path-like or array, optional
@@ -151,14 +155,16 @@ def classify(
         bands, mask, nodata, resolution, keep_clouds, missing, window_size, prior_raster, check_units
     )
     data = open_data(inputs, reading, scoring)
-    data.check(smooth=smooth or None, overlay=overlay, measure=measure, format=format, cog=cog)
+    data.check(
+        smooth=smooth or None, overlay=overlay, measure=measure, objects=objects, format=format, cog=cog
+    )
     data.check(skip_existing=skip_existing, scheduler=scheduler, min_size=min_size, colours=colours)
     wanted = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
     layers = {name: path for name, path in wanted.items() if path}
     for name in layers:
         model.require_probabilities(f"--{name}")
     if output is None:
-        writes = overlay or measure or cog or any(path is not True for path in layers.values())
+        writes = overlay or measure or objects or cog or any(path is not True for path in layers.values())
         if writes or not data.in_memory:
             raise InputError("Classifying files, or writing any, needs an output. Give its path.")
         with start_workers(threads, scheduler) as workers:
@@ -172,7 +178,17 @@ def classify(
         raise InputError("With an output, every layer is written. Give each a path in place of True.")
     paths = {name: path for name, path in given.items() if isinstance(path, str | PathLike)}
     writing = WriteOptions(
-        paths, rejected_label, novel_label, measure, format, cog, skip_existing, overwrite, least, zones
+        paths,
+        rejected_label,
+        novel_label,
+        measure,
+        format,
+        cog,
+        skip_existing,
+        overwrite,
+        least,
+        zones,
+        objects,
     )
     with start_workers(threads, scheduler) as workers:
         if isinstance(data, FolderData):

@@ -23,19 +23,8 @@ Reader = Callable[[Piece], Block]
 
 ROW_OPTIONS = frozenset({"classes", "group", "missing", "check_units", "rejected_label", "novel_label"})
 PIXEL_OPTIONS = ROW_OPTIONS | {
-    *(
-        "bands",
-        "keep_clouds",
-        "mask",
-        "nodata",
-        "resolution",
-        "window_size",
-        "priors",
-        "overlay",
-        "cog",
-        "measure",
-    ),
-    *("min_size", "zones", "colours"),
+    *("bands", "keep_clouds", "mask", "nodata", "resolution", "window_size", "priors"),
+    *("overlay", "cog", "measure", "objects", "min_size", "zones", "colours"),
     *("labels", "class_field", "layer", "unlabelled", "features", "scales", "normalize", "smooth"),
 }
 

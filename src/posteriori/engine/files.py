@@ -8,11 +8,14 @@ from posteriori.atomic import Drafts
 from posteriori.data.dataset import Part
 from posteriori.data.options import Source
 from posteriori.data.scenes import Scene
+from posteriori.engine.loop import Sink
 from posteriori.engine.parts import run_part
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.counts import Measurements
-from posteriori.engine.sinks.maps import MapSink, map_sink
+from posteriori.engine.sinks.maps import POLYGONS, MapSink, map_sink
+from posteriori.engine.sinks.regions import RegionSink
 from posteriori.errors import InputError, warn
+from posteriori.io.formats import suffix
 from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.threads import Workers
@@ -32,7 +35,10 @@ def classify_part(
     # The layers of a table may share a file.
     distinct = {Path(path).resolve(): path for path in options.paths.values()}
     paths = options.paths.values() if scene else distinct.values()
-    with Drafts([*paths, options.measure], overwrite=options.overwrite, inputs=files_of(sources)) as drafts:
+    regions = _region_sink(model, scene, options)
+    with Drafts(
+        [*paths, *options.tables.values()], overwrite=options.overwrite, inputs=files_of(sources)
+    ) as drafts:
         zones = []
         if options.zones is not None:
             from posteriori.engine.sinks.zones import ZoneCounts  # which loads Shapely
@@ -41,7 +47,7 @@ def classify_part(
         sink: AbstractContextManager[MapSink | TableSink]
         if scene:
             _warn_of_resolution(scene)
-            sink = map_sink(model, scene, options, drafts, workers)
+            sink = map_sink(model, scene, options, drafts, workers, regions)
         elif "overlay" in options.paths or options.cog:
             raise InputError("Rows give a table, not a picture or a GeoTIFF. Leave out --overlay and --cog.")
         else:
@@ -49,14 +55,29 @@ def classify_part(
 
             sink = table_sink(model, part, options, drafts)
         with sink as files:
-            counts = run_part(model, part, files.layers, options.min_size, [files, *zones], workers, progress)
+            sinks: list[Sink] = [files, *zones, *([regions] if regions else [])]
+            summing = regions.summing if regions else None
+            counts = run_part(model, part, files.layers, options.min_size, sinks, workers, progress, summing)
         measured = zones[0].measurements() if zones else counts.measurements()
         if options.measure is not None:
             from posteriori.engine.sinks.measurements import write_measurements
 
             key = "zone" if zones else "image"
             write_measurements(drafts[options.measure], model, {part.name: measured}, [key])
+        if regions and options.objects is not None:
+            from posteriori.engine.sinks.objects import write_objects  # which loads Polars
+
+            write_objects(drafts[options.objects], model, part.name, regions.regions)
     return counts.result(options.paths["map"]), measured
+
+
+def _region_sink(model: Model, scene: Scene | None, options: WriteOptions) -> RegionSink | None:
+    """Regions are measured only for the outputs that show them."""
+    if scene and (options.objects is not None or suffix(options.paths["map"]) in POLYGONS):
+        return RegionSink(model, scene)
+    if options.objects is not None:
+        raise InputError("Rows have no neighbours, and so no regions. Leave out --objects.")
+    return None
 
 
 def _warn_of_resolution(scene: Scene) -> None:

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from posteriori.engine.files import classify_part
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.counts import Measurements
 from posteriori.engine.sinks.maps import SUFFIXES
-from posteriori.errors import IncompleteError, InputError, counted, unknown
+from posteriori.errors import IncompleteError, InputError, counted, unknown, warn
 from posteriori.io.formats import is_table, suffix
 from posteriori.io.raster import files_of
 from posteriori.model import Model
@@ -38,10 +39,9 @@ class FolderJob:
             raise InputError("--cog writes GeoTIFFs. Leave out --format.")
         if options.format not in (None, *FORMATS):
             raise unknown("format", options.format, FORMATS)
-        if options.measure is not None and options.skip_existing:
-            raise InputError(
-                "--measure would lack the images that --skip-existing leaves out. Give just one."
-            )
+        if options.tables and options.skip_existing:
+            flag = next(iter(options.tables))
+            raise InputError(f"{flag} would lack the images that --skip-existing leaves out. Give just one.")
         self._model, self._data, self._options, self._sources = model, data, options, sources
         self._format = "tif" if options.cog else options.format
         self._stems = _stems(data.images)
@@ -61,29 +61,50 @@ class FolderJob:
         for form in forms:  # so that a refusal comes before any work
             every = [path for i in todo for path in self._paths(images[i], form).values()]
             sources = files_of(self._sources)
-            drafts = Drafts([*every, options.measure], overwrite=options.overwrite, inputs=sources)
+            drafts = Drafts([*every, *options.tables.values()], overwrite=options.overwrite, inputs=sources)
 
-        with closing(Workers(workers.count).map(partial(self._one, workers.share(), False), todo)) as running:
-            small = list(tracked(running, "Classifying", len(todo)))
-        results = [done or self._one(workers, True, i) for i, done in zip(todo, small, strict=True)]
+        with drafts:
+            # Each image's objects wait on disk, beside the draft of their table.
+            scratch = None if options.objects is None else Path(mkdtemp(dir=drafts[options.objects].parent))
+            results = self._classify(todo, scratch, workers)
+            self._write_tables(drafts, scratch)
         failed = [each for each in results if "error" in each]
         finished = [each for each in results if "error" not in each]
         result: dict[str, Any] = {"output": str(options.paths["map"]), "images": finished, "failed": failed}
         if options.skip_existing:
             result["skipped"] = [str(image) for image in images if image in skipped]
-        if options.measure is not None:
-            from posteriori.engine.sinks.measurements import write_measurements  # which loads Polars
-
-            measured = {images[i].name: self._measured[i] for i in sorted(self._measured)}
-            keys = ["image"] if options.zones is None else ["image", "zone"]
-            with drafts:
-                write_measurements(drafts[options.measure], self._model, measured, keys)
+        if options.tables and len({each.get("area_unit") for each in finished}) > 1:
+            warn(
+                "The images are not all measured in the same units. Where an image does not state the size of its "
+                "pixels, its areas are empty and its lengths are in pixels."
+            )
         if failed:
             causes = " ".join(f"{Path(each['image']).name}: {each['error']}" for each in failed[:3])
             more = " The result lists the rest." if len(failed) > 3 else ""
             count = f"{len(failed)} of {counted(len(results), 'image')}"
             raise IncompleteError(f"{count} failed. {causes}{more}", result)
         return result
+
+    def _classify(self, todo: list[int], scratch: Path | None, workers: Workers) -> list[dict[str, Any]]:
+        """Small images side by side, and then each large one."""
+        among_others = partial(self._one, scratch, workers.share(), False)
+        with closing(Workers(workers.count).map(among_others, todo)) as running:
+            small = list(tracked(running, "Classifying", len(todo)))
+        return [done or self._one(scratch, workers, True, i) for i, done in zip(todo, small, strict=True)]
+
+    def _write_tables(self, drafts: Drafts, scratch: Path | None) -> None:
+        """Of the images that were finished."""
+        options, finished = self._options, sorted(self._measured)
+        if options.measure is not None:
+            from posteriori.engine.sinks.measurements import write_measurements  # which loads Polars
+
+            measured = {self._data.images[i].name: self._measured[i] for i in finished}
+            keys = ["image"] if options.zones is None else ["image", "zone"]
+            write_measurements(drafts[options.measure], self._model, measured, keys)
+        if scratch and options.objects is not None:
+            from posteriori.engine.sinks.objects import join_objects
+
+            join_objects(drafts[options.objects], self._model, [scratch / f"{i}.parquet" for i in finished])
 
     def _paths(self, image: Path, form: str) -> dict[str, PathName]:
         endings, stem = {"map": form, "overlay": "png"}, self._stems[image]
@@ -94,7 +115,7 @@ class FolderJob:
         """An output has its name only once it is whole."""
         return any(all(Path(path).is_file() for path in self._paths(image, form).values()) for form in forms)
 
-    def _one(self, workers: Workers, alone: bool, i: int) -> dict[str, Any]:
+    def _one(self, scratch: Path | None, workers: Workers, alone: bool, i: int) -> dict[str, Any]:
         """Empty for a large image that should wait until it has the workers to itself."""
         image, in_bytes = self._data.images[i], self._model.classes.codes.classes.dtype == np.uint8
         try:
@@ -105,7 +126,8 @@ class FolderJob:
                 return {}
             plain = not (scene.grid.georeferenced or pixels > HUGE or image.name.lower().endswith(SLIDES))
             paths = self._paths(image, self._format or ("png" if plain and in_bytes else "tif"))
-            options = replace(self._options, paths=paths, measure=None)
+            objects = scratch / f"{i}.parquet" if scratch else None
+            options = replace(self._options, paths=paths, measure=None, objects=objects)
             result, self._measured[i] = classify_part(
                 self._model, scene, options, [], workers, progress=alone
             )

@@ -1,7 +1,7 @@
 """One part through the loop, with its checks."""
 
 from posteriori.data.dataset import Part
-from posteriori.engine.loop import Job, Sink, run
+from posteriori.engine.loop import Job, Sink, Summing, run
 from posteriori.engine.sinks.counts import Counts
 from posteriori.engine.sinks.shift import Watch
 from posteriori.engine.sinks.sieve import SieveSink
@@ -19,6 +19,7 @@ def run_part(
     sinks: list[Sink],
     workers: Workers,
     shown: bool,
+    summing: Summing | None = None,
 ) -> Counts:
     """A scene is checked against the training data before the work, and a table after it."""
     warnings, counts, watch = part.check(model), Counts(model, part), Watch()
@@ -27,7 +28,7 @@ def run_part(
         pixels = min_size.pixels(part)
         assert part.grid is not None
         sinks = [SieveSink(pixels, part.grid, model.classes.codes.outcomes, sinks)]
-    job = Job(model, part.reader_of_all(model.context), layers, part.precision)
+    job = Job(model, part.reader_of_all(model.context), layers, part.precision, summing)
     run(job, part.pieces(model.context), [*sinks, watch], workers, shown)
     for message in part.check(model, watch.looks) if watch.looks else warnings:
         warn(message)

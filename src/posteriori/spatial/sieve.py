@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from posteriori.kernels.native import Kernel
+from posteriori import kernels
 
 GROWTH = 4  # of the size, from one pass to the next
-_kernel = Kernel("sieving", "sieve")
 
 
 class Sieve:
@@ -50,7 +49,9 @@ class _Pass:
         labels[:held], labels[held:-1, :-1] = self._rows, rows
         stop = max(len(labels) - 1 - (self._pixels if self._to_come else 0), 1)
         marks = np.zeros(labels.size, np.uint8)
-        _kernel(labels.ravel(), stride, stop * stride, self._nodata, marks, self._members, self._borders)
+        kernels.sieve(
+            labels.ravel(), stride, stop * stride, self._nodata, marks, self._members, self._borders
+        )
         # A view would keep the finished rows in memory too.
         self._rows = labels[stop - 1 : -1].copy() if stop > 1 else labels[:-1]
         return labels[1:stop, :-1]

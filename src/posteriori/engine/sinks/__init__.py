@@ -24,10 +24,18 @@ class WriteOptions:
     overwrite: bool = False
     min_size: MinSize | None = None
     zones: Source = None
+    objects: PathName | None = None
 
     def __post_init__(self) -> None:
-        if self.measure is not None and suffix(self.measure) not in (*SEPARATORS, *PARQUET):
-            raise InputError("--measure writes a table. End its name in .csv, .tsv or .parquet.")
+        for flag, path in self.tables.items():
+            if suffix(path) not in (*SEPARATORS, *PARQUET):
+                raise InputError(f"{flag} writes a table. End its name in .csv, .tsv or .parquet.")
+
+    @property
+    def tables(self) -> dict[str, PathName]:
+        """The tables of measurements that are wanted, by their flags."""
+        every = {"--measure": self.measure, "--objects": self.objects}
+        return {flag: path for flag, path in every.items() if path is not None}
 
     @property
     def layers(self) -> tuple[str, ...]:

@@ -14,19 +14,22 @@ from posteriori.data.scenes import Scene
 from posteriori.data.thumbnails import map_thumbnail, scene_thumbnail
 from posteriori.engine.loop import Classified
 from posteriori.engine.sinks import WriteOptions
+from posteriori.engine.sinks.regions import RegionSink
 from posteriori.errors import InputError
+from posteriori.io.finished import FinishedMap
 from posteriori.io.formats import suffix
 from posteriori.io.raster import FileLayer
 from posteriori.io.raster.cog import write_cog
 from posteriori.io.raster.geotiff import MapWriter, RasterWriter
 from posteriori.io.raster.legend import Legend, write_sidecar
 from posteriori.model import Classes, Model
-from posteriori.model.layers import LAYERS, band_names
+from posteriori.model.layers import band_names
 from posteriori.threads import Workers
 
 TIFF = (".tif", ".tiff")
-# The module in `io` of each other form. It has `check(grid, classes)` and `write(map_path, path, grid, downsample)`.
-FORMS = {".png": "image.png", ".geojson": "vector.geojson", ".gpkg": "vector.geopackage"}
+# The module in `io` of each other form. It has `check(grid, classes)` and `write(finished, path)`.
+POLYGONS = {".geojson": "vector.geojson", ".gpkg": "vector.geopackage"}
+FORMS = {".png": "image.png", **POLYGONS}
 SUFFIXES = {"map": (*TIFF, *FORMS), "overlay": (".png", ".jpg", ".jpeg")}
 
 
@@ -44,9 +47,17 @@ class MapSink:
 
 @contextmanager
 def map_sink(
-    model: Model, scene: Scene, options: WriteOptions, drafts: Drafts, workers: Workers
+    model: Model,
+    scene: Scene,
+    options: WriteOptions,
+    drafts: Drafts,
+    workers: Workers,
+    regions: RegionSink | None,
 ) -> Iterator[MapSink]:
-    """Write the map and the layers as GeoTIFFs, and then turn them into what the paths ask for."""
+    """Write the map and the layers as GeoTIFFs, and then turn them into what the paths ask for.
+
+    Polygons carry the measurements of `regions`, through which the map must pass too.
+    """
     for name, path in options.paths.items():
         if suffix(path) not in (allowed := SUFFIXES.get(name, TIFF)):
             raise InputError(
@@ -62,21 +73,17 @@ def map_sink(
     with TemporaryDirectory(dir=paths["map"].parent) as scratch:
         tiffs = {name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in layers}
         tiffs["map"] = Path(scratch, "map.tif") if options.cog or form else paths["map"]
-        if ending == ".gpkg" and model.gives_probabilities:  # whose regions carry their mean confidence
-            tiffs.setdefault("confidence", Path(scratch, "confidence.tif"))
         with ExitStack() as files:
             writer: RasterWriter = MapWriter(tiffs["map"], scene.grid, model.classes, scene.microns)
             writers = {"map": files.enter_context(writer)}
-            for name in filter(tiffs.__contains__, LAYERS):
+            for name in layers:
                 writer = RasterWriter(tiffs[name], scene.grid, np.float32, np.nan, band_names(model, name))
                 writers[name] = files.enter_context(writer)
             yield MapSink(writers)
         write_sidecar(tiffs["map"], Legend.of(model.classes))
         if form:
-            more = (
-                {"confidence": tiffs.get("confidence"), "microns": scene.microns} if ending == ".gpkg" else {}
-            )
-            form.write(tiffs["map"], paths["map"], scene.grid, scene.downsample, **more)
+            measured = regions.regions if regions else None
+            form.write(FinishedMap(tiffs["map"], scene.grid, scene.downsample, measured), paths["map"])
         if "overlay" in paths:
             _overlay(scene, model.classes, tiffs["map"], paths["overlay"], Workers(workers.count))
         for name in tiffs if options.cog else ():

@@ -7,6 +7,7 @@ import rasterio.shutil
 
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
+from posteriori.io.finished import FinishedMap
 from posteriori.io.raster import Grid
 from posteriori.io.raster.geotiff import writing
 from posteriori.model import Classes
@@ -17,10 +18,10 @@ def check(grid: Grid, classes: Classes) -> None:
         raise InputError("A PNG holds at most 253 classes, with ids from 0 to 255. Write a .tif instead.")
 
 
-def write(map_path: Path, path: Path, grid: Grid, downsample: float) -> None:
+def write(finished: FinishedMap, path: Path) -> None:
     """Copy an 8-bit map, a row at a time. The legend goes in the file, and a scene's place beside it."""
     with writing(path):
-        rasterio.shutil.copy(map_path, path, driver="PNG", ZLEVEL=3, WRITE_METADATA_AS_TEXT="YES")
+        rasterio.shutil.copy(finished.path, path, driver="PNG", ZLEVEL=3, WRITE_METADATA_AS_TEXT="YES")
     check_room(path)
-    if not grid.georeferenced:
+    if not finished.grid.georeferenced:
         Path(f"{path}.aux.xml").unlink(missing_ok=True)

@@ -88,6 +88,15 @@ def pixel_metres(grid: Grid) -> float | None:
     return width if 0 < width < np.inf else None
 
 
+def sides_in_metres(grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each of some places in a grid, the two sides of a pixel there, as vectors in space."""
+    ends = np.reshape([[x + 0.05, x, x - 0.05, x], [y, y + 0.05, y, y - 0.05]], (2, -1))
+    ahead, behind = (
+        _geocentric(grid.crs, np.array(grid.transform * tuple(ends))).reshape(3, 2, 2, -1).swapaxes(0, 1)
+    )
+    return (ahead - behind).T / 0.1
+
+
 def _geocentric(crs: CRS, xy: np.ndarray) -> np.ndarray:
     try:
         return np.array(warp.transform(crs, "EPSG:4978", *xy, np.zeros(xy.shape[1])))

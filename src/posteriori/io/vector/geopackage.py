@@ -1,6 +1,5 @@
 """A finished map, or points to label, as a GeoPackage."""
 
-import itertools
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,11 @@ import numpy as np
 import shapely
 
 from posteriori.errors import InputError
-from posteriori.io.raster import FileLayer, Grid, open_raster
+from posteriori.io.finished import FinishedMap
+from posteriori.io.raster import FileLayer, Grid
 from posteriori.io.raster.geotiff import writing
-from posteriori.io.raster.ground import Ground
-from posteriori.io.vector.regions import check_ids, regions
-from posteriori.io.vector.sums import Outlines
+from posteriori.io.vector.regions import check_ids, polygons
 from posteriori.model import Classes
-
-BATCH = 20_000  # regions that are written at once
 
 
 def check(grid: Grid, classes: Classes) -> None:
@@ -27,35 +23,19 @@ def check(grid: Grid, classes: Classes) -> None:
         )
 
 
-def write(
-    map_path: Path, path: Path, grid: Grid, downsample: float, confidence: Path | None, microns: float | None
-) -> None:
-    """Each region has its class, its size, and the mean of the raster of `confidence` if there is one."""
-    ground = Ground(grid, microns)
-    names, found = FileLayer(map_path).legend.with_special().names, regions(map_path)
-    for number in itertools.count():
-        batch = list(itertools.islice(found, BATCH))
-        polygons = np.array([shapely.Polygon(rings[0], rings[1:]) for _, rings in batch], object)
+def write(finished: FinishedMap, path: Path) -> None:
+    """Each region has its class and its measurements. NaN is written as null."""
+    names = FileLayer(finished.path).legend.with_special().names
+    for number, batch in enumerate(polygons(finished)):
+        shapes = np.array([shapely.Polygon(rings[0], rings[1:]) for rings in batch.rings], object)
         fields = {
-            "class_id": np.array([value for value, _ in batch], np.int32),
-            "class": np.array([names[value] for value, _ in batch], object),
-            **_measures(Outlines(polygons, grid), ground, confidence),
+            "class_id": np.array(batch.values, np.int32),
+            "class": np.array([names[value] for value in batch.values], object),
+            **batch.measurements,
         }
-        _write(path, polygons, fields, grid, layer="regions", geometry_type="Polygon", append=number > 0)
-        if len(batch) < BATCH:
-            return
-
-
-def _measures(outlines: Outlines, ground: Ground, confidence: Path | None) -> dict[str, np.ndarray]:
-    """What is unknown is NaN, which is written as null."""
-    pixels = outlines.pixels()
-    areas = means = np.full(len(pixels), np.nan)
-    if ground.unit != "pixels":
-        areas = outlines.sums(ground.areas) if ground.pixel is None else pixels * ground.pixel
-    if confidence is not None:
-        with open_raster(confidence) as dataset:
-            means = outlines.sums(lambda window: dataset.read(1, window=window)) / pixels
-    return {"pixels": pixels, "area": areas, "confidence": means}
+        _write(
+            path, shapes, fields, finished.grid, layer="regions", geometry_type="Polygon", append=number > 0
+        )
 
 
 def write_points(path: Path, rows: np.ndarray, columns: np.ndarray, grid: Grid) -> None:

@@ -11,6 +11,7 @@ import shapely
 from rasterio.windows import Window
 
 from posteriori.errors import InputError, listing, near_path
+from posteriori.io import ogr
 from posteriori.io.formats import GEOJSON, is_shapes, suffix
 from posteriori.io.raster import Grid
 from posteriori.io.vector.shapes import Shapes, is_vector
@@ -52,13 +53,10 @@ def check_zones(source: Any) -> None:
         raise InputError(f"There is no file '{source}' for --zones.{near_path(source)} Check the path.")
     if not (is_path and is_vector(source)):
         raise InputError("The zones hold no shapes. Give --zones a file of polygons, such as a GeoPackage.")
-    if suffix(source) not in GEOJSON:
-        import pyogrio  # which loads pandas, if that is installed
-
-        if len(layers := [name for name, geometry in pyogrio.list_layers(source) if geometry]) > 1:
-            raise InputError(
-                f"'{source}' has several layers ({listing(layers)}). Save the zones in a file of their own."
-            )
+    if suffix(source) not in GEOJSON and len(layers := ogr.list_layers(source)) > 1:
+        raise InputError(
+            f"'{source}' has several layers ({listing(list(layers))}). Save the zones in a file of their own."
+        )
 
 
 def _names(fields: dict[str, np.ndarray], count: int) -> list[str]:
