@@ -249,7 +249,7 @@ def test_a_folder_is_finished_and_measured_image_by_image(tmp_path):
 
 @pytest.mark.parametrize("place", [{"crs": UTM, "transform": Affine(8, 6, 5e5, -6, 8, 5e6)}, DEGREES])
 def test_regions_carry_their_area_and_mean_confidence(place, monkeypatch):
-    monkeypatch.setattr("posteriori.io.vector.geopackage.BATCH", 50)
+    monkeypatch.setattr("posteriori.io.vector.regions.BATCH", 50)
     po.classify(MODEL, write_raster("placed.tif", SCENE, **place), "map.gpkg", min_size=4)
     layers, regions = po.classify(MODEL, SCENE, confidence=True, min_size=4), gpd.read_file("map.gpkg")
     hectares = geodesic_hectares(place["transform"], 300)[:, None] if place is DEGREES else 0.01

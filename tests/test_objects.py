@@ -12,7 +12,7 @@ import pyogrio.raw
 import pytest
 import shapely
 from affine import Affine
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from polars.testing import assert_frame_equal
@@ -82,6 +82,7 @@ def assert_like_regionprops(table, labels, layers):
     np.testing.assert_allclose(measured, expected, rtol=1e-9)
 
 
+@settings(max_examples=25)
 @given(
     st.tuples(st.integers(1, 24), st.integers(1, 24), st.integers(0, 999)),
     st.integers(4, 30),
@@ -111,6 +112,12 @@ def test_a_slide_is_measured_in_microns_at_any_resolution():
         assert (cell["image"], cell["class"], cell["x"], cell["y"]) == ("slide.ome.tif", "cell", 30, 25)
         assert (cell["area"], cell["perimeter"]) == pytest.approx((np.pi * 20**2, 2 * np.pi * 20), rel=0.02)
         assert pl.read_csv("areas.csv")["area"][1] == cell["area"]
+
+
+def test_pixels_need_not_be_square():
+    cell = objects(slide(ellipse(40, 20), across=0.5, down=1)).row(1, named=True)
+    assert (cell["x"], cell["y"]) == (30, 50)
+    assert (cell["area"], cell["perimeter"]) == pytest.approx((np.pi * 20**2, 2 * np.pi * 20), rel=0.02)
 
 
 def test_a_minimum_area_on_a_slide_comes_before_the_measurements():

@@ -99,12 +99,12 @@ class RegionSink:
         ground, pixels, layers = self._ground, sums.table[PIXELS], iter(sums.table[LAYERS])
         unknown = np.full(len(pixels), np.nan)
         areas = next(layers).copy() if ground.pixel is None else pixels * ground.pixel
-        centroids = sums.table[X] / pixels, sums.table[Y] / pixels
+        x, y = sums.table[[X, Y]] / pixels
         columns: list[np.ndarray] = [
             pixels.astype(np.int64),
             unknown if ground.unit == "pixels" else areas,
-            crofton_perimeters(sums.table, self._steps(*centroids)),
-            *(self._transform * centroids),
+            crofton_perimeters(sums.table, self._steps(x, y)),
+            *np.array(self._transform * (x, y)),
             next(layers) / pixels if self._model.gives_probabilities else unknown,
         ]
         with np.errstate(invalid="ignore"):  # a band may lack a whole region
@@ -115,8 +115,8 @@ class RegionSink:
     @property
     def _transform(self) -> Affine:
         """From pixels to µm, or else to the scene's own coordinates."""
-        microns = self._scene.microns
-        return Affine.scale(microns) if microns else self._scene.grid.transform
+        spacing = self._scene.spacing
+        return Affine.scale(*spacing) if spacing else self._scene.grid.transform
 
     def _steps(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The sides of a pixel as vectors in µm, metres or pixels. Where they vary, those at the centroids."""
