@@ -9,7 +9,7 @@ import shapely
 from posteriori.assessment.stratified import stratified
 from posteriori.data.labels.names import class_key, is_blank
 from posteriori.data.labels.opening import holds_shapes
-from posteriori.data.labels.shapes import shape_classes
+from posteriori.data.labels.outlines import shape_classes
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
 from posteriori.data.strata import Strata

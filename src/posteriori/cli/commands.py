@@ -77,9 +77,9 @@ def train(as_json: bool, **options: Any) -> None:
 
 def _image_names(folder: str, masks: str) -> list[str]:
     """A model knows its images only by number."""
-    from posteriori.data.labels.pairing import images_and_masks  # which loads NumPy
+    from posteriori.data.labels.folders import pair_labels  # which loads NumPy
 
-    return [image.name for image in images_and_masks(folder, masks)[0]]
+    return [image.name for image in pair_labels(folder, masks).images]
 
 
 @command(

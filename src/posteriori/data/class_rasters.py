@@ -79,20 +79,28 @@ class ClassRaster:
         return replace(Classes.of(ids.tolist(), self.legend.names, self.legend.colors), text=self.text)
 
 
-def categories_of(layers: Iterable[Layer]) -> Legend | None:
-    """The class names that another program gave some files, if all have them. Each may list only its own values."""
-    names, colors = dict[int, str](), dict[int, str]()
+def categories_of(layers: Iterable[Layer], *, own: bool = False) -> Legend | None:
+    """The class names that another program gave some files, if all have them. Each may list only its own values.
+
+    With `own`, the names in maps of ours count too.
+    """
+    names, colors, special = dict[int, str](), dict[int, str](), dict[str, int]()
     for layer in layers:
-        # GDAL keeps the names of a picture beside it.
-        beside = any(Path(f"{layer.path}{ending}").is_file() for ending in (".aux.xml", ".vat.dbf"))
-        if layer.legend.names or not (isinstance(layer, FileLayer) or (layer.is_picture and beside)):
+        legend = layer.legend if own and layer.legend.names else _categories(layer)
+        if legend is None or not legend.names:
             return None
-        if not (own := read_categories(layer.path)).names:
-            return None
-        if any(names.setdefault(value, name) != name for value, name in own.names.items()):
+        if any(names.setdefault(value, name) != name for value, name in legend.names.items()):
             raise _other_classes(layer)
-        colors |= own.colors
-    return Legend(names, colors, {})
+        colors |= legend.colors
+        special |= legend.special
+    return Legend(names, colors, special)
+
+
+def _categories(layer: Layer) -> Legend | None:
+    # GDAL keeps the names of a picture beside it. A picture that is shrunk must stay a picture.
+    beside = any(Path(f"{layer.path}{ending}").is_file() for ending in (".aux.xml", ".vat.dbf"))
+    readable = isinstance(layer, FileLayer) or (layer.is_picture and beside and layer.downsample == 1)
+    return read_categories(layer.path) if readable and not layer.legend.names else None
 
 
 def named(layer: Layer, legend: Legend | None) -> Layer:
@@ -107,7 +115,7 @@ def open_maps(layers: Callable[[], Iterable[Layer]], remedy: str) -> Iterator[Cl
     """Finished maps with the same classes. Pictures from other programs are read as masks are."""
     categories = categories_of(layers())
     first = named(next(iter(layers())), categories)
-    key = MaskKey(layers()) if first.is_picture else None
+    key = MaskKey(layers) if first.is_picture else None
     for layer in (named(each, categories) for each in layers()):
         if layer.legend != first.legend:
             raise _other_classes(layer)
@@ -115,4 +123,4 @@ def open_maps(layers: Callable[[], Iterable[Layer]], remedy: str) -> Iterator[Cl
 
 
 def _other_classes(layer: Layer) -> InputError:
-    return InputError(f"'{layer.path}' has other classes than the first map. Assess it apart.")
+    return InputError(f"'{layer.path}' has other classes than the files before it. Name them alike in all.")

@@ -20,6 +20,7 @@ from posteriori.io.image.readers import open_layer
 from posteriori.io.products import is_product, open_product
 from posteriori.io.raster import Layer
 from posteriori.io.raster.products import band_files, open_layers
+from posteriori.io.vector.json_files import is_coco
 from posteriori.model import Model
 
 CHECKED_IMAGES = 8
@@ -98,12 +99,12 @@ class FolderData(Dataset, Sequence[Scene]):
     def labelled_parts(self, options: LabelOptions) -> Sequence[tuple[Scene, Labels]]:
         from posteriori.data.labels.folders import LabelledImages
 
-        if is_shapes(options.labels) or (
-            isinstance(options.labels, str | PathLike) and Path(options.labels).is_file()
-        ):
+        labels = options.labels
+        one_file = isinstance(labels, str | PathLike) and Path(labels).is_file()
+        if is_shapes(labels) or (one_file and not is_coco(labels)):
             return self._with_one_file(options)
         if options.layer is not None:
-            raise InputError("--layer does not apply to a folder of labels. Leave it out.")
+            raise InputError("--layer does not apply to a folder of labels or a COCO file. Leave it out.")
         return LabelledImages(self.inputs[0], self.options, self.model, options, open_scene)
 
     def _with_one_file(self, options: LabelOptions) -> list[tuple[Scene, Labels]]:
@@ -114,7 +115,7 @@ class FolderData(Dataset, Sequence[Scene]):
         if not all(tile[0].grid.rectified for tile in tiles):
             raise InputError(
                 f"'{options.labels}' is not a folder. Images without georeferencing each need their own labels: "
-                "give the folder of the masks."
+                "give the folder of the masks or outlines, or a COCO file."
             )
         if common_names(tiles) is None:
             raise different_bands(tiles)

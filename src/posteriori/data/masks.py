@@ -10,14 +10,12 @@ from rasterio.windows import Window
 
 from posteriori.data.options import Source, split_mask
 from posteriori.errors import InputError, listing
-from posteriori.io.formats import file_name, is_array, is_shapes, is_url, suffix
+from posteriori.io.formats import VECTORS, ends_in, file_name, is_array, is_shapes, is_url
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.readers import open_layer
 from posteriori.io.raster import Grid, Layer, as_layer, quality
 from posteriori.io.raster.bands import Band, find_bands
 from posteriori.io.raster.dates import date_in, step_of
-
-VECTORS = {".gpkg", ".shp", ".geojson", ".json", ".fgb", ".gml", ".kml", ".sqlite", ".gdb", ".zip"}
 
 
 class Mask(Protocol):
@@ -105,7 +103,7 @@ def _open(
     mask: Source, own: list[Band], others: Sequence[Band], grid: Grid, downsample: float
 ) -> list[Mask | DateMask]:
     source, values = split_mask(mask)
-    if is_shapes(source) or (isinstance(source, str | PathLike) and suffix(source) in VECTORS):
+    if is_shapes(source) or (isinstance(source, str | PathLike) and ends_in(source, VECTORS)):
         from posteriori.io.vector.shapes import Shapes
 
         if values is not None:

@@ -7,12 +7,16 @@ from pathlib import Path
 
 from posteriori.atomic import PathName
 from posteriori.errors import public
+from posteriori.model import canonical
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom")
 GEOJSON = (".geojson", ".json")
+GZIPPED_JSON = (".geojson.gz", ".json.gz")
+SHAPES_ONLY = (*GEOJSON, *GZIPPED_JSON, ".shp", ".kml", ".gml", ".fgb")
+VECTORS = (*SHAPES_ONLY, ".gpkg", ".sqlite", ".gdb", ".zip")  # the last four may hold rasters instead
 
 
 def is_url(path: object) -> bool:
@@ -27,6 +31,18 @@ def file_name(path: PathName) -> str:
 
 def suffix(path: PathName) -> str:
     return Path(file_name(path)).suffix.lower()
+
+
+def ends_in(path: PathName, endings: tuple[str, ...]) -> bool:
+    return file_name(path).lower().endswith(endings)
+
+
+def image_stem(path: PathName) -> str:
+    """What an image and its labels share of their names: "x.ome.tif" and "x.svs.geojson" are both "x"."""
+    name = canonical(re.split(r"[/\\]", str(path))[-1])
+    while suffix(name) in (*IMAGES, *VECTORS, ".ome", ".jp2", ".safe", ".tar", ".gz"):
+        name = Path(name).stem
+    return name
 
 
 def is_table(path: object) -> bool:

@@ -1,30 +1,64 @@
 """The images of a folder, each with its mask or its outlines."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
 
 from posteriori.atomic import PathName
-from posteriori.data.class_rasters import ClassRaster
+from posteriori.data.class_rasters import ClassRaster, categories_of, named
 from posteriori.data.dataset import Labels, Truth
-from posteriori.data.labels.pairing import SHAPES, images_and_masks, patients_of
-from posteriori.data.labels.rasters import REMEDY, RasterLabels, with_blanks
-from posteriori.data.labels.shapes import ShapeLabels, shape_classes, shape_key
+from posteriori.data.labels.outlines import ShapeSurvey
+from posteriori.data.labels.pairing import annotated_images, images_and_masks, patients_of
+from posteriori.data.labels.rasters import NO_CLASS, REMEDY, RasterLabels, mask_key, with_blanks
+from posteriori.data.labels.shapes import ShapeLabels
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing, warn
-from posteriori.io.formats import suffix
-from posteriori.io.image.masks import MaskKey, align_mask
+from posteriori.io.formats import VECTORS, ends_in
+from posteriori.io.image.masks import align_mask
 from posteriori.io.image.readers import open_layer
-from posteriori.io.raster import Layer
+from posteriori.io.raster import Layer, Legend
+from posteriori.io.vector.coco import Coco
+from posteriori.io.vector.json_files import load_json
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, Model
 
 Opener = Callable[[Sequence[PathName], ReadOptions, Model | None], Scene]
+
+
+class Pairs(NamedTuple):
+    """Images with the labels of each: a file, or the COCO file of them all."""
+
+    images: list[Path]
+    labels: list[Path] | Coco
+    notes: list[str]
+    warnings: list[str]  # a file's name may be a patient's, and notes go into the model
+
+
+def pair_labels(folder: PathName, source: PathName) -> Pairs:
+    if Path(source).is_file():
+        coco = Coco(source, load_json(source))
+        images, others = annotated_images(folder, coco.names, source)
+        pairs = Pairs(images, coco, [f"{counted(len(images), 'image')} found in the COCO file by name."], [])
+        if others:
+            pairs.notes.append(f"{counted(len(others), 'image')} left out for not being in it.")
+            pairs.warnings.append(f"'{source}' does not annotate {listing(path.name for path in others)}.")
+        if (absent := len(coco.names) - len(images)) > 0:
+            pairs.notes.append(f"The folder lacks {counted(absent, 'image')} of the COCO file.")
+        return pairs
+    images, masks, spare = images_and_masks(folder, source)
+    pairs = Pairs(images, masks, [f"{counted(len(images), 'image')} paired with masks by name."], [])
+    if spare:
+        pairs.notes.append(f"{counted(len(spare), 'mask')} left out for having no image.")
+        pairs.warnings.append(f"There is no image for {listing(path.name for path in spare)}.")
+    if len({ends_in(path, VECTORS) for path in masks}) > 1:
+        raise InputError(f"'{source}' holds both masks and files of shapes. Keep one kind in the folder.")
+    return pairs
 
 
 class LabelledImages(Sequence[tuple[Scene, Labels]]):
@@ -41,8 +75,12 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         self._open = open_scene
         masks = options.labels
         if not isinstance(masks, str | PathLike):
-            raise InputError("A folder of images needs labels. Give --labels a folder of masks or outlines.")
-        self._images, self._masks, spare = images_and_masks(folder, masks)
+            raise InputError(
+                "The images need labels. Give --labels a folder of masks or outlines, or a COCO file."
+            )
+        self._images, self._labels, self.notes, warnings = pair_labels(folder, masks)
+        for warning in warnings:
+            warn(warning)
         self.names = [image.name for image in self._images]
         self.group = "image" if options.given_group is None else "patient"
         self._groups = (
@@ -52,38 +90,46 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
         self._sensor = first.sensor
         self._reading = replace(reading, resolution=reading.resolution or first.microns)
-        self.notes = [f"{counted(len(self), 'image')} paired with masks by name."]
-        if spare:
-            # Notes go into the model, and a file's name may be a patient's.
-            self.notes.append(f"{counted(len(spare), 'mask')} left out for having no image.")
-            warn(f"There is no image for {listing(path.name for path in spare)}.")
-        outlines = {suffix(path) in SHAPES for path in self._masks}
-        if len(outlines) > 1:
-            raise InputError(f"'{masks}' holds both masks and GeoJSON files. Keep one kind in the folder.")
-        self.outlines = outlines.pop()
+        self.outlines = isinstance(self._labels, Coco) or ends_in(self._labels[0], VECTORS)
         if options.class_field and not self.outlines:
             raise InputError(f"The masks in '{masks}' have no fields. Leave out --class-field.")
         self.classes = self._survey_outlines() if self.outlines else self._survey_masks()
 
     def _survey_masks(self) -> Classes:
-        key = MaskKey(self._mask(self._scene(i), i) for i in range(len(self)))
-        raster = ClassRaster(self._mask(self._scene(0), 0), REMEDY, key)
-        self._raster, notes = with_blanks(raster, self._options, zero_is_blank=False)
+        self._legend: Legend | None = None
+        self._legend = categories_of(self._masks(), own=True)
+        key = mask_key(self._masks, self._options) if self._legend is None else None
+        raster = ClassRaster(next(self._masks()), REMEDY, key)
+        self._raster, notes = with_blanks(raster, self._options, self._zero_is_blank(raster))
         self.notes += notes
-        return raster.classes(self._raster.ids())
+        if key is not None:
+            return raster.classes(self._raster.ids())
+        ids = [replace(self._raster, layer=mask).ids() for mask in self._masks()]
+        return raster.classes(np.unique(np.concatenate(ids)))
+
+    def _zero_is_blank(self, raster: ClassRaster) -> bool:
+        """Whether the masks are scribbles: the user, the files or the model know several classes, and 0 is none."""
+        if raster.key and raster.key.transparent:
+            return False
+        if self._legend is not None:
+            zero = self._legend.names.get(0, "none")
+            unnamed = bool(NO_CLASS.fullmatch(zero)) and zero.casefold() != "background"
+            return unnamed and len(self._legend.names.keys() - {0}) > 1
+        if self._model is None:
+            return len(self._options.names) > 1
+        return 0 not in self._model.classes.ids and (len(self._options.names) > 1 or len(raster.ids()) > 2)
 
     def _survey_outlines(self) -> Classes:
-        labels, colors, filled = list[Any](), dict[str, str](), self._options.all_labelled
-        for i in range(len(self)):
-            shapes = self._shapes(self._scene(i), i)
-            labels += shape_classes(shapes, self._options.class_field)
-            colors |= shapes.colors
-        self._key = shape_key(labels, colors, filled)
-        self.notes += self._key.notes
+        every = (self._shapes(self._scene(i), i) for i in range(len(self)))
+        self._survey = ShapeSurvey(every, self._options)
+        self.notes += self._survey.notes
+        filled = self._survey.filled
         self.notes.append(f"Pixels outside the outlines are {'the background' if filled else 'unlabelled'}.")
-        if blank := sum(label not in self._key.ids for label in labels):
-            self.notes.append(f"{counted(blank, 'outline')} left out for having no class.")
-        return self._key.classes
+        if self._survey.unclassified:
+            self.notes.append(
+                f"{counted(self._survey.unclassified, 'outline')} left out for having no class."
+            )
+        return self._survey.key.classes
 
     def _scene(self, i: int) -> Scene:
         scene = self._open([self._images[i]], self._reading, self._model)
@@ -98,11 +144,17 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             )
         return scene
 
+    def _masks(self) -> Iterator[Layer]:
+        return (self._mask(self._scene(i), i) for i in range(len(self)))
+
     def _mask(self, scene: Scene, i: int) -> Layer:
-        return align_mask(open_layer(self._masks[i]), scene.grid, scene.downsample)
+        assert not isinstance(self._labels, Coco)
+        return align_mask(named(open_layer(self._labels[i]), self._legend), scene.grid, scene.downsample)
 
     def _shapes(self, scene: Scene, i: int) -> Shapes:
-        return Shapes(self._masks[i], scene.grid, downsample=scene.downsample)
+        image = self._images[i]
+        source = self._labels.of(image) if isinstance(self._labels, Coco) else self._labels[i]
+        return Shapes(source, scene.grid, downsample=scene.downsample, image=image)
 
     def __len__(self) -> int:
         return len(self._images)
@@ -111,7 +163,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         scene = self._scene(i)
         own: Labels
         if self.outlines:
-            own = ShapeLabels(self._shapes(scene, i), scene.grid, self._options, self._key)
+            own = ShapeLabels(self._shapes(scene, i), scene.grid, self._options, self._survey)
         else:
             own = RasterLabels(replace(self._raster, layer=self._mask(scene, i)), scene.grid, [])
         return scene, _ImageLabels(own, self._groups[i], self)

@@ -16,7 +16,8 @@ from posteriori.io.vector.shapes import Shapes, is_vector
 def open_labels(scene: Scene, options: LabelOptions) -> Labels:
     source = options.labels
     if holds_shapes(source):
-        return ShapeLabels(Shapes(source, scene.grid, options.layer, scene.downsample), scene.grid, options)
+        shapes = Shapes(source, scene.grid, options.layer, scene.downsample, scene.bands[0].layer.path)
+        return ShapeLabels(shapes, scene.grid, options)
     if any(each is not None for each in (options.class_field, options.given_group, options.layer)):
         raise InputError("Only shapes take --class-field, --layer and, for pixels, --group. Leave those out.")
     if isinstance(source, str | os.PathLike):

@@ -10,11 +10,11 @@ import numpy as np
 from posteriori.atomic import PathName
 from posteriori.data.options import Source
 from posteriori.errors import InputError, listing, near_path
-from posteriori.io.formats import GEOJSON, IMAGES, is_frame, suffix
+from posteriori.io.formats import IMAGES, VECTORS, ends_in, image_stem, is_frame, suffix
 from posteriori.io.products import is_product
+from posteriori.io.vector.json_files import is_coco, is_json
 from posteriori.model import canonical
 
-SHAPES = (*GEOJSON, ".gpkg", ".shp", ".kml", ".fgb")
 PATIENT_WORDS = r"(patient|subject|case|group)([ _]?id)?"
 MASK_WORDS = r"masks?|seg(mentations?)?|labels?|gt|ground[ _-]?truth|annotations?|anno"
 
@@ -26,21 +26,39 @@ def list_images(folder: PathName) -> list[Path]:
     return products or _files(folder, (*IMAGES, ".jp2"), "images")
 
 
+def annotated_images(
+    folder: PathName, names: Sequence[str], source: PathName
+) -> tuple[list[Path], list[Path]]:
+    """The images that a file of annotations names, and the others."""
+    images, stems = list_images(folder), set(map(image_stem, names))
+    if not (named := [image for image in images if image_stem(image) in stems]):
+        raise InputError(
+            f"'{source}' annotates {listing(names, 3) or 'no image'}, and '{folder}' holds none of them. "
+            "Give the folder that holds those images, under those names."
+        )
+    seen = dict[str, Path]()
+    for image in named:
+        if (other := seen.setdefault(image_stem(image), image)) != image:
+            raise InputError(f"'{other.name}' and '{image.name}' would share their shapes. Move one away.")
+    return named, [image for image in images if image_stem(image) not in stems]
+
+
 def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], list[Path], list[Path]]:
     """The images, the mask of each, and the masks that have no image. Both may lie in one folder."""
-    images, files = list_images(folder), _files(masks, IMAGES + SHAPES, "masks")
+    images, files = list_images(folder), _files(masks, IMAGES + VECTORS, "masks or outlines")
+    files = [path for path in files if suffix(path) != ".zip" or is_json(path)]  # not a product or a backup
     if Path(folder).samefile(masks):
-        files = [path for path in files if suffix(path) in SHAPES or _bare(path) != _stem(path)]
+        files = [path for path in files if ends_in(path, VECTORS) or _bare(path) != image_stem(path)]
         images = [path for path in images if path not in files] or images
     paired = _pair(images, files, masks)
     return images, paired, sorted(set(files) - set(paired))
 
 
-def _files(folder: PathName, suffixes: Sequence[str], what: str) -> list[Path]:
+def _files(folder: PathName, suffixes: tuple[str, ...], what: str) -> list[Path]:
     if not Path(folder).is_dir():
         raise InputError(f"'{folder}' is not a folder.{near_path(folder)} Give the folder of the {what}.")
     shown = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
-    if files := sorted((p for p in shown if suffix(p) in suffixes and p.is_file()), key=lambda p: p.name):
+    if files := sorted((p for p in shown if ends_in(p, suffixes) and p.is_file()), key=lambda p: p.name):
         return files
     raise InputError(
         f"'{folder}' holds no {what} ({', '.join(suffixes)}). Subfolders are not searched, so give the "
@@ -48,25 +66,21 @@ def _files(folder: PathName, suffixes: Sequence[str], what: str) -> list[Path]:
     )
 
 
-def _stem(path: PathName) -> str:
-    """A file's name without its endings: "x.ome.tif" and "x.svs.geojson" are both "x"."""
-    name = canonical(re.split(r"[/\\]", str(path))[-1])
-    while suffix(name) in (*IMAGES, *SHAPES, ".ome", ".jp2", ".safe", ".zip", ".tar"):
-        name = Path(name).stem
-    return name
-
-
 def _bare(mask: Path) -> str:
-    return re.sub(rf"[ _.-]+({MASK_WORDS})$|^({MASK_WORDS})[ _.-]+", "", _stem(mask))
+    return re.sub(rf"[ _.-]+({MASK_WORDS})$|^({MASK_WORDS})[ _.-]+", "", image_stem(mask))
 
 
 def _pair(images: list[Path], masks: list[Path], folder: PathName) -> list[Path]:
     by_stem, by_bare = dict[str, list[Path]](), dict[str, list[Path]]()
     for mask in masks:
-        by_stem.setdefault(_stem(mask), []).append(mask)
+        by_stem.setdefault(image_stem(mask), []).append(mask)
         by_bare.setdefault(_bare(mask), []).append(mask)
-    found = {image: by_stem.get(_stem(image)) or by_bare.get(_stem(image), []) for image in images}
+    found = {image: by_stem.get(image_stem(image)) or by_bare.get(image_stem(image), []) for image in images}
     if alone := [image.name for image, own in found.items() if not own]:
+        if whole := next((mask for mask in masks if is_coco(mask) and [mask] not in found.values()), None):
+            raise InputError(
+                f"'{whole}' is a COCO file, which names its own images. Give --labels that file."
+            )
         raise InputError(
             f"'{folder}' has no mask for {listing(alone)}. Name each mask like its image, as "
             f"'{Path(alone[0]).stem}.png' or '{Path(alone[0]).stem}_mask.png', or move those images away."
@@ -91,10 +105,10 @@ def patients_of(source: Source, images: list[Path]) -> list[int]:
             "For images, --group takes a table of images and patients."
         )
     table = Frame(columns_of(source)) if is_frame(source) else open_table(source)
-    path, stems = table.path, [_stem(image) for image in images]
+    path, stems = table.path, [image_stem(image) for image in images]
     batches = list(table.batches())
     columns = {name: [cell for batch in batches for cell in batch.text(name)] for name in table.columns}
-    keys = {name: [cell and _stem(cell) for cell in cells] for name, cells in columns.items()}
+    keys = {name: [cell and image_stem(cell) for cell in cells] for name, cells in columns.items()}
     named = max(keys, key=lambda name: (len(set(keys[name]) & set(stems)), "patient" not in canonical(name)))
     others = [name for name in columns if name != named]
     likely = [name for name in others if re.fullmatch(PATIENT_WORDS, canonical(name))]

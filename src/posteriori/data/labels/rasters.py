@@ -1,7 +1,7 @@
 """A raster of class ids. Its groups are connected patches, as polygons would be, or else square blocks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -33,13 +33,18 @@ def label_raster(layer: Layer, grid: Grid, downsample: float, options: LabelOpti
     categories = categories_of([layer]) if downsample == 1 else None  # only a picture can be shrunk
     layer = named(layer, categories)
     if layer.is_picture:
-        key = MaskKey([align_mask(layer, grid, downsample)])
+        mask = align_mask(layer, grid, downsample)
+        key = mask_key(lambda: [mask], options)
         # Black marks no class among scribbles, unless something else does or there would be one class alone.
         return with_blanks(ClassRaster(layer, REMEDY, key), options, not key.transparent and len(key.ids) > 2)
     zero = layer.legend.names.get(0)
     zero_is_blank = zero is None or bool(categories and NO_CLASS.fullmatch(zero))
     raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, zero_is_blank)
     return raster, ["The labels were resampled to the scene's grid.", *notes] if layer.align(grid) else notes
+
+
+def mask_key(masks: Callable[[], Iterable[Layer]], options: LabelOptions) -> MaskKey:
+    return MaskKey(masks)
 
 
 def with_blanks(raster: ClassRaster, options: LabelOptions, zero_is_blank: bool) -> WithNotes:

@@ -1,54 +1,59 @@
 """Polygons, lines and points as labels."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import shapely
 from rasterio.windows import Window
 
 from posteriori.data.dataset import Centres, Labels, Truth
-from posteriori.data.labels.names import ClassKey, class_key, is_blank
+from posteriori.data.labels.names import is_blank
+from posteriori.data.labels.outlines import BACKGROUND, ShapeSurvey, shape_classes
 from posteriori.data.options import LabelOptions
-from posteriori.errors import InputError, counted, listing
+from posteriori.errors import InputError, counted
 from posteriori.io.raster import Grid
-from posteriori.io.vector.qupath import CLASS_FIELD
+from posteriori.io.vector.annotations import Role
 from posteriori.io.vector.shapes import Shapes
-from posteriori.model import Classes, canonical
+from posteriori.model import canonical
 
-BACKGROUND = "background"
 TILES = 5  # along a scene's longer side. The background is cut into them, so that parts can be held out
 TOUCHING, BESIDE = 1.5, 0.03  # between two shapes: in pixels, or as a part of their length
-USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
+STRAY = 0.05  # the part of a nested outline that may lie beyond the one around it
 
 
 class ShapeLabels(Labels):
     """Each shape is a group, unless a field groups them. With --unlabelled none, the rest is a class too.
 
-    `key` gives the classes, where several files share them.
+    `survey` gives the classes, where several files share them.
     """
 
     def __init__(
-        self, shapes: Shapes, grid: Grid, options: LabelOptions, key: ClassKey | None = None
+        self, shapes: Shapes, grid: Grid, options: LabelOptions, survey: ShapeSurvey | None = None
     ) -> None:
-        self._shapes, self._grid, filled = shapes, grid, options.all_labelled
+        self._shapes, self._grid = shapes, grid
         labels = shape_classes(shapes, options.class_field)
-        if not (labels or key):
+        if not (labels or survey or shapes.conventions.exhaustive):
             raise InputError(f"'{shapes.path}' holds no shapes. Save the drawn labels, and try again.")
-        key = key or shape_key(labels, shapes.colors, filled)
-        self.classes, self._notes = key.classes, shapes.notes + key.notes
+        survey = survey or ShapeSurvey([shapes], options)
+        self.classes, self._notes, filled = survey.key.classes, survey.notes, survey.filled
+        self._candidates = shapes.roles == survey.role
+        labels = [label if own else None for label, own in zip(labels, self._candidates, strict=True)]
         # The last entry is for the pixels that no shape covers.
-        self._ids, self._known = key.look_up([*labels, BACKGROUND if filled else None])
-        groups = np.arange(len(labels)) if options.given_group is None else _groups(shapes, options.group)
+        self._ids, self._known = survey.key.look_up([*labels, BACKGROUND if filled else None])
+        self._burnt = self._known[:-1] | (shapes.roles == Role.VOID)
+        self._heights = _heights(shapes, self._burnt)
+        groups = np.arange(len(labels))
+        if options.given_group is not None:
+            groups = _groups(shapes, options.group, self._candidates)
         self._groups = np.append(groups, 0)
-        dimensions = shapely.get_dimensions(shapes.geometries).max(initial=0) if labels else 2
+        candidates = shapes.geometries[self._candidates]
+        dimensions = shapely.get_dimensions(candidates).max(initial=0) if len(candidates) else 2
         self._shape = ["point", "line", "polygon"][dimensions]
         self.group = "group" if options.given_group else self._shape
         self.in_pixels = not grid.georeferenced
         self.drawn = self._shape != "point" and not filled
-        self._inside = shapely.intersects(shapes.geometries, shapely.box(0, 0, grid.width, grid.height))
+        scene = shapely.box(0, 0, grid.width, grid.height)
+        self._inside = self._candidates & shapely.intersects(shapes.geometries, scene)
         if self._known[:-1].any() and not self._inside.any():
             raise InputError(
                 f"None of the {self._shape}s in '{shapes.path}' lies on the scene. "
@@ -63,21 +68,26 @@ class ShapeLabels(Labels):
 
     def read(self, piece: Window) -> Truth | None:
         near = self._shapes.within(piece)
-        numbers = near[self._known[near]]
+        numbers = near[self._burnt[near]]
         if not (len(numbers) or self._tile):
             return None
-        # Burnt in rising and in falling order of class, a pixel differs only where classes overlap.
-        numbers = numbers[np.argsort(self._ids[numbers], kind="stable")]
-        top, bottom = (self._shapes.burn(piece, order) for order in (numbers, numbers[::-1]))
+        # Burnt in rising and in falling order of class, a pixel differs only where classes overlap at one height.
+        orders = (np.lexsort((sign * self._ids[numbers], self._heights[numbers])) for sign in (1, -1))
+        top, bottom = (self._shapes.burn(piece, numbers[order]) for order in orders)
         ids, groups = self._ids[top], self._groups[top]
         contested = ids != self._ids[bottom]
         known = self._known[top] & ~contested
         if self._tile:
-            # An outline without a class may be a forgotten tumour, so it is not background.
-            known &= (top >= 0) | (self._shapes.burn(piece, near[~self._known[near]]) < 0)
+            known &= (top >= 0) | self._may_be_background(piece, near)
             rows, columns = (np.arange(*span) // self._tile for span in piece.toranges())
             groups = np.where(top < 0, len(self._inside) + rows[:, None] * TILES + columns, groups)
         return Truth(ids, known, groups, int(contested.sum()))
+
+    def _may_be_background(self, piece: Window, near: np.ndarray) -> np.ndarray:
+        # An outline without a class may be a forgotten tumour.
+        free = self._shapes.burn(piece, near[self._candidates[near] & ~self._known[near]]) < 0
+        regions = self._shapes.roles == Role.REGION
+        return free & (self._shapes.burn(piece, near[regions[near]]) >= 0) if regions.any() else free
 
     @cached_property
     def centres(self) -> Centres | None:
@@ -98,7 +108,7 @@ class ShapeLabels(Labels):
             return super().touching()
         lengths = np.ptp(shapely.bounds(self._shapes.geometries).reshape(-1, 2, 2), axis=1).max(axis=1)
         pairs = self._shapes.near_pairs(np.fmax(BESIDE * lengths, TOUCHING))
-        return pairs[:, self._ids[pairs[0]] == self._ids[pairs[1]]]
+        return pairs[:, self._candidates[pairs].all(axis=0) & (self._ids[pairs[0]] == self._ids[pairs[1]])]
 
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         notes, labelled, geometries = list(self._notes), self._known[:-1], self._shapes.geometries
@@ -109,7 +119,7 @@ class ShapeLabels(Labels):
             )
         outside = ~self._inside & ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
         counts = {
-            "left out for having no class": ~labelled,
+            "left out for having no class": self._candidates & ~labelled,
             "left out for lying outside the scene": labelled & outside,
             "left out for covering no usable pixel": labelled & ~outside & ~np.isin(self._groups[:-1], used),
             "invalid, and repaired": self._shapes.mended,
@@ -120,36 +130,29 @@ class ShapeLabels(Labels):
         return notes
 
 
-def shape_classes(shapes: Shapes, class_field: str | None) -> list[Any]:
-    """The label of each shape."""
-    return shapes.field(class_field or _class_field(shapes)).tolist() if len(shapes.geometries) else []
+def _heights(shapes: Shapes, chosen: np.ndarray) -> np.ndarray:
+    """Of two shapes that overlap, the higher has the pixels."""
+    heights = np.zeros(len(chosen), int)
+    if shapes.conventions.on_top == "later":
+        return np.arange(len(chosen))
+    if shapes.conventions.on_top == "inner":
+        heights[chosen] = _depths(shapes.geometries[chosen])
+    return heights
 
 
-def shape_key(labels: list[Any], colors: Mapping[str, str], filled: bool) -> ClassKey:
-    """The classes, in the colours that the file gives them. If `filled`, `BACKGROUND` is one too."""
-    classes, ids, notes = class_key(labels)
-    names = dict(zip(classes.ids, classes.names, strict=True))
-    if filled:
-        free = min(set(range(len(classes) + 1)) - set(classes.ids))
-        ids[BACKGROUND] = next((id_ for id_, name in names.items() if canonical(name) == BACKGROUND), free)
-        names.setdefault(ids[BACKGROUND], BACKGROUND)
-    chosen = {ids[label]: color for label, color in colors.items() if label in ids}
-    return ClassKey(replace(Classes.of(sorted(names), names, chosen), text=classes.text), ids, notes)
+def _depths(geometries: np.ndarray) -> np.ndarray:
+    """How many larger shapes each lies within."""
+    outer, inner = shapely.STRtree(shapely.point_on_surface(geometries)).query(geometries, "covers")
+    areas = shapely.area(geometries)
+    larger = areas[outer] * (1 - STRAY) > areas[inner]
+    outer, inner = outer[larger], inner[larger]
+    beyond = shapely.difference(geometries[inner], geometries[outer])
+    within = shapely.area(beyond) <= STRAY * areas[inner]
+    return np.bincount(inner[within], minlength=len(geometries))
 
 
-def _class_field(shapes: Shapes) -> str:
-    likely = [name for name in shapes.fields if name.casefold() in USUAL_FIELDS]
-    if not likely and shapes.class_field:
-        return shapes.class_field
-    likely = likely or ([CLASS_FIELD] if CLASS_FIELD in shapes.fields else list(shapes.fields))
-    if len(likely) != 1:
-        fields = f"Its fields are {listing(shapes.fields)}" if likely else "It has no fields; add one"
-        raise InputError(f"Say with --class-field which field of '{shapes.path}' holds the class. {fields}.")
-    return likely[0]
-
-
-def _groups(shapes: Shapes, field: str) -> np.ndarray:
-    values = shapes.field(field).tolist()
-    if blank := sum(map(is_blank, values)):
+def _groups(shapes: Shapes, field: str, chosen: np.ndarray) -> np.ndarray:
+    values = shapes.field(field)
+    if blank := sum(map(is_blank, values[chosen].tolist())):
         raise InputError(f"The field '{field}' is empty for {counted(blank, 'shape')}. Give each its group.")
-    return np.unique([canonical(str(value)) for value in values], return_inverse=True)[1]
+    return np.unique([canonical(str(value)) for value in values.tolist()], return_inverse=True)[1]

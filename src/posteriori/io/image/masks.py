@@ -1,7 +1,7 @@
 """Masks drawn as pictures, in which each grey value or colour is a class."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,9 +47,9 @@ class MaskKey:
         Whether any pixel is transparent or nodata.
     """
 
-    def __init__(self, masks: Iterable[Layer]) -> None:
+    def __init__(self, masks: Callable[[], Iterable[Layer]]) -> None:
         exact, flat, indexes, clear = set[int](), Counter[int](), set[tuple[int, int]](), False
-        for mask in masks:
+        for mask in masks():
             own = set[int]()
             for window in (mask.target or mask.grid).label_windows():
                 values, drawn = _read(mask, window)

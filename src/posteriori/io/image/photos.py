@@ -22,19 +22,19 @@ class WholePicture(Picture):
 
     def __init__(self, path: PathName, height: int, width: int, orientation: int = 1) -> None:
         super().__init__(path)
-        self._orientation, self._lock = orientation if 1 <= orientation <= 8 else 1, threading.Lock()
+        self.orientation, self._lock = orientation if 1 <= orientation <= 8 else 1, threading.Lock()
         self._pixels: Pixels | None = None
-        self.levels = [(width, height) if self._orientation > 4 else (height, width)]
+        self.levels = [(width, height) if self.orientation > 4 else (height, width)]
 
     @abstractmethod
     def _decode(self) -> Pixels: ...
 
     def _turned(self, spacing: Spacing | None) -> Spacing | None:
-        return spacing[::-1] if spacing and self._orientation > 4 else spacing
+        return spacing[::-1] if spacing and self.orientation > 4 else spacing
 
     def _upright(self, array: np.ndarray) -> np.ndarray:
-        flips = [(), (-1,), (-2, -1), (-2,), (), (-1,), (-2, -1), (-2,)][self._orientation - 1]
-        return np.flip(array.swapaxes(-2, -1) if self._orientation > 4 else array, flips)
+        flips = [(), (-1,), (-2, -1), (-2,), (), (-1,), (-2, -1), (-2,)][self.orientation - 1]
+        return np.flip(array.swapaxes(-2, -1) if self.orientation > 4 else array, flips)
 
     def read(self, level: int, window: Window) -> Pixels:
         with self._lock:
@@ -57,7 +57,7 @@ class Turned(WholePicture):
         return self._stored.read(0, Window(0, 0, *self._stored.levels[0][::-1]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Turned, (self._stored, self._orientation)
+        return Turned, (self._stored, self.orientation)
 
 
 class Photo(WholePicture):

@@ -38,6 +38,7 @@ class Picture(ABC):
     palette: np.ndarray | None = None
     spacing: Spacing | None = None
     lossy = False
+    orientation = 1
     block = TILE, TILE
 
     def __init__(self, path: PathName) -> None:
@@ -68,7 +69,7 @@ class PictureLayer(Layer):
         if full := self.picture.spacing:
             self.spacing = full[0] * downsample, full[1] * downsample
         across, down = (max(round(side / downsample), 1) for side in (width, height))
-        self.grid = Grid(across, down)
+        self.grid = Grid(across, down, orientation=self.picture.orientation)
         fine = [k for k, (_, side) in enumerate(levels) if width / side < 1.01 * downsample and blend]
         self._level = max(fine, default=0)
         steps = downsample * np.divide(levels[self._level], levels[0])

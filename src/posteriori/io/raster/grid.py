@@ -29,6 +29,7 @@ class Grid:
     transform: Affine = UNPLACED
     crs: CRS | None = None
     control: Control | None = field(default=None, compare=False)
+    orientation: int = field(default=1, compare=False)  # EXIF's, by which a picture was turned upright
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> Self:
@@ -54,6 +55,13 @@ class Grid:
     def ground_crs(self) -> CRS | None:
         """That of the transform or, without one, of the control points or RPCs."""
         return self.crs if self.rectified or self.control is None else self.control.crs
+
+    @property
+    def from_stored(self) -> Affine:
+        """From the columns and rows of a picture as it is stored to those of the upright one."""
+        mirror = Affine(-1, 0, self.width, 0, 1, 0) if self.orientation in (2, 3, 6, 7) else UNPLACED
+        flip = Affine(1, 0, 0, 0, -1, self.height) if self.orientation in (3, 4, 7, 8) else UNPLACED
+        return mirror * flip * (Affine.permutation() if self.orientation > 4 else UNPLACED)
 
     def bounds(self) -> tuple[float, float, float, float]:
         corners = [self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)]

@@ -14,13 +14,16 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, unknown
-from posteriori.io.formats import GEOJSON, IMAGES, is_frame, is_table, is_url, suffix
+from posteriori.io.formats import IMAGES, SHAPES_ONLY, ends_in, is_frame, is_table, is_url, suffix
 from posteriori.io.ogr import Records, list_layers, read_layer
 from posteriori.io.raster import Grid
+from posteriori.io.vector.annotations import Annotations, Conventions, Role
+from posteriori.io.vector.coco import Coco
+from posteriori.io.vector.json_files import in_pixels, is_json, load_json
 from posteriori.io.vector.kml import FOLDER_FIELD, is_kml, read_folders
-from posteriori.io.vector.qupath import in_pixels, read_annotations
+from posteriori.io.vector.labelme import read_labelme
+from posteriori.io.vector.qupath import read_qupath
 
-SHAPES_ONLY = (*GEOJSON, ".shp", ".kml")  # so that a fault in one is not reported as a raster's
 TEXT_GRIDS = (b"ncols", b"north:")  # how Esri's and GRASS's rasters start, which may be named .txt
 
 
@@ -34,8 +37,20 @@ def is_vector(source: Any) -> bool:
         with Path(source).open("rb") as file:
             return not file.read(6).lower().startswith(TEXT_GRIDS)
     if suffix(source) == ".zip":  # which may hold a raster instead
-        return bool(list_layers(source))
-    return suffix(source) in SHAPES_ONLY or _has_layers(source)
+        return is_json(source) or bool(list_layers(source))
+    # The suffix comes first, so that a fault in a file of shapes is not reported as a raster's.
+    return ends_in(source, SHAPES_ONLY) or _has_layers(source)
+
+
+def read_annotations(path: PathName, image: PathName) -> Annotations:
+    """The shapes that a JSON file holds for an image."""
+    content = load_json(path)
+    keys = content.keys() if isinstance(content, dict) and "features" not in content else set()
+    if "shapes" in keys:
+        return read_labelme(path, content)
+    if keys & {"images", "annotations"}:
+        return Coco(path, content).of(image)
+    return read_qupath(path, content)
 
 
 def _has_layers(path: PathName) -> bool:
@@ -48,6 +63,8 @@ def _has_layers(path: PathName) -> bool:
 class Shapes:
     """The geometries of a file in a grid's pixel coordinates, mended, with their fields.
 
+    `image` is the image's path, for a file that annotates several.
+
     Attributes
     ----------
     mended
@@ -58,24 +75,36 @@ class Shapes:
         What was done about the coordinates.
     class_field
         The field that holds the classes by the way of the format, if there is one.
+    roles, conventions
+        What each shape means among labels, and what the format says of them all.
     """
 
-    def __init__(self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0) -> None:
+    def __init__(
+        self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0, image: PathName = ""
+    ) -> None:
+        if isinstance(source, str | PathLike) and in_pixels(source, grid):
+            source = read_annotations(source, image)
         self.path = "the GeoDataFrame" if not isinstance(source, str | PathLike) else source
         self.notes, self.colors = list[str](), dict[str, str]()
         self.class_field: str | None = None
-        if not isinstance(source, str | PathLike):
-            geometries = self._take(source if is_frame(source) else source.to_frame("geometry"), grid)
-        elif in_pixels(source, grid):
-            geometries, self.fields, self.colors = read_annotations(source)
+        if isinstance(source, Annotations):
+            geometries = source.on(grid, downsample)
+            self.path, self.fields, self.colors = source.path, source.fields, source.colors
+            self.roles, self.conventions, self.notes = source.roles, source.conventions, list(source.notes)
         else:
-            wkb, self.fields, crs = self._read(layer, grid)
-            geometries = self._place(shapely.from_wkb(wkb, on_invalid="ignore"), crs, grid)
-        geometries = shapely.transform(geometries, lambda xy: np.clip(xy / downsample, -1e9, 1e9))
+            geometries = shapely.transform(self._from_gis(source, grid, layer), lambda xy: xy / downsample)
+            self.roles, self.conventions = np.full(len(geometries), Role.LABEL), Conventions()
+        geometries = shapely.transform(geometries, lambda xy: np.clip(xy, -1e9, 1e9))
         self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
         invalid = geometries[self.mended]
         geometries[self.mended] = shapely.make_valid(invalid, method="structure", keep_collapsed=False)
         self.geometries, self._tree = geometries, shapely.STRtree(geometries)
+
+    def _from_gis(self, source: Any, grid: Grid, layer: str | None) -> np.ndarray:
+        if not isinstance(source, str | PathLike):
+            return self._take(source if is_frame(source) else source.to_frame("geometry"), grid)
+        wkb, self.fields, crs = self._read(layer, grid)
+        return self._place(shapely.from_wkb(wkb, on_invalid="ignore"), crs, grid)
 
     def _take(self, frame: Any, grid: Grid) -> np.ndarray:
         if not hasattr(frame, "crs"):
