@@ -8,12 +8,12 @@ from typing import Any
 from posteriori.data.labels.names import ClassKey, class_key, is_blank
 from posteriori.data.options import LabelOptions
 from posteriori.errors import InputError, counted, listing
+from posteriori.io.image.masks import BACKGROUND
 from posteriori.io.vector.annotations import Role
 from posteriori.io.vector.qupath import CLASS_FIELD, REGION
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, canonical
 
-BACKGROUND = "background"
 USUAL_FIELDS = ("class", "classname", "class_name", "label", "category", "class_id", "classid", "classvalue")
 
 

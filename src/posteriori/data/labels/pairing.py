@@ -50,6 +50,9 @@ def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], lis
     if Path(folder).samefile(masks):
         files = [path for path in files if ends_in(path, VECTORS) or _bare(path) != image_stem(path)]
         images = [path for path in images if path not in files] or images
+    else:  # LabelMe saves its files beside the images, which are no masks
+        annotated = {image_stem(path) for path in files if suffix(path) == ".json"}
+        files = [path for path in files if ends_in(path, VECTORS) or image_stem(path) not in annotated]
     paired = _pair(images, files, masks)
     return images, paired, sorted(set(files) - set(paired))
 

@@ -12,7 +12,7 @@ from posteriori.data.class_rasters import NO_VALUE, ClassRaster, categories_of, 
 from posteriori.data.dataset import Centres, Labels, Truth
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Source
-from posteriori.errors import InputError
+from posteriori.errors import InputError, warn
 from posteriori.io.formats import is_lazy
 from posteriori.io.image.masks import MaskKey, align_mask
 from posteriori.io.raster import Grid, Layer, Legend, as_layer
@@ -25,6 +25,7 @@ REMEDY = "Give whole numbers in one band, and check that the scene and the label
 NO_CLASS = re.compile(
     "(?i)unclassified|unlabell?ed|undefined|background|no ?data|none"
 )  # as other programs call 0
+OF_INSTANCES = {"0", "0.0", "1", "background", "object", "none"}  # what options may say of an instance mask
 WithNotes = tuple[ClassRaster, list[str]]
 
 
@@ -44,7 +45,15 @@ def label_raster(layer: Layer, grid: Grid, downsample: float, options: LabelOpti
 
 
 def mask_key(masks: Callable[[], Iterable[Layer]], options: LabelOptions) -> MaskKey:
-    return MaskKey(masks)
+    """Values that the user speaks of are classes, however they lie."""
+    spoken_of = {*options.names, str(options.unlabelled).lower()} - OF_INSTANCES
+    key = MaskKey(masks, fill=options.all_labelled, objects=not spoken_of)
+    if key.instances:
+        warn(
+            "Each value of the masks is one patch, as in an instance mask, so all but 0 are taken as one class, "
+            "'object'. If they are classes, name one of them, as with --classes 2=NAME."
+        )
+    return key
 
 
 def with_blanks(raster: ClassRaster, options: LabelOptions, zero_is_blank: bool) -> WithNotes:
@@ -61,7 +70,7 @@ def with_blanks(raster: ClassRaster, options: LabelOptions, zero_is_blank: bool)
         notes.append("Transparent or nodata pixels of a mask are unlabelled.")
     if blank:
         notes.append(f"The value {blank[0]:g} means unlabelled; --unlabelled none makes it a class.")
-    elif key and 0 in key.ids:
+    elif key and 0 in key.ids and not options.all_labelled:
         notes.append("The value 0 is a class; --unlabelled 0 makes it mean unlabelled.")
     notes += key.notes if key else []
     return replace(raster, blank=(*blank, *raster.legend.special.values())), notes

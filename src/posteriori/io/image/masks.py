@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
 from rasterio.windows import Window
 
+from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing
+from posteriori.io.image.antialiasing import LEAST_BLENDS, snap, unblended_keys
+from posteriori.io.image.instances import SEVERAL, numbers_objects
+from posteriori.io.image.mask_values import COLOR, distances, grid_of, key_counts, keys_of, read_mask, rgb_of
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import Grid, Layer, Legend
 from posteriori.model.classes import MOST_CLASSES
 
-COLOR = 2**56  # added to a packed colour, which sets its key apart from any grey value
+BACKGROUND = "background"
 FLAT, APART = 6, 32  # how little JPEG noise varies within a class, and how far it strays from it
 
 
@@ -37,6 +40,8 @@ def align_mask(layer: Layer, grid: Grid, downsample: float = 1.0) -> Layer:
 class MaskKey:
     """The class id that each value or colour of some masks stands for.
 
+    With `fill`, what is transparent is a class, the background. With `objects`, instance masks are looked for.
+
     Attributes
     ----------
     ids
@@ -44,73 +49,104 @@ class MaskKey:
     legend
         The names and colours of those that are colours.
     transparent
-        Whether any pixel is transparent or nodata.
+        Whether any pixel has no class for being transparent or nodata.
+    instances
+        Whether the values number objects, which are then all one class.
     """
 
-    def __init__(self, masks: Callable[[], Iterable[Layer]]) -> None:
-        exact, flat, indexes, clear = set[int](), Counter[int](), set[tuple[int, int]](), False
-        for mask in masks():
-            own = set[int]()
-            for window in (mask.target or mask.grid).label_windows():
-                values, drawn = _read(mask, window)
-                clear |= not drawn.all()
-                if _is_lossy(mask):
-                    keys, counts = np.unique(_keys(_flat_pixels(values)), return_counts=True)
-                    flat.update(dict(zip(keys.tolist(), counts.tolist(), strict=True)))
-                else:
-                    own.update(np.unique(_keys(values)[drawn]).tolist())
-                if len(own) > MOST_CLASSES:
-                    raise InputError(
-                        f"The mask '{mask.path}' has over {MOST_CLASSES:,} values or colours. Check that "
-                        "the images and the masks have not changed places."
-                    )
-            exact |= own
-            indexes |= _palette_indexes(mask, own)
-        self._keys = np.array(sorted(_with_peaks(exact, flat)), np.int64)
-        ids, shown, colors = _identify(self._keys.tolist(), indexes)
-        self._ids, self.ids = np.array(ids, np.int64), sorted(ids)
-        self.legend, self.transparent, self.notes = Legend(shown, colors, {}), clear, list[str]()
-        if flat:
+    def __init__(
+        self, masks: Callable[[], Iterable[Layer]], *, fill: bool = False, objects: bool = False
+    ) -> None:
+        found = _Values(masks(), fill)
+        many = not found.flat and len(found.exact) > LEAST_BLENDS
+        pure = unblended_keys(masks(), found.exact) if many else None
+        self._fill, self._blended, self.transparent = fill, pure is not None, found.gaps
+        self.instances = objects and not pure and len(found.exact) >= SEVERAL and numbers_objects(masks())
+        if found.crowded and not (pure or self.instances):
+            raise InputError(
+                f"The mask '{found.crowded}' has over {MOST_CLASSES:,} values or colours. Check that "
+                "the images and the masks have not changed places."
+            )
+        keys = sorted(pure or _with_peaks(found.exact, found.flat))
+        if self.instances:
+            ids = [0, 1] if 0 in keys else [1]
+            shown, colors = {id_: (BACKGROUND, "object")[id_] for id_ in ids}, dict[int, str]()
+        else:
+            ids, shown, colors = _identify(keys, {each for each in found.indexes if each[0] in keys})
+        self.notes = list[str]()
+        if found.flat or pure:
+            cause = "Antialiasing" if pure else "JPEG"
             snapped = listing(shown.get(id_, id_) for id_ in ids)
-            self.notes.append(f"JPEG blurs a mask's values, so each was snapped to the nearest of {snapped}.")
+            self.notes.append(
+                f"{cause} blurs a mask's values, so each was snapped to the nearest of {snapped}."
+            )
+        self._keys, self._ids = np.array(keys, np.int64), np.array(ids, np.int64)
+        self._background = 0 if self.instances else min(set(range(len(ids) + 1)) - set(ids))
+        if found.filled:
+            ids, shown = [*ids, self._background], shown | {self._background: BACKGROUND}
+            self.notes.append("Transparent pixels of a mask are the background.")
+        self.ids, self.legend = sorted(set(ids)), Legend(shown, colors, {})
 
     def read(self, mask: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's class id, and whether it has one."""
-        values, drawn = _read(mask, window)
-        keys = _keys(values)
-        if _is_lossy(mask):
-            seen, inverse = np.unique(keys, return_inverse=True)
-            distances = [np.square(_rgb(seen) - each).sum(axis=1) for each in _rgb(self._keys)]
-            places = np.argmin(distances, axis=0)[inverse].reshape(keys.shape)
+        values, drawn = read_mask(mask, window)
+        keys = keys_of(values)
+        if self.instances or not drawn.any():
+            ids = (keys != 0).astype(np.int64)
+        elif self._blended:
+            ids = self._ids[snap(mask, window, self._keys)]
+        elif _is_lossy(mask):
+            ids = self._ids[distances(keys, self._keys).argmin(axis=0)]
         else:
-            places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        return self._ids[places], drawn
+            ids = self._ids[np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)]
+        if self._fill and _may_be_clear(mask):
+            return np.where(drawn, ids, self._background), np.ones_like(drawn)
+        return ids, drawn
+
+
+class _Values:
+    """What some masks hold.
+
+    Attributes
+    ----------
+    exact, flat
+        The keys of lossless masks, and the counts of those in the even areas of JPEG masks.
+    indexes
+        Keys with the values that stand for them in a palette.
+    gaps, filled
+        Whether some pixels are not drawn and have no class, and whether some are the background.
+    crowded
+        A mask with too many keys to keep them all.
+    """
+
+    def __init__(self, masks: Iterable[Layer], fill: bool) -> None:
+        self.exact, self.flat, self.indexes = set[int](), Counter[int](), set[tuple[int, int]]()
+        self.gaps = self.filled = False
+        self.crowded: PathName | None = None
+        for mask in masks:
+            own, fills = set[int](), fill and _may_be_clear(mask)
+            for window in grid_of(mask).label_windows():
+                values, drawn = read_mask(mask, window)
+                if not drawn.all():
+                    self.filled |= fills
+                    self.gaps |= not fills
+                if _is_lossy(mask):
+                    self.flat.update(key_counts(keys_of(_flat_pixels(values))))
+                elif len(own) <= MOST_CLASSES and not self.crowded:
+                    own.update(np.unique(keys_of(values)[drawn]).tolist())
+            if len(own) > MOST_CLASSES:
+                self.crowded = mask.path
+            self.exact |= own
+            self.indexes |= _palette_indexes(mask, own)
+
+
+def _may_be_clear(mask: Layer) -> bool:
+    """Whether what it lacks is transparent, rather than nodata."""
+    return mask.is_picture and mask.nodata[0] is None
 
 
 def _is_lossy(mask: Layer) -> bool:
     return isinstance(mask, PictureLayer) and mask.picture.lossy
-
-
-def _read(mask: Layer, window: Window) -> tuple[np.ndarray, np.ndarray]:
-    values, drawn = mask.read_raw(window)
-    if not drawn.all():
-        values = np.where(drawn, values, 0)
-    if values.dtype.kind == "f" and (values % 1).any():
-        raise InputError(f"The mask '{mask.path}' holds fractions. Give a whole number for each class.")
-    return values >> 8 if len(values) == 3 and values.dtype == np.uint16 else values, drawn
-
-
-def _keys(values: np.ndarray) -> np.ndarray:
-    """One number for each pixel: its grey value, or else its colour."""
-    if len(values) == 1:
-        return values[0].astype(np.int64)
-    red, green, blue = values.astype(np.int64)
-    return np.where((red == green) & (green == blue), red, COLOR | red << 16 | green << 8 | blue)
-
-
-def _rgb(keys: ArrayLike) -> np.ndarray:
-    keys = np.asarray(keys, np.int64)[..., None]
-    return np.where(keys >= COLOR, keys >> [16, 8, 0] & 255, keys)
 
 
 def _flat_pixels(values: np.ndarray) -> np.ndarray:
@@ -124,9 +160,11 @@ def _with_peaks(exact: set[int], flat: Counter[int]) -> set[int]:
     """The exact values, and those common ones of JPEG masks that are not near a commoner."""
     keys, least = set(exact), flat.total() / 20_000
     for key, count in flat.most_common():
-        if count >= max(least, 2) and all(np.abs(_rgb(key) - _rgb(other)).max() > APART for other in keys):
-            rgb = _rgb(key)
-            keys.add(int(_keys(np.select([rgb <= 3, rgb >= 252], [0, 255], rgb))))
+        if count >= max(least, 2) and all(
+            np.abs(rgb_of(key) - rgb_of(other)).max() > APART for other in keys
+        ):
+            rgb = rgb_of(key)
+            keys.add(int(keys_of(np.select([rgb <= 3, rgb >= 252], [0, 255], rgb))))
     return keys
 
 
@@ -134,7 +172,7 @@ def _palette_indexes(mask: Layer, keys: set[int]) -> set[tuple[int, int]]:
     """The stored value behind each of a mask's keys."""
     if not isinstance(mask, PictureLayer) or mask.picture.palette is None:
         return set()
-    entries = _keys(mask.picture.palette.T).tolist()
+    entries = keys_of(mask.picture.palette.T).tolist()
     return {(key, entries.index(key)) for key in keys if key in entries}
 
 
@@ -144,7 +182,7 @@ def _identify(
     """An id for each key, and the names and colours of those that are colours."""
     if all(key < COLOR for key in keys):
         return keys, {}, {}
-    colors, stored = ["#" + bytes(rgb.clip(0, 255).tolist()).hex() for rgb in _rgb(keys)], dict(indexes)
+    colors, stored = ["#" + bytes(rgb.clip(0, 255).tolist()).hex() for rgb in rgb_of(keys)], dict(indexes)
     if len(keys) == len(indexes) == len(stored) == len(set(stored.values())):  # the palettes agree
         ids = [stored[key] for key in keys]
         return ids, {}, dict(zip(ids, colors, strict=True))
