@@ -34,6 +34,7 @@ from benchmarks.memory import (
     ruled,
     spectral,
 )
+from benchmarks.objects import Objects
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
 from benchmarks.series import Series
 from benchmarks.shapes import Shape
@@ -199,6 +200,8 @@ CASES = [
     Command("sample-csv", "sample {here}/model.json -n {rows} -o {here}/out.csv"),
     MinSize("min-size-20", 20),
     MinSize("min-size-2000", 2000),
+    Objects("objects", 4096),
+    Objects("objects-gigapixel", 32768, with_peer=False),
     Gis("gis-grass", "grass", grass),
     Gis("gis-orfeo", "otbcli_ImageClassifier", orfeo),
     Gis("gis-saga", "saga_cmd", saga),

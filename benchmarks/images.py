@@ -35,6 +35,17 @@ def tissue(seed, side=SIDE):
     return colours.clip(0, 255).astype(np.uint8), mask.astype(np.uint8) * 255
 
 
+def cached_slide(side):
+    if not (slide := CACHE / f"slide-{side}.tif").exists():
+        CACHE.mkdir(exist_ok=True)
+        tiles = tissue(9)[0].reshape(4, 256, 4, 256, 3).swapaxes(1, 2)
+        every = (tiles[row % 4, column % 4] for row, column in np.ndindex(side // 256, side // 256))
+        layout = {"shape": (side, side, 3), "dtype": "uint8", "tile": (256, 256), "bigtiff": True}
+        tifffile.imwrite(f"{slide}.part", every, photometric="rgb", compression="jpeg", **layout)
+        shutil.move(f"{slide}.part", slide)
+    return slide
+
+
 def train(folder, options):
     for seed in range(4):
         for part, values in zip(["images", "masks"], tissue(seed, 512), strict=True):
@@ -105,13 +116,7 @@ class Slide:
 
     def run(self, quick):
         side = 2048 if quick else self.side
-        if not (slide := CACHE / f"slide-{side}.tif").exists():
-            CACHE.mkdir(exist_ok=True)
-            tiles = tissue(9)[0].reshape(4, 256, 4, 256, 3).swapaxes(1, 2)
-            every = (tiles[row % 4, column % 4] for row, column in np.ndindex(side // 256, side // 256))
-            layout = {"shape": (side, side, 3), "dtype": "uint8", "tile": (256, 256), "bigtiff": True}
-            tifffile.imwrite(f"{slide}.part", every, photometric="rgb", compression="jpeg", **layout)
-            shutil.move(f"{slide}.part", slide)
+        slide = cached_slide(side)
         with tempfile.TemporaryDirectory() as name:
             model, output = train(Path(name), self.options), Path(name) / "map.tif"
             command = [
