@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -146,6 +147,9 @@ def test_folders(tmp_path, run):
     assert direct["confusion"] == result["confusion"]
     assert direct["dice"]["mean"] == result["dice"]["mean"] == pytest.approx((1 + 8 / 12 + 11 / 12) / 3)
     assert (direct["dice"]["worst_image"], result["dice"]["worst_image"]) == ("b.tif", "b.png")
+    assert re.search(
+        r"a.png +1.000\s+b.png +0.667\s+c.png +0.917", run("assess", maps, "--labels", masks).out
+    )
     copies = shutil.copytree(masks, tmp_path / "copies")
     assert "lowest Dice: 1.000" in run("assess", copies, "--labels", masks).out
 

@@ -18,7 +18,7 @@ def describe_assessment(result: dict[str, Any]) -> str:
     parts = [paragraph(warning, "Warning: ") for warning in result["warnings"]]
     if "areas" in result:  # its accuracies are the ones to quote, so they come first
         parts += [describe_areas(result["areas"]), "The sample itself, without weights:"]
-    parts += [_classes(result), *_confusion(result), *bullets("Notes", result["notes"])]
+    parts += [_classes(result), *_confusion(result), *_images(result), *bullets("Notes", result["notes"])]
     return "\n\n".join(parts + describe_verdict(findings_of(result)))
 
 
@@ -54,6 +54,13 @@ def _classes(result: dict[str, Any]) -> str:
     if "log_loss" in result:
         columns["ROC area"] = ["–" if each["auc"] is None else f"{each['auc']:.3f}" for each in classes]
     return table(columns)
+
+
+def _images(result: dict[str, Any]) -> list[str]:
+    if "dice" not in result:
+        return []
+    scores = result["dice"]["each"]
+    return [table({"image": list(scores), "Dice": [f"{score:.3f}" for score in scores.values()]})]
 
 
 def _confusion(result: dict[str, Any]) -> list[str]:
