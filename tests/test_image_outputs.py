@@ -16,6 +16,7 @@ from synthetic import GRID, UTM, read_raster, write_raster
 import posteriori as po
 from posteriori.io.raster.layers import FileLayer
 from posteriori.io.vector import regions
+from posteriori.model import Classes
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -120,6 +121,23 @@ def test_an_overlay_tints_what_was_found_and_leaves_the_background(model):
     assert drawn.shape[1] == 640 and drawn.shape[0] > 480  # enlarged, with a legend below
     assert (drawn[8, 8] == COLOURS[0]).all() and (drawn[120, 120] != COLOURS[1]).any()
     assert "#" + bytes(drawn[80, 200]).hex() == model.classes.colors[1]
+
+
+@pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
+@pytest.mark.parametrize("tissue", [(230, 140, 200), (40, 60, 170), (128, 128, 128), (235, 235, 235)])
+def test_outlines_show_on_tissue(tissue):
+    noise = np.random.default_rng(0).integers(-3, 4, (60, 80, 3))
+    Image.fromarray((tissue + noise - 20 * ring()[..., None]).astype(np.uint8)).save("a.png")
+    Image.fromarray(255 * ring()).save("mask.png")
+    model = po.train("a.png", "mask.png", classes={0: "normal", 255: "tumour"}, method="pooled")
+    po.classify(model, "a.png", "map.png", overlay="over.png")
+    outside, rim, outline = np.array(Image.open("over.png"), int)[78:81, 200]
+    assert np.abs(outline - outside).max() > 120 and not rim.any()
+
+
+def test_pictures_keep_the_colours_that_were_chosen_or_are_customary():
+    classes = Classes.of(["cell", "normal", "tumour", "water"], colors={"cell": "#123456"}).for_pictures()
+    assert classes.colors == ("#123456", "#332288", "#ffd500", "#0072b2")
 
 
 def test_an_overlay_of_a_large_scene_is_small(model):

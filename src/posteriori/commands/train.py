@@ -153,6 +153,8 @@ def train(
     check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
+        if labelled.pictures:
+            labelled = replace(labelled, classes=labelled.classes.for_pictures())
         if colours:
             labelled = replace(labelled, classes=labelled.classes.recolored(colours))
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)

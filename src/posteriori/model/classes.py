@@ -22,6 +22,7 @@ PALETTE = (
     *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00"),
     *("#332288", "#117733", "#999933", "#882255", "#ddcc77", "#44aa99", "#aa4499", "#cc6677"),
 )
+TUMOUR = "tumou?r"
 # Readers expect blue water and green forest.
 CUSTOMARY = {
     "water|lake|river|sea": "#0072b2",
@@ -29,8 +30,10 @@ CUSTOMARY = {
     "grass(land)?|pasture|meadow": "#99bb55",
     "(row )?crop(s|land)?|agriculture": "#f5e6a8",
     "urban|built[ -]?up|developed": "#882255",
-    "tumou?r": "#d55e00",
+    TUMOUR: "#d55e00",
 }
+# For pictures: bright, and unlike the pink, blue and grey of tissue. The background, never tinted, is dark beside them.
+ON_TISSUE, BACKGROUND = ("#ffd500", "#00e5ff", "#ff6d00", "#00e050", "#e00000"), "#332288"
 
 
 class Codes(NamedTuple):
@@ -102,6 +105,14 @@ class Classes:
             raise InputError(f"Two classes cannot have the same name, as in {listing(shown)}.")
         return replace(self, names=tuple(shown), colors=_colors(shown, self.chosen_colors))
 
+    def for_pictures(self) -> Self:
+        """The same classes, in colours that show on tissue where the labels brought none."""
+        customary = CUSTOMARY | {TUMOUR: ON_TISSUE[0]}
+        given = _customary(list(self.names), self.chosen_colors, customary)
+        if len(self) > 1 and BACKGROUND not in given:
+            given[self.background] = given[self.background] or BACKGROUND
+        return replace(self, colors=_filled(given, ON_TISSUE + PALETTE))
+
     def recolored(self, colors: str | ByLabel) -> Self:
         """The same classes, with other colours for some: "water=#0072b2,forest=darkgreen", or a mapping."""
         from PIL.ImageColor import getrgb  # which knows the colours of CSS
@@ -121,7 +132,11 @@ class Classes:
     def chosen_colors(self) -> list[str | None]:
         """The colours that the labels brought, with None for those that follow from the names."""
         usual = _colors(list(self.names), [None] * len(self))
-        return [None if own == other else own for own, other in zip(self.colors, usual, strict=True)]
+        unusual = [None if own in usual else own for own in self.colors]
+        # A class that brings its colour leaves the palette's to the next.
+        expected = _colors(list(self.names), list(unusual))
+        triples = zip(self.colors, expected, unusual, strict=True)
+        return [brought if own == other else own for own, other, brought in triples]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -184,14 +199,22 @@ def canonical(name: str) -> str:
 
 
 def _colors(names: list[str], given: list[str | None]) -> tuple[str, ...]:
-    for pattern, color in CUSTOMARY.items():
+    return _filled(_customary(names, given, CUSTOMARY), PALETTE)
+
+
+def _customary(names: list[str], given: list[str | None], customary: dict[str, str]) -> list[str | None]:
+    for pattern, color in customary.items():
         fitting = [
             k for k, name in enumerate(map(canonical, names)) if re.fullmatch(pattern, name) and not given[k]
         ]
         if fitting and color not in given:
             given[fitting[0]] = color
+    return given
+
+
+def _filled(given: list[str | None], palette: tuple[str, ...]) -> tuple[str, ...]:
     # Past the palette, hues a golden angle apart stay as distinct as many colours can.
-    hues = (colorsys.hsv_to_rgb(k * 0.381966 % 1, 0.6, 0.9 - 0.2 * (k % 3)) for k in range(len(names)))
+    hues = (colorsys.hsv_to_rgb(k * 0.381966 % 1, 0.6, 0.9 - 0.2 * (k % 3)) for k in range(len(given)))
     more = ["#" + bytes(round(255 * part) for part in rgb).hex() for rgb in hues]
-    free = iter([color for color in PALETTE if color not in given] + more)
+    free = iter([color for color in palette if color not in given] + more)
     return tuple(color or next(free) for color in given)

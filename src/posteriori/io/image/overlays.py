@@ -10,7 +10,7 @@ from posteriori.errors import printable
 from posteriori.io.raster import Grid, Legend
 
 SMALLEST, LARGEST = 600, 2000  # pixels on the longer side
-PICTURE_TINT, SCENE_TINT = 0.35, 0.65  # false colours are strong, and would be taken for classes
+PICTURE_TINT, SCENE_TINT = 0.25, 0.65  # false colours are strong, and would be taken for classes
 MOST_ENTRIES, MOST_LETTERS = 30, 40
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # Pillow's own has few accents
 
@@ -26,9 +26,13 @@ def write_overlay(
     """`clear` is the id of a picture's background, which is left as it is. A scene has none."""
     side, seen, is_picture = max(labels.shape), set(np.unique(labels).tolist()), clear is not None
     unused = set(legend.special.values()) - seen
-    legend, edges = legend.with_special(), _edges(labels, thick=side > 1000 and is_picture)
+    line = 2 + side // 1500 if is_picture else 1
+    legend, edges = legend.with_special(), _edges(labels, line)
     tint = PICTURE_TINT if is_picture else SCENE_TINT
-    for value in seen & set(legend.colors) - {clear}:
+    tinted_values = seen & set(legend.colors) - {clear}
+    if is_picture:  # a dark rim parts an outline from tissue of its own colour
+        image[_edges(np.isin(labels, list(tinted_values)), 1)] = 0
+    for value in tinted_values:
         inside, color = labels == value, list(bytes.fromhex(legend.colors[value][1:]))
         for band, level in zip(image.transpose(2, 0, 1), color, strict=True):
             tinted = ((1 - tint) * np.arange(256) + tint * level).astype(np.uint8)
@@ -41,11 +45,11 @@ def write_overlay(
     page.save(path, quality=90, subsampling=0, compress_level=3)
 
 
-def _edges(labels: np.ndarray, thick: bool) -> np.ndarray:
+def _edges(labels: np.ndarray, reach: int) -> np.ndarray:
     """The pixels that lie near one of another class."""
     edges = np.zeros(labels.shape, bool)
     for values, marks in (labels, edges), (labels.T, edges.T):
-        for step in (1, 2) if thick else (1,):
+        for step in range(1, reach + 1):
             differ = values[step:] != values[:-step]
             marks[step:] |= differ
             marks[:-step] |= differ
