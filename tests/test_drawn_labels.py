@@ -308,6 +308,7 @@ def test_a_coco_file_is_parsed_once_and_chooses_its_images(monkeypatch):
         (lambda: labelme(shape("x", "cuboid", [1, 1])), "unknown type 'cuboid'"),
         (lambda: labelme({"label": "x"}), "LabelMe.*'points' is missing"),
         (lambda: labelme(shape("x", "mask", [1, 1], mask="AAAA")), "LabelMe"),
+        (lambda: coco({"a.png": [(1, [[np.inf, 0, 5, 0, 5, 5]])]}), "not a number"),
         (lambda: coco({"b.png": [], "c.png": []}), "and not 'a.png'"),
         (lambda: coco({"x/a.png": [], "y/a.png": []}), "could be any of"),
         (lambda: coco({"a.png": [(1, {"size": SHAPE, "counts": [5, 5]})]}), "RLE"),

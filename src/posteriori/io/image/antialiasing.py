@@ -13,7 +13,7 @@ from posteriori.io.raster import Layer
 LEAST_BLENDS = 3  # fewer may be classes, such as a border that is drawn around objects
 REACH = 4  # how many pixels a blend may lie from the colours that it blends
 NEAR, APART = 6, 32  # colours that differ only by rounding, and those that are plainly different
-EVEN = 0.9  # the least part of a mask that is near an even area. Less of a photograph is
+EVEN = 0.7  # the least part of a mask that is near an even area. Less of a photograph is
 COMMON = 20  # times as many pixels as the usual blend has
 
 

@@ -102,6 +102,14 @@ def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
     return (int(width), int(height)) if width and height else None
 
 
+def points_of(coordinates: Any) -> np.ndarray:
+    """A row of x and y for each point."""
+    points = np.array(coordinates, float).reshape(-1, 2)
+    if not np.isfinite(points).all():
+        raise ValueError("a coordinate is not a number")
+    return points
+
+
 def polygon(points: np.ndarray) -> shapely.Polygon:
     """Fewer than three points enclose nothing."""
     return shapely.Polygon(points if len(points) >= 3 else None)

@@ -16,6 +16,7 @@ from posteriori.io.vector.annotations import (
     Role,
     fields_of,
     parsing,
+    points_of,
     polygon,
     stated_size,
     traced,
@@ -94,12 +95,12 @@ def _geometry(annotation: Any) -> shapely.Geometry:
     """A crowd is outlined like any object, and its pixels are of its category."""
     segmentation = annotation.get("segmentation")
     if not segmentation:
-        left, top, width, height = annotation["bbox"]
-        return shapely.box(left, top, left + width, top + height)
+        corner, size = points_of(annotation["bbox"])
+        return shapely.box(*corner, *(corner + size))
     if isinstance(segmentation, dict):
         counts = segmentation["counts"]
         return _from_runs(_unpacked(counts) if isinstance(counts, str) else counts, *segmentation["size"])
-    parts = [polygon(np.array(ring, float).reshape(-1, 2)) for ring in segmentation]
+    parts = [polygon(points_of(ring)) for ring in segmentation]
     return shapely.MultiPolygon(parts)
 
 

@@ -15,6 +15,7 @@ from posteriori.io.vector.annotations import (
     Role,
     fields_of,
     parsing,
+    points_of,
     polygon,
     stated_size,
     traced,
@@ -38,7 +39,7 @@ def read_labelme(path: PathName, content: Any) -> Annotations:
 
 
 def _geometry(path: PathName, shape: Any) -> shapely.Geometry:
-    points = np.array(shape["points"], float).reshape(-1, 2)
+    points = points_of(shape["points"])
     match shape.get("shape_type") or "polygon":
         case "polygon" | "oriented_rectangle":
             return polygon(points)

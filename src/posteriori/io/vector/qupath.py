@@ -17,6 +17,7 @@ DETECTIONS = (
     *("detection", "cell", "tile", "tmaCore", "tma_core", "root"),
     *("PathDetectionObject", "PathCellObject", "PathTileObject", "TMACoreObject", "PathRootObject"),
 )
+BROKEN = "Some features have no geometry that can be read, and label nothing."
 OWN_KEYS = {"name", "objectType", "object_type", "color", "isLocked", "isMissing", "measurements", "metadata"}
 
 
@@ -45,8 +46,9 @@ def read_qupath(path: PathName, content: Any) -> Annotations:
         fields[CLASS_FIELD] = np.array([name for name, _ in classes], object)
     colors = {name: color for name, color in classes if name and color}
     conventions = Conventions(on_top="inner" if from_qupath else None)
+    notes = [BROKEN] if shapely.is_missing(geometries).any() else []
     return Annotations(
-        path, geometries, fields, np.array(roles, int), conventions, colors, as_stored=from_qupath
+        path, geometries, fields, np.array(roles, int), conventions, colors, notes, as_stored=from_qupath
     )
 
 
@@ -80,6 +82,6 @@ def _class(entry: Any) -> tuple[str | None, str | None]:
     names = [parent, entry.get("name"), *entry.get("names", ())]
     color = entry.get("color", entry.get("colorRGB"))
     if isinstance(color, list) and len(color) >= 3:
-        color = int.from_bytes(bytes(color[:3]))
+        color = int.from_bytes(bytes(map(int, color[:3])))
     name = ": ".join(str(each) for each in names if each)
     return name or None, f"#{color & 0xFFFFFF:06x}" if isinstance(color, int) else None
