@@ -153,7 +153,7 @@ def train(
     check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
-        if labelled.pictures:
+        if labelled.source and getattr(labelled.source.parts[0][0], "is_picture", False):
             labelled = replace(labelled, classes=labelled.classes.for_pictures())
         if colours:
             labelled = replace(labelled, classes=labelled.classes.recolored(colours))
