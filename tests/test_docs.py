@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import polars as pl
 import pyogrio.raw
@@ -80,6 +81,15 @@ def write_images(folder, rng):
     (folder / "outlines.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": outlines}))
 
 
+def write_stacks(folder, rng):
+    tumour = np.tile(np.arange(32) >= 16, (5, 32, 1)).astype(np.uint8)
+    for name, values in ("volumes", rng.normal(100 + 50 * tumour, 8)), ("volume_masks", tumour):
+        (folder / name).mkdir()
+        for i in range(3):
+            nibabel.save(nibabel.Nifti1Image(values.T, np.eye(4)), folder / name / f"{i}.nii.gz")
+        tifffile.imwrite(folder / ("stack.tif" if name == "volumes" else "stack_mask.tif"), values)
+
+
 def write_tables(folder, rng):
     def table(classes, target="class"):
         y = np.arange(600) % 2
@@ -111,6 +121,7 @@ def inputs(tmp_path_factory):
     write_scenes(folder)
     write_images(folder, rng)
     write_tables(folder, rng)
+    write_stacks(folder, rng)
     po.train(folder / "images", folder / "masks", method="maxlik").save(folder / "tissue.json")
     return folder
 

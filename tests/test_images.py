@@ -88,7 +88,7 @@ def test_colours_greys_and_palettes_are_read_as_shown(ending):
         scene = pickle.loads(pickle.dumps(open_scene(save(f"x.{ending}", array, palette))))
         np.testing.assert_array_equal(pixels(scene), shown)
         assert names(scene) == (["red", "green", "blue"] if shown.shape[2] == 3 else ["band 1"])
-        assert (scene.is_picture, scene.microns, scene.downsample) == (True, None, 1)
+        assert (scene.is_picture, scene.microns, scene.downsample) == (True, None, (1, 1))
 
 
 @pytest.mark.parametrize("ending", ["png", "tif"])
@@ -136,13 +136,10 @@ def test_every_channel_is_read():
     tifffile.imwrite("x.tif", stack, imagej=True, metadata=imagej, resolution=(4, 4), byteorder=">")
     tifffile.imwrite("pages.tif", stack)
     for path, microns in ("x.ome.tif", 0.25), ("x.tif", 0.25), ("pages.tif", None):
-        scene = open_scene(path)
+        scene = open_scene(path, bands=None if microns else "1-5")
         np.testing.assert_array_equal(pixels(scene), stack.transpose(1, 2, 0))
         assert scene.is_picture and scene.microns == microns
     np.testing.assert_array_equal(pixels(open_scene("x.ome.tif", bands="y,v"))[..., 0], stack[3])
-    tifffile.imwrite("deep.tif", np.stack([stack, stack]), imagej=True, metadata={"axes": "ZCYX"})
-    with pytest.raises(InputError, match="projection"):
-        open_scene("deep.tif")
 
 
 def test_dicom_gives_its_pixels_and_nothing_of_the_patient():
@@ -169,9 +166,9 @@ def slide(request):
 
 
 def test_slides_are_averaged_from_the_best_level(slide):
-    assert open_scene(slide, resolution=0.52).downsample == 1
+    assert open_scene(slide, resolution=0.52).downsample == (1, 1)
     half = open_scene(slide, resolution=1)
-    assert (half.microns, half.downsample) == pytest.approx((1, 2))
+    assert (half.microns, *half.downsample) == pytest.approx((1, 2, 2))
     mean = np.tile(RGB, (4, 4, 1)).reshape(120, 2, 160, 2, 3).mean(axis=(1, 3))
     np.testing.assert_allclose(pixels(half), mean, atol=0.5)
     assert all((pixels(open_scene(slide, resolution=each)) == 7).all() for each in (2, 3))
@@ -325,7 +322,7 @@ def test_qupath_outlines_stay_in_pixels_with_their_holes(tmp_path, properties, b
     content = features if bare else {"type": "FeatureCollection", "features": features}
     (tmp_path / "x.geojson").write_text(json.dumps(content))
     scene = open_scene(save("x.png", RGB))
-    scene.downsample = downsample
+    scene.downsample = downsample, downsample
     labels = labels_on(scene, "x.geojson")
     assert (labels.classes.names, labels.classes.colors) == (("Tumor",), ("#c80000",))
     assert (classes_in(labels) == 0).sum() == 1500 / downsample**2

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 from posteriori.assessment.comparison import Comparison, stored_probabilities
 from posteriori.data.class_rasters import NO_VALUE, ClassRaster, open_maps
-from posteriori.data.dataset import Labels, image_names
+from posteriori.data.dataset import Labels, image_names, image_numbers
 from posteriori.data.groups.joining import join_labels
 from posteriori.data.labelled import Predicted
 from posteriori.data.options import LabelOptions, Source
@@ -56,7 +56,7 @@ def compare_maps(
     outcomes_of |= {value: len(classes) + NO_CLASS.index(name) for name, value in special.items()}
     cases: Iterator[Predicted] = (
         Predicted(look_up(places, y), look_up(outcomes_of, mapped), own_groups, weights, image)
-        for image, (y, mapped, own_groups, weights) in enumerate(counts)
+        for image, (y, mapped, own_groups, weights) in zip(image_numbers(parts), counts, strict=True)
     )
     notes = labels.notes(groups, sum(contested)) + notes + ([] if joined is None else [joined.note])
     if probabilities is not None:

@@ -85,7 +85,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
 @command(
     model=o.MODEL,
     inputs=o.INPUTS,
-    output=output("PATH", "A map (.tif, .png), regions (.geojson, .gpkg), a table or a folder."),
+    output=output("PATH", "A map (.tif, .png, .nii.gz), regions (.geojson, .gpkg), a table or a folder."),
     probabilities=option("PATH", "Also write each class's posterior.", Path),
     confidence=option("PATH", "Also write the largest posterior.", Path),
     risk=option("PATH", "Also write each decision's expected cost.", Path),
@@ -207,7 +207,7 @@ def survey(as_json: bool, **options: Any) -> None:
     model=o.MODEL,
     inputs=argument("[INPUT]...", "A table or scene with a case to explain.", default=None),
     row=option("N", "The row of the table to explain, from 1.", int),
-    pixel=option("COLUMN,ROW", "The pixel of the scene to explain, from 0."),
+    pixel=option("COLUMN,ROW", "The pixel of the scene to explain, from 0. In a stack, add its plane."),
     as_json=o.JSON,
 )
 def inspect(as_json: bool, **options: Any) -> None:

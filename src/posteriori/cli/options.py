@@ -83,7 +83,7 @@ PIXELS = {
     "mask": option(
         "PATH|BAND",
         "Leave out pixels where this raster or band is not 0, or in these polygons. SCL=3,8 lists values. "
-        "Repeat for more.",
+        "A folder has one for each image. Repeat for more.",
         list[str],
     ),
     "nodata": option("VALUE", "The nodata value of bands that declare none.", float),

@@ -1,6 +1,7 @@
 """Measuring a model, or a finished map or table from any program, against reference labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from posteriori.assessment.comparison import Comparison, compare_model
@@ -116,7 +117,7 @@ def assess(
         raise InputError("--areas needs one finished map. Run `classify`, and assess that without --model.")
     if probabilities is not None and not (one_map and len(data.parts()) == 1):
         raise InputError(
-            "--probabilities goes with one finished map. Leave it out: a model gives its own, "
+            "--probabilities goes with one finished map of one plane. Leave it out: a model gives its own, "
             "and a table has them in columns named p_<class>."
         )
     with start_workers(threads, scheduler) as workers:
@@ -134,6 +135,7 @@ def assess(
 
             comparison = compare_table(cast(TableData, data), labelling)
         else:
+            data.options = replace(data.options, finished=True)
             maps = cast(Maps, data.labelled_parts(labelling))
             comparison = compare_maps(maps, labelling, probabilities, positive, workers)
         result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates

@@ -6,7 +6,7 @@ from typing import Any
 
 from posteriori.atomic import PathName
 from posteriori.commands.rules import cost_table
-from posteriori.data.files import FolderData
+from posteriori.data.files import FolderData, SceneData
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ReadOptions, Source
 from posteriori.decisions import Costs, Priors
@@ -16,6 +16,7 @@ from posteriori.engine.folders import FolderJob
 from posteriori.engine.memory import classify_in_memory
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sizes import MinSize
+from posteriori.engine.volumes import classify_volume
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, suffix
 from posteriori.model import Model, ModelLike, as_model
@@ -193,6 +194,8 @@ def classify(
     with start_workers(threads, scheduler) as workers:
         if isinstance(data, FolderData):
             return FolderJob(model, data, writing, sources + data.sources()).run(workers)
+        if isinstance(data, SceneData):
+            return classify_volume(model, data.parts(), writing, sources + data.sources(), workers)[0]
         part = data.only_part("An output")
         return classify_part(model, part, writing, sources + data.sources(), workers)[0]
 

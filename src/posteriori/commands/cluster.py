@@ -48,6 +48,7 @@ def cluster(
         The bands to use, by name or by place from 1: "B02,B03" or "1-4,7".
     mask : path-like, str, array, GeoDataFrame or a list of these, optional
         Leave out the pixels where a raster, array or band is not 0, or within polygons. "SCL=3,8" lists values.
+        A folder has a mask for each image, paired by name.
     nodata : float, optional
         The nodata value of bands that declare none.
     resolution : float, optional

@@ -24,7 +24,7 @@ def inspect(
     row : int, optional
         The row of the table, counted from 1.
     pixel : str or tuple of int, optional
-        The column and row of the pixel, counted from 0.
+        The column and row of the pixel and, in a stack, its plane, counted from 0.
 
     Returns
     -------
@@ -48,5 +48,5 @@ def inspect(
         return record
     if inputs is None or (row is None) == (pixel is None):
         raise InputError("To explain a case, give a table with --row N, or a scene with --pixel COLUMN,ROW.")
-    part = open_data(inputs, ReadOptions(), model).only_part("Explaining a case")
-    return record | {"case": explain(model, part.one_case(model.context, row, pixel))}
+    block = open_data(inputs, ReadOptions(), model).one_case(model.context, row, pixel)
+    return record | {"case": explain(model, block)}

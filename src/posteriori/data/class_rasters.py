@@ -9,7 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError
 from posteriori.io.image.masks import MaskKey
-from posteriori.io.raster import FileLayer, Layer, Legend
+from posteriori.io.raster import FULL, FileLayer, Layer, Legend
 from posteriori.io.raster.categories import read_categories
 from posteriori.model import Classes
 
@@ -99,7 +99,7 @@ def categories_of(layers: Iterable[Layer], *, own: bool = False) -> Legend | Non
 def _categories(layer: Layer) -> Legend | None:
     # GDAL keeps the names of a picture beside it. A picture that is shrunk must stay a picture.
     beside = any(Path(f"{layer.path}{ending}").is_file() for ending in (".aux.xml", ".vat.dbf"))
-    readable = isinstance(layer, FileLayer) or (layer.is_picture and beside and layer.downsample == 1)
+    readable = isinstance(layer, FileLayer) or (layer.is_picture and beside and layer.downsample == FULL)
     return read_categories(layer.path) if readable and not layer.legend.names else None
 
 

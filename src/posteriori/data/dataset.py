@@ -217,6 +217,9 @@ class Dataset(ABC):
             raise InputError(f"{purpose} takes one scene, image or table, not several. Give just one.")
         return parts[0]
 
+    def one_case(self, context: Context, row: int | None, pixel: Pixel) -> Block:
+        return self.only_part("Explaining a case").one_case(context, row, pixel)
+
     def check(self, **options: Any) -> None:
         """Refuse any of these options that is given and does not apply."""
         for name, value in options.items():
@@ -240,3 +243,22 @@ _HINTS = {
 def image_names(parts: Sequence[tuple[Part, Labels]]) -> list[str]:
     """The names of some labelled parts, if they are the images of a folder."""
     return getattr(parts, "names", [])
+
+
+def image_numbers(parts: Sequence[tuple[Part, Labels]]) -> Sequence[int]:
+    """The image that each part belongs to, counted from 0. The planes of a volume are one image."""
+    return getattr(parts, "numbers", range(len(parts)))
+
+
+def part_to_show(parts: Sequence[tuple[Part, Labels]], image: int) -> int:
+    """The place of an image's part. Of a volume's planes, that with the most labels other than the background."""
+
+    def labelled(place: int) -> tuple[int, int]:
+        labels = parts[place][1]
+        background = labels.classes.ids[labels.classes.background]
+        ids = (truth.ids[truth.known] for truth in map(labels.read, labels.pieces()) if truth is not None)
+        counts = [(int(np.count_nonzero(each != background)), len(each)) for each in ids]
+        return sum(other for other, _ in counts), sum(every for _, every in counts)
+
+    places = [place for place, number in enumerate(image_numbers(parts)) if number == image]
+    return max(places, key=labelled) if len(places) > 1 else places[0]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth
+from posteriori.data.dataset import Labels, Part, Piece, Reader, Truth, image_numbers
 from posteriori.data.fingerprints import Fingerprints
 from posteriori.data.groups.copies import Numbering, comparable, find_copies
 from posteriori.decisions import Outputs
@@ -102,7 +102,8 @@ class LabelledParts:
 
     def tasks(self, context: Context) -> Iterator[Task]:
         several, done = len(self.parts) > 1, 0
-        for image, (part, labels) in enumerate(tracked(self.parts, "Reading images", shown=several)):
+        parts = tracked(self.parts, "Reading images", shown=several)
+        for (part, labels), image in zip(parts, image_numbers(self.parts), strict=True):
             reader = part.reader(context)
             for piece in tracked(labels.pieces(), "Reading labels", shown=not several):
                 if (truth := labels.read(piece)) is not None:

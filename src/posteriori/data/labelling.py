@@ -9,7 +9,7 @@ from itertools import starmap
 
 import numpy as np
 
-from posteriori.data.dataset import Dataset, Labels, Part, Truth, image_names
+from posteriori.data.dataset import Dataset, Labels, Part, Truth, image_names, image_numbers
 from posteriori.data.files import FolderData
 from posteriori.data.fingerprints import Fingerprints
 from posteriori.data.groups.copies import comparable
@@ -201,7 +201,7 @@ def _shifts(data: Dataset, model: Model, parts: Sequence[tuple[Part, Labels]], s
     warnings = []
     for part, _ in parts:
         if isinstance(part, Scene):
-            part.among_others = len(parts) > 1
+            part.among_others = image_numbers(parts)[-1] > 0
         warnings += part.check(model, seen)
     return warnings
 

@@ -13,7 +13,7 @@ from posteriori.errors import InputError, listing
 from posteriori.io.formats import VECTORS, ends_in, file_name, is_array, is_shapes, is_url
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.readers import open_layer
-from posteriori.io.raster import Grid, Layer, as_layer, quality
+from posteriori.io.raster import FULL, Downsample, Grid, Layer, as_layer, quality
 from posteriori.io.raster.bands import Band, find_bands
 from posteriori.io.raster.dates import date_in, step_of
 
@@ -75,7 +75,11 @@ def mask_bands(mask: Source, bands: Sequence[Band]) -> list[Band]:
 
 
 def open_masks(
-    masks: Sequence[Source], named: Sequence[list[Band]], bands: Sequence[Band], grid: Grid, downsample: float
+    masks: Sequence[Source],
+    named: Sequence[list[Band]],
+    bands: Sequence[Band],
+    grid: Grid,
+    downsample: Downsample,
 ) -> list[Mask | DateMask]:
     """Masks for some bands on their grid. `named` is what `mask_bands` found for each.
 
@@ -100,7 +104,7 @@ def open_masks(
 
 
 def _open(
-    mask: Source, own: list[Band], others: Sequence[Band], grid: Grid, downsample: float
+    mask: Source, own: list[Band], others: Sequence[Band], grid: Grid, downsample: Downsample
 ) -> list[Mask | DateMask]:
     source, values = split_mask(mask)
     if is_shapes(source) or (isinstance(source, str | PathLike) and ends_in(source, VECTORS)):
@@ -113,8 +117,10 @@ def _open(
         layer = _layer(source, grid, downsample)
         name = " ".join([Path(file_name(layer.path)).stem, *filter(None, layer.descriptions[:1])])
         if len(layer.indexes) > 1:
-            if not is_array(source) and any(_same(source, band.layer.path) for band in others):
-                raise InputError(f"The mask '{source}' is the scene, with several bands. Name one of them.")
+            if not is_array(source) and any(_same(layer.path, band.layer.path) for band in others):
+                raise InputError(
+                    f"The mask '{layer.path}' is the scene, with several bands. Name one of them."
+                )
             layer.align(grid)
             return [DateMask(layer, _by_date(layer, others), values, name)]
         own = [Band(name, layer, 1)]
@@ -150,11 +156,12 @@ def _by_date(layer: Layer, bands: Sequence[Band]) -> dict[str, int]:
     )
 
 
-def _layer(source: Source, grid: Grid, downsample: float) -> Layer:
-    layer = as_layer(source)
-    if downsample == 1 or grid.matches(layer.grid) or is_array(source):
+def _layer(source: Source, grid: Grid, downsample: Downsample) -> Layer:
+    layer = source if isinstance(source, Layer) else as_layer(source)
+    if downsample == FULL or grid.matches(layer.grid) or is_array(source):
         return layer
-    if isinstance(picture := open_layer(source), PictureLayer):  # drawn at the full resolution
+    picture = layer if layer is source else open_layer(source)
+    if isinstance(picture, PictureLayer):  # drawn at the full resolution
         picture.shrink(downsample, blend=False)
     return picture
 

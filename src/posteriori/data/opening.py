@@ -8,21 +8,16 @@ from pathlib import Path
 from posteriori.data.dataset import Dataset
 from posteriori.data.options import ReadOptions, Source, as_list
 from posteriori.errors import InputError
-from posteriori.io.formats import is_array, is_frame, is_table
+from posteriori.io.formats import is_array, is_frame, is_plain_folder, is_table
 from posteriori.io.products import is_product, metadata_beside
 from posteriori.model import Model
-
-ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
 def _is_folder_of_images(inputs: Source) -> bool:
     """Some rasters are folders too."""
-    if len(inputs) != 1 or not (folder := Path(inputs[0])).is_dir():
+    if len(inputs) != 1 or not is_plain_folder(folder := Path(inputs[0])):
         return False
-    is_zarr = any((folder / marker).exists() for marker in ZARR_MARKERS)
-    return not (
-        is_zarr or folder.suffix.lower() in (".zarr", ".gdb") or is_product(folder) or _holds_bands(folder)
-    )
+    return not (is_product(folder) or _holds_bands(folder))
 
 
 def _is_plain_table(path: Source) -> bool:

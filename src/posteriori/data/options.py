@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from posteriori.errors import InputError, parse_pairs, unknown
 from posteriori.io.formats import is_url
 from posteriori.spatial.context import check_resolution
 
 Source = Any  # a path or an address, a list of those, or an array or data frame of any library
-Pixel = str | tuple[int, int] | None  # its column and row
+Pixel = str | tuple[int, ...] | None  # its column and row, and in a stack its plane
 Bands = str | Sequence[int | str]
 ClassNames = str | Mapping[Any, str]
 
@@ -27,6 +27,7 @@ class ReadOptions:
     priors: Source = None  # a raster of them
     check_units: bool = True
     empty_bands: tuple[str, ...] = ()  # which training has found
+    finished: bool = False  # whether the images are maps, whose values must not be resampled
 
     def __post_init__(self) -> None:
         check_resolution(self.resolution)
@@ -77,10 +78,18 @@ def as_list(given: Source) -> list[Any]:
     return [given] if one or not isinstance(given, Iterable) else list(given)
 
 
-def split_mask(mask: Source) -> tuple[Source, list[int] | None]:
+class SplitMask(NamedTuple):
     """A mask's source, and any values that follow it, as in "SCL=3,8,9"."""
+
+    source: Source
+    values: list[int] | None
+
+
+def split_mask(mask: Source) -> SplitMask:
+    if isinstance(mask, SplitMask):
+        return mask
     listed = re.fullmatch(r"(.+?) *=( *-?\d+ *(?:, *-?\d+ *)*)", mask) if isinstance(mask, str) else None
     # The number may belong to an address's query.
     if listed is None or (is_url(mask) and re.search(r"\?(.*&)?[^=&]*$", listed[1])):
-        return mask, None
-    return listed[1], [int(value) for value in listed[2].split(",")]
+        return SplitMask(mask, None)
+    return SplitMask(listed[1], [int(value) for value in listed[2].split(",")])

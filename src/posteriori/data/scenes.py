@@ -31,6 +31,7 @@ from posteriori.spatial.block import Block, Crop, as_rows, widen
 WINDOW_BYTES, WINDOW_PIXELS = 6 * 2**20, 2**19
 HALO_SIDE = 512  # of windows with a halo, which would dwarf a strip
 MOST_LOOKS = 500  # at windows, of which most may be nodata
+CLOSE = 0.05  # sides of pixels that differ by less count as equal
 MEDIAN_SIDE, MEDIAN_WINDOWS = 256, 64
 
 
@@ -46,7 +47,7 @@ class Scene(Part):
     spacing
         The width and height of a pixel as it is read, in µm, if known.
     downsample
-        How many pixels of the full resolution lie along that side.
+        How many pixels of the full resolution lie across and down it.
     source_bands
         How many bands it has, used or not.
     sensor
@@ -140,7 +141,11 @@ class Scene(Part):
     def context(self) -> Context:
         """What a model that is trained on it must remember of how it was read."""
         marginalize = self.marginalize and self.case == "pixel"
-        return Context(resolution=self.microns, sensor=self.sensor, marginalize=marginalize)
+        # Oblong pixels have no one resolution to which other images could be brought.
+        square = self.spacing is not None and math.isclose(*self.spacing, rel_tol=CLOSE)
+        return Context(
+            resolution=self.microns if square else None, sensor=self.sensor, marginalize=marginalize
+        )
 
     def move_to(self, grid: Grid) -> bool:
         """Read the bands on another grid from now on. Tells whether it is another."""
@@ -286,13 +291,13 @@ class Scene(Part):
             raise InputError("A scene has pixels, not rows. Give --pixel COLUMN,ROW.")
         try:
             place = pixel.split(",") if isinstance(pixel, str) else pixel
-            x, y = (int(int(each) // self.downsample) for each in place)
+            column, line = map(int, place)
+            x, y = int(column // self.downsample[0]), int(line // self.downsample[1])
         except ValueError:
             raise InputError(f"Cannot read the pixel '{pixel}'. Give its column and row: 120,45.") from None
         if not (0 <= x < self.grid.width and 0 <= y < self.grid.height):
-            height, width = (round(side * self.downsample) for side in self.grid.shape)
             raise InputError(
-                f"The pixel {pixel} is outside the scene, which is {width} × {height}. "
+                f"The pixel {pixel} is outside the scene, which is {self.grid.full_size(self.downsample)}. "
                 "Give its column and row, counted from 0 at the top left."
             )
         return self.reader(context)(Window(x, y, 1, 1))
@@ -342,12 +347,11 @@ def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | 
         layer.nodata = [nodata if value is None else value for value in layer.nodata]
         if not (isinstance(layer, PictureLayer) and resolution and layer.spacing):
             continue
-        microns = math.sqrt(math.prod(layer.spacing))
-        downsample = resolution / microns
-        if downsample < 1 / 16:
+        across, down = (resolution / side for side in layer.spacing)
+        if (least := min(across, down)) < 1 / 16:
             raise InputError(
-                f"'{layer.path}' has pixels of {microns:g} µm, which is {1 / downsample:,.0f} times too "
+                f"'{layer.path}' has pixels of {max(layer.spacing):g} µm, which is {1 / least:,.0f} times too "
                 "coarse. Check the resolution, and the pixel size that the file states."
             )
-        if abs(downsample - 1) > 0.05:
-            layer.shrink(downsample)
+        if max(abs(across - 1), abs(down - 1)) > CLOSE:
+            layer.shrink((across, down))

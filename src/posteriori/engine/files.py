@@ -8,15 +8,16 @@ from posteriori.atomic import Drafts
 from posteriori.data.dataset import Part
 from posteriori.data.options import Source
 from posteriori.data.scenes import Scene
+from posteriori.data.volumes import Plane
 from posteriori.engine.loop import Sink
 from posteriori.engine.parts import run_part
 from posteriori.engine.sinks import WriteOptions
-from posteriori.engine.sinks.counts import Measurements
+from posteriori.engine.sinks.counts import Counts, Measurements
 from posteriori.engine.sinks.maps import POLYGONS, MapSink, map_sink
 from posteriori.engine.sinks.regions import RegionSink
 from posteriori.errors import InputError, warn
 from posteriori.io.formats import suffix
-from posteriori.io.raster import files_of
+from posteriori.io.raster import FULL, files_of
 from posteriori.model import Model
 from posteriori.threads import Workers
 
@@ -31,6 +32,16 @@ def classify_part(
 
     Return how much each class got: as the command's result, and in each zone if there are any.
     """
+    if isinstance(part, Scene):
+        warn_of_resolution(part)
+    counts, measured = write_part(model, part, options, sources, workers, progress)
+    counts.warn()
+    return counts.result(options.paths["map"]), measured
+
+
+def write_part(
+    model: Model, part: Part, options: WriteOptions, sources: Source, workers: Workers, progress: bool
+) -> tuple[Counts, Measurements]:
     scene = part if isinstance(part, Scene) and part.case == "pixel" else None
     # The layers of a table may share a file.
     distinct = {Path(path).resolve(): path for path in options.paths.values()}
@@ -46,7 +57,6 @@ def classify_part(
             zones.append(ZoneCounts(model, part, options.zones))
         sink: AbstractContextManager[MapSink | TableSink]
         if scene:
-            _warn_of_resolution(scene)
             sink = map_sink(model, scene, options, drafts, workers, regions)
         elif "overlay" in options.paths or options.cog:
             raise InputError("Rows give a table, not a picture or a GeoTIFF. Leave out --overlay and --cog.")
@@ -67,8 +77,9 @@ def classify_part(
         if regions and options.objects is not None:
             from posteriori.engine.sinks.objects import write_objects  # which loads Polars
 
-            write_objects(drafts[options.objects], model, part.name, regions.regions)
-    return counts.result(options.paths["map"]), measured
+            plane = part.number if isinstance(part, Plane) else None
+            write_objects(drafts[options.objects], model, part.name, regions.regions, plane)
+    return counts, measured
 
 
 def _region_sink(model: Model, scene: Scene | None, options: WriteOptions) -> RegionSink | None:
@@ -80,8 +91,8 @@ def _region_sink(model: Model, scene: Scene | None, options: WriteOptions) -> Re
     return None
 
 
-def _warn_of_resolution(scene: Scene) -> None:
-    if scene.downsample != 1:
+def warn_of_resolution(scene: Scene) -> None:
+    if scene.downsample != FULL:
         reason = "as asked" if scene.options.resolution else "the resolution of the model's training"
         warn(f"The image is resampled to {scene.microns:.3g} µm a pixel, {reason}.")
     if scene.options.resolution and not scene.microns:

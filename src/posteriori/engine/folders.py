@@ -1,11 +1,11 @@
 """Mapping every image of a folder. One that fails does not stop the others."""
 
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,20 @@ from posteriori.atomic import Drafts, PathName
 from posteriori.data.files import FolderData
 from posteriori.data.options import Source
 from posteriori.engine.cluster import ClusterError
-from posteriori.engine.files import classify_part
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.counts import Measurements
 from posteriori.engine.sinks.maps import SUFFIXES
+from posteriori.engine.volumes import LARGE, classify_volume
 from posteriori.errors import IncompleteError, InputError, counted, unknown, warn
-from posteriori.io.formats import is_table, suffix
+from posteriori.io.formats import NIFTI, bare_name, is_table, suffix
 from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.progress import tracked
 from posteriori.threads import Workers
 
 FORMATS = ("png", "tif", "geojson")
+STACK = "stack"  # in place of a format, for an image that has several planes
 SLIDES = (".svs", ".btf", ".ome.tif", ".ome.tiff")
-LARGE = 2**22  # pixels, from which an image has windows enough for every thread
 HUGE = 2**26  # pixels, from which any image counts as a slide: viewers load a PNG whole
 
 
@@ -50,6 +50,7 @@ class FolderJob:
     def run(self, workers: Workers) -> dict[str, Any]:
         options, images = self._options, self._data.images
         forms = [self._format] if self._format else ["png", "tif"]
+        forms += [STACK] if "tif" in forms else []
         self._data.check_images()
         if options.zones is not None:
             from posteriori.io.vector.zones import check_zones  # which loads Shapely
@@ -63,9 +64,10 @@ class FolderJob:
             sources = files_of(self._sources)
             drafts = Drafts([*every, *options.tables.values()], overwrite=options.overwrite, inputs=sources)
 
-        with drafts:
-            # Each image's objects wait on disk, beside the draft of their table.
-            scratch = None if options.objects is None else Path(mkdtemp(dir=drafts[options.objects].parent))
+        with drafts, ExitStack() as cleanup:
+            scratch = None
+            if options.objects is not None:  # each image's wait on disk, beside the draft of their table
+                scratch = Path(cleanup.enter_context(TemporaryDirectory(dir=drafts[options.objects].parent)))
             results = self._classify(todo, scratch, workers)
             self._write_tables(drafts, scratch)
         failed = [each for each in results if "error" in each]
@@ -107,29 +109,36 @@ class FolderJob:
             join_objects(drafts[options.objects], self._model, [scratch / f"{i}.parquet" for i in finished])
 
     def _paths(self, image: Path, form: str) -> dict[str, PathName]:
-        endings, stem = {"map": form, "overlay": "png"}, self._stems[image]
-        folders = self._options.paths.items()
-        return {name: Path(folder, f"{stem}.{endings.get(name, 'tif')}") for name, folder in folders}
+        stem, folders = self._stems[image], self._options.paths.items()
+        usual = suffix(image)[1:] if form == STACK and suffix(image) in NIFTI and not self._format else "tif"
+        endings = {"overlay": "tif"} if form == STACK else {"map": form, "overlay": "png"}
+        return {name: Path(folder, f"{stem}.{endings.get(name, usual)}") for name, folder in folders}
 
     def _is_finished(self, image: Path, forms: list[str]) -> bool:
         """An output has its name only once it is whole."""
         return any(all(Path(path).is_file() for path in self._paths(image, form).values()) for form in forms)
 
     def _one(self, scratch: Path | None, workers: Workers, alone: bool, i: int) -> dict[str, Any]:
-        """Empty for a large image that should wait until it has the workers to itself."""
+        """Empty for a large image or a stack, which should wait until it has the workers to itself."""
         image, in_bytes = self._data.images[i], self._model.classes.codes.classes.dtype == np.uint8
         try:
-            scene = self._data[i]
-            scene.among_others = len(self._data) > 1
+            volume = self._data.volume(i)
+            volume.among_others = len(self._data.images) > 1
+            scene = volume[0]
             pixels = scene.grid.width * scene.grid.height
-            if not alone and pixels > LARGE:
+            if not alone and (pixels > LARGE or len(volume) > 1):
                 return {}
             plain = not (scene.grid.georeferenced or pixels > HUGE or image.name.lower().endswith(SLIDES))
-            paths = self._paths(image, self._format or ("png" if plain and in_bytes else "tif"))
+            form = self._format or ("png" if plain and in_bytes else "tif")
+            if (len(volume) > 1 or suffix(image) in NIFTI) and self._format in (None, "tif"):
+                form = STACK
+            elif len(volume) > 1:
+                raise InputError(f"A stack cannot be written as {form}. Leave out --format, or give tif.")
+            paths = self._paths(image, form)
             objects = scratch / f"{i}.parquet" if scratch else None
             options = replace(self._options, paths=paths, measure=None, objects=objects)
-            result, self._measured[i] = classify_part(
-                self._model, scene, options, [], workers, progress=alone
+            result, self._measured[i] = classify_volume(
+                self._model, volume, options, [], workers, progress=alone
             )
         except ClusterError:
             raise
@@ -140,8 +149,9 @@ class FolderJob:
 
 def _stems(images: list[Path]) -> dict[Path, str]:
     """What each image's outputs are called. Where stems clash, as for a.jpg and a.png, the whole name."""
-    uses = Counter(name.casefold() for image in images for name in (image.stem, image.name))
-    return {image: image.name if uses[image.stem.casefold()] > 1 else image.stem for image in images}
+    stems = {image: bare_name(image) for image in images}
+    uses = Counter(name.casefold() for image, stem in stems.items() for name in (stem, image.name))
+    return {image: image.name if uses[stem.casefold()] > 1 else stem for image, stem in stems.items()}
 
 
 def _make_folders(source: Path, folders: list[Path]) -> None:
@@ -155,7 +165,7 @@ def _make_folders(source: Path, folders: list[Path]) -> None:
                 f"A folder of images gives a folder of maps. Name one, and give '{folder}' to --measure for a "
                 "table of each image's areas."
             )
-        names_a_file = folder.exists() or suffix(folder) in SUFFIXES["map"] + SUFFIXES["overlay"]
+        names_a_file = folder.exists() or suffix(folder) in SUFFIXES["map"] + SUFFIXES["overlay"] + NIFTI
         if names_a_file and not folder.is_dir():
             raise InputError(f"A folder of images gives a folder of outputs. Name one, not '{folder}'.")
     for folder in folders:

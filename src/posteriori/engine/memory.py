@@ -37,7 +37,7 @@ def classify_in_memory(
             result["map"] = whole.rechunk(lazy.chunks)
         return result
     sink = RowSink() if part.grid is None else ArraySink(Window(0, 0, part.grid.width, part.grid.height))
-    run_part(model, part, layers, min_size, [sink], workers, False)
+    run_part(model, part, layers, min_size, [sink], workers, False).warn()
     filled = sink.layers
     return {name: filled[name] for name in ("map", *layers)}
 

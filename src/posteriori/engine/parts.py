@@ -32,5 +32,4 @@ def run_part(
     run(job, part.pieces(model.context), [*sinks, watch], workers, shown)
     for message in part.check(model, watch.looks) if watch.looks else warnings:
         warn(message)
-    counts.warn()
     return counts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.io.raster import Grid
+from posteriori.io.raster import Downsample, Grid
 
 
 class Regions(NamedTuple):
@@ -31,5 +31,5 @@ class FinishedMap(NamedTuple):
 
     path: Path
     grid: Grid
-    downsample: float
+    downsample: Downsample
     regions: Regions | None

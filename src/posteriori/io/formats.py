@@ -12,7 +12,9 @@ from posteriori.model import canonical
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom")
+NIFTI = (".nii", ".nii.gz")
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom", *NIFTI)
+ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 GEOJSON = (".geojson", ".json")
 GZIPPED_JSON = (".geojson.gz", ".json.gz")
 SHAPES_ONLY = (*GEOJSON, *GZIPPED_JSON, ".shp", ".kml", ".gml", ".fgb")
@@ -30,7 +32,14 @@ def file_name(path: PathName) -> str:
 
 
 def suffix(path: PathName) -> str:
-    return Path(file_name(path)).suffix.lower()
+    name = file_name(path).lower()
+    return ".nii.gz" if name.endswith(".nii.gz") else Path(name).suffix
+
+
+def bare_name(path: PathName) -> str:
+    """A file's name without its `suffix`."""
+    name = file_name(path)
+    return name[: len(name) - len(suffix(path))]
 
 
 def ends_in(path: PathName, endings: tuple[str, ...]) -> bool:
@@ -47,6 +56,15 @@ def image_stem(path: PathName) -> str:
 
 def is_table(path: object) -> bool:
     return isinstance(path, str | PathLike) and suffix(path) in (*SEPARATORS, ".txt", *PARQUET, *WORKBOOKS)
+
+
+def is_plain_folder(path: object) -> bool:
+    """Zarr and a geodatabase are folders too."""
+    if not (isinstance(path, str | PathLike) and Path(path).is_dir()):
+        return False
+    return suffix(path) not in (".zarr", ".gdb") and not any(
+        Path(path, each).exists() for each in ZARR_MARKERS
+    )
 
 
 def is_array(data: object) -> bool:

@@ -1,6 +1,6 @@
 """Writing the report: choosing what it shows besides the measures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from posteriori.assessment.explanation import model_record
 from posteriori.assessment.maps import Maps
 from posteriori.atomic import Drafts, PathName
 from posteriori.data.class_rasters import open_maps
-from posteriori.data.dataset import Dataset, Labels, image_names
+from posteriori.data.dataset import Dataset, Labels, Part, image_names, image_numbers, part_to_show
 from posteriori.data.labelled import Labelled
 from posteriori.data.scenes import Scene
 from posteriori.densities import Rows, Sample
@@ -60,7 +60,7 @@ def finished_page(
     """A page on what `assess` found of finished maps or a classified table. `class_names` are the user's."""
     images, classes = image_names(maps), _classes(result)
     names, scores = Names(data, images, shown=report_names), _scores(result)
-    chosen, previews = _chosen(len(maps), scores, names), {}
+    chosen, previews = _chosen(maps, scores, names), {}
     # The maps of a folder are opened together, since they may share one key of colours.
     rasters = open_maps(lambda: (scene.bands[0].layer for scene, _ in maps), "") if maps else ()
     for number, raster in enumerate(rasters, 1):
@@ -103,7 +103,13 @@ def _classes(result: dict[str, Any]) -> Classes:
     return Classes(ids, names, colors, text=False)
 
 
-def _chosen(count: int, scores: Scores, names: Names) -> dict[int, str]:
+def _chosen(parts: Sequence[tuple[Part, Labels]], scores: Scores, names: Names) -> dict[int, str]:
+    """The parts to show, counted from 1, with their headings."""
+    images = _chosen_images(len(set(image_numbers(parts))), scores, names)
+    return {part_to_show(parts, number - 1) + 1: heading for number, heading in images.items()}
+
+
+def _chosen_images(count: int, scores: Scores, names: Names) -> dict[int, str]:
     """The images to show, with their headings: the worst and the median one, or else some spread evenly."""
     if not scores:
         numbers = np.unique(np.linspace(1, count, MOST_IMAGES).astype(int)).tolist() if count else []
@@ -121,7 +127,7 @@ def _model_previews(
     """An image with a score is mapped by the model that earned it, which `scorer` finds from its labels."""
     assert labelled.source is not None
     parts, previews = labelled.source.parts, []
-    for number, heading in _chosen(len(parts), scores, names).items():
+    for number, heading in _chosen(parts, scores, names).items():
         scene, labels = parts[number - 1]
         if not (isinstance(scene, Scene) and scene.case == "pixel"):
             continue

@@ -1,8 +1,8 @@
-"""The images of a folder, each with its mask or its outlines."""
+"""The images of a folder, or the planes of stacks, each with its mask or its outlines."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from os import PathLike
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +18,27 @@ from posteriori.data.labels.rasters import NO_CLASS, REMEDY, RasterLabels, mask_
 from posteriori.data.labels.shapes import ShapeLabels
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.scenes import Scene
+from posteriori.data.volumes import Volume
 from posteriori.errors import InputError, counted, listing, warn
 from posteriori.io.formats import VECTORS, ends_in
 from posteriori.io.image.masks import align_mask
-from posteriori.io.image.readers import open_layer
+from posteriori.io.image.readers import open_layer, open_stack
+from posteriori.io.image.stacks import Stack
 from posteriori.io.raster import Layer, Legend
 from posteriori.io.vector.coco import Coco
 from posteriori.io.vector.json_files import load_json
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, Model
 
-Opener = Callable[[Sequence[PathName], ReadOptions, Model | None], Scene]
+Opener = Callable[[PathName, ReadOptions, int], Volume]  # given the number of planes that the labels have
+SLABS = 5
+ONE_STACK = (
+    "All planes are of one stack, so the held-out groups are slabs of adjacent planes. They resemble each other "
+    "more than another stack will, so the figures say little about one. A folder of volumes measures that."
+)
+NO_OUTLINES = (
+    "'{}' is a stack, and shapes do not say which plane they are in. Give a file with a stack of masks."
+)
 
 
 class Pairs(NamedTuple):
@@ -62,38 +72,70 @@ def pair_labels(folder: PathName, source: PathName) -> Pairs:
 
 
 class LabelledImages(Sequence[tuple[Scene, Labels]]):
-    """Each pair is opened when it is asked for. An image is a group, unless a table gives its patient."""
+    """The planes of some images, each opened when it is asked for. An image or a volume is a group, or its patient is.
+
+    Attributes
+    ----------
+    names, numbers
+        The name of each image, and the place among those of each plane's image.
+    """
 
     def __init__(
         self,
-        folder: PathName,
+        pairs: Pairs,
         reading: ReadOptions,
         model: Model | None,
         options: LabelOptions,
-        open_scene: Opener,
+        open_volume: Opener,
     ) -> None:
-        self._open = open_scene
-        masks = options.labels
-        if not isinstance(masks, str | PathLike):
-            raise InputError(
-                "The images need labels. Give --labels a folder of masks or outlines, or a COCO file."
-            )
-        self._images, self._labels, self.notes, warnings = pair_labels(folder, masks)
+        self._images, self._labels, self.notes, warnings = pairs
         for warning in warnings:
             warn(warning)
-        self.names = [image.name for image in self._images]
-        self.group = "image" if options.given_group is None else "patient"
-        self._groups = (
-            range(len(self)) if options.given_group is None else patients_of(options.group, self._images)
-        )
-        first = open_scene([self._images[0]], reading, model)
-        self._features, self._model, self._options = first.features, model, replace(options, group=None)
-        self._sensor = first.sensor
-        self._reading = replace(reading, resolution=reading.resolution or first.microns)
+        self.names, self.warnings = [image.name for image in self._images], list[str]()
         self.outlines = isinstance(self._labels, Coco) or ends_in(self._labels[0], VECTORS)
+        self._planes = [len(self._stack(i) or [image]) for i, image in enumerate(self._images)]
+        self.numbers = np.repeat(np.arange(len(self._images)), self._planes).tolist()
+        self._starts = np.cumsum([0, *self._planes]).tolist()
+        self.group, self._groups = self._grouped(options)
+        self._open, self._opened = open_volume, lru_cache(1)(self._open_pair)
+        first = open_volume(self._images[0], reading, self._planes[0])[0]
+        self._features, self._model, self._options = first.features, model, replace(options, group=None)
+        self._sensor, self._said = first.sensor, first.notes()
+        # A new model takes the first image's resolution, and the others are brought to it.
+        shared = first.context.resolution if model is None and not reading.finished else None
+        self._reading = replace(reading, resolution=reading.resolution or shared)
         if options.class_field and not self.outlines:
-            raise InputError(f"The masks in '{masks}' have no fields. Leave out --class-field.")
+            raise InputError(f"The masks in '{options.labels}' have no fields. Leave out --class-field.")
         self.classes = self._survey_outlines() if self.outlines else self._survey_masks()
+
+    def _grouped(self, options: LabelOptions) -> tuple[str, list[int]]:
+        """What a group is, and that of each plane. Only a stack that is alone is ever split."""
+        if options.given_group is not None:
+            patients = patients_of(options.group, self._images)
+            return "patient", [patients[number] for number in self.numbers]
+        if len(self._images) > 1 or len(self) == 1:
+            return "volume" if max(self._planes) > 1 else "image", self.numbers
+        if options.each_alone:
+            return "plane", list(range(len(self)))
+        self.warnings.append(ONE_STACK)
+        return "slab", [plane * min(SLABS, len(self)) // len(self) for plane in range(len(self))]
+
+    def _stack(self, image: int) -> Stack | None:
+        return None if self.outlines or isinstance(self._labels, Coco) else open_stack(self._labels[image])
+
+    def _open_pair(self, image: int) -> tuple[Volume, Stack | None]:
+        volume, masks = (
+            self._open(self._images[image], self._reading, self._planes[image]),
+            self._stack(image),
+        )
+        if self.outlines or isinstance(self._labels, Coco):
+            if len(volume) > 1:
+                raise InputError(NO_OUTLINES.format(volume.name))
+        else:
+            volume.check_planes(self._labels[image], masks, "labels")
+        notes = [*volume.notes, *(masks.notes if masks else ())]
+        self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes + self._said]
+        return volume, masks
 
     def _survey_masks(self) -> Classes:
         self._legend: Legend | None = None
@@ -116,7 +158,8 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             unnamed = bool(NO_CLASS.fullmatch(zero)) and zero.casefold() != "background"
             return unnamed and len(self._legend.names.keys() - {0}) > 1
         if self._model is None:
-            return len(self._options.names) > 1
+            alone = len(self._images) == 1 < len(self)  # one stack of masks is read as one mask is
+            return len(self._options.names) > 1 or (alone and len(raster.ids()) > 2)
         return 0 not in self._model.classes.ids and (len(self._options.names) > 1 or len(raster.ids()) > 2)
 
     def _survey_outlines(self) -> Classes:
@@ -132,15 +175,16 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         return self._survey.key.classes
 
     def _scene(self, i: int) -> Scene:
-        scene = self._open([self._images[i]], self._reading, self._model)
+        image = self.numbers[i]
+        scene = self._opened(image)[0][i - self._starts[image]]
         if self._model is None and scene.features != self._features:
             raise InputError(
-                f"'{self._images[i]}' has the bands {listing(scene.features.names)}, but '{self._images[0].name}' "
+                f"'{self._images[image]}' has the bands {listing(scene.features.names)}, but '{self._images[0].name}' "
                 f"has {listing(self._features.names)}. Give images of one kind."
             )
         if self._model is None and scene.sensor != self._sensor:
             raise InputError(
-                f"'{self._images[i]}' is of another sensor than '{self._images[0].name}'. Give one kind."
+                f"'{self._images[image]}' is of another sensor than '{self._images[0].name}'. Give one kind."
             )
         return scene
 
@@ -149,7 +193,10 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
 
     def _mask(self, scene: Scene, i: int) -> Layer:
         assert not isinstance(self._labels, Coco)
-        return align_mask(named(open_layer(self._labels[i]), self._legend), scene.grid, scene.downsample)
+        image = self.numbers[i]
+        stack = self._opened(image)[1]
+        layer = stack[i - self._starts[image]] if stack else open_layer(self._labels[image])
+        return align_mask(named(layer, self._legend), scene.grid, scene.downsample)
 
     def _shapes(self, scene: Scene, i: int) -> Shapes:
         image = self._images[i]
@@ -157,7 +204,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         return Shapes(source, scene.grid, downsample=scene.downsample, image=image)
 
     def __len__(self) -> int:
-        return len(self._images)
+        return len(self.numbers)
 
     def __getitem__(self, i: int) -> tuple[Scene, Labels]:  # type: ignore[override]
         scene = self._scene(i)
@@ -170,13 +217,14 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
 
 
 class _ImageLabels(Labels):
-    """The labels of one image, as one group."""
+    """The labels of one image or plane, all in one group."""
 
     drawn = True
 
     def __init__(self, own: Labels, number: int, folder: LabelledImages) -> None:
         self._own, self._number, self.in_pixels = own, number, own.in_pixels
         self.classes, self.group, self._notes = folder.classes, folder.group, folder.notes
+        self.warnings = folder.warnings
 
     def pieces(self) -> Iterable[Window]:
         return self._own.pieces()

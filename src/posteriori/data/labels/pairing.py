@@ -10,7 +10,17 @@ import numpy as np
 from posteriori.atomic import PathName
 from posteriori.data.options import Source
 from posteriori.errors import InputError, listing, near_path
-from posteriori.io.formats import IMAGES, VECTORS, ends_in, image_stem, is_frame, suffix
+from posteriori.io.formats import (
+    IMAGES,
+    NIFTI,
+    VECTORS,
+    bare_name,
+    ends_in,
+    file_name,
+    image_stem,
+    is_frame,
+    suffix,
+)
 from posteriori.io.products import is_product
 from posteriori.io.vector.json_files import is_coco, is_json
 from posteriori.model import canonical
@@ -45,16 +55,33 @@ def annotated_images(
 
 def images_and_masks(folder: PathName, masks: PathName) -> tuple[list[Path], list[Path], list[Path]]:
     """The images, the mask of each, and the masks that have no image. Both may lie in one folder."""
-    images, files = list_images(folder), _files(masks, IMAGES + VECTORS, "masks or outlines")
-    files = [path for path in files if suffix(path) != ".zip" or is_json(path)]  # not a product or a backup
+    images, files = list_images(folder), _mask_files(masks)
     if Path(folder).samefile(masks):
         files = [path for path in files if ends_in(path, VECTORS) or _bare(path) != image_stem(path)]
         images = [path for path in images if path not in files] or images
     else:  # LabelMe saves its files beside the images, which are no masks
         annotated = {image_stem(path) for path in files if suffix(path) == ".json"}
         files = [path for path in files if ends_in(path, VECTORS) or image_stem(path) not in annotated]
-    paired = _pair(images, files, masks)
+    paired = _pair(images, _by_name(files), masks)
     return images, paired, sorted(set(files) - set(paired))
+
+
+class MaskFolder:
+    """The masks that leave out pixels, one for each image."""
+
+    def __init__(self, folder: PathName) -> None:
+        self._folder, self._by_name = folder, _by_name(_mask_files(folder))
+
+    def of(self, image: PathName) -> Path:
+        (mask,) = _pair([Path(file_name(image))], self._by_name, self._folder)
+        if Path(image).exists() and mask.samefile(image):
+            raise InputError(f"'{self._folder}' holds the images. Keep the masks in a folder of their own.")
+        return mask
+
+
+def _mask_files(folder: PathName) -> list[Path]:
+    files = _files(folder, IMAGES + VECTORS, "masks or outlines")
+    return [path for path in files if suffix(path) != ".zip" or is_json(path)]  # not a product or a backup
 
 
 def _files(folder: PathName, suffixes: tuple[str, ...], what: str) -> list[Path]:
@@ -73,20 +100,27 @@ def _bare(mask: Path) -> str:
     return re.sub(rf"[ _.-]+({MASK_WORDS})$|^({MASK_WORDS})[ _.-]+", "", image_stem(mask))
 
 
-def _pair(images: list[Path], masks: list[Path], folder: PathName) -> list[Path]:
+def _by_name(masks: list[Path]) -> dict[str, list[Path]]:
+    """The masks for each stem of an image: those of that name or, failing any, of that name and a word for masks."""
     by_stem, by_bare = dict[str, list[Path]](), dict[str, list[Path]]()
     for mask in masks:
         by_stem.setdefault(image_stem(mask), []).append(mask)
         by_bare.setdefault(_bare(mask), []).append(mask)
-    found = {image: by_stem.get(image_stem(image)) or by_bare.get(image_stem(image), []) for image in images}
+    return by_bare | by_stem
+
+
+def _pair(images: list[Path], by_name: dict[str, list[Path]], folder: PathName) -> list[Path]:
+    found = {image: by_name.get(image_stem(image), []) for image in images}
     if alone := [image.name for image, own in found.items() if not own]:
+        stem, ending = bare_name(alone[0]), suffix(alone[0]) if suffix(alone[0]) in NIFTI else ".png"
+        masks = (mask for own in by_name.values() for mask in own)
         if whole := next((mask for mask in masks if is_coco(mask) and [mask] not in found.values()), None):
             raise InputError(
                 f"'{whole}' is a COCO file, which names its own images. Give --labels that file."
             )
         raise InputError(
             f"'{folder}' has no mask for {listing(alone)}. Name each mask like its image, as "
-            f"'{Path(alone[0]).stem}.png' or '{Path(alone[0]).stem}_mask.png', or move those images away."
+            f"'{stem}{ending}' or '{stem}_mask{ending}', or move those images away."
         )
     owners = dict[Path, Path]()
     for image, own in found.items():

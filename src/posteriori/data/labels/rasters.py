@@ -15,7 +15,7 @@ from posteriori.data.options import LabelOptions, Source
 from posteriori.errors import InputError, warn
 from posteriori.io.formats import is_lazy
 from posteriori.io.image.masks import MaskKey, align_mask
-from posteriori.io.raster import Grid, Layer, Legend, as_layer
+from posteriori.io.raster import FULL, Downsample, Grid, Layer, Legend, as_layer
 from posteriori.model import Classes
 
 BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at least so many pixels
@@ -29,9 +29,9 @@ OF_INSTANCES = {"0", "0.0", "1", "background", "object", "none"}  # what options
 WithNotes = tuple[ClassRaster, list[str]]
 
 
-def label_raster(layer: Layer, grid: Grid, downsample: float, options: LabelOptions) -> WithNotes:
+def label_raster(layer: Layer, grid: Grid, downsample: Downsample, options: LabelOptions) -> WithNotes:
     """A layer as the labels of one scene or image, with notes on how it is read."""
-    categories = categories_of([layer]) if downsample == 1 else None  # only a picture can be shrunk
+    categories = categories_of([layer]) if downsample == FULL else None  # only a picture can be shrunk
     layer = named(layer, categories)
     if layer.is_picture:
         mask = align_mask(layer, grid, downsample)

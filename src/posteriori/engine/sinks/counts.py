@@ -1,7 +1,7 @@
 """Counting what each class got."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,19 @@ class Measurements(NamedTuple):
     counts: np.ndarray
     areas: np.ndarray | None
     zones: np.ndarray | None = None
+    planes: np.ndarray | None = None
+
+    @classmethod
+    def of_planes(cls, planes: list[Self]) -> Self:
+        """The rows of all, each with the number of its plane."""
+        counts, areas, zones, _ = (
+            None if any(each is None for each in own) else np.concatenate(own)
+            for own in zip(*planes, strict=True)
+        )
+        assert counts is not None
+        return cls(
+            counts, areas, zones, np.repeat(np.arange(len(planes)), [len(each.counts) for each in planes])
+        )
 
 
 class Counts:
@@ -40,6 +53,13 @@ class Counts:
         self._unseen.update(block.unseen)
         if self._ground is not None:
             self._areas += self._ground.areas_of(self._codes, counts, labels, block.piece)
+
+    def add(self, other: "Counts") -> None:
+        """Those of another plane, whose pixels may have another size."""
+        self._counts += other._counts
+        self._areas += other._areas
+        if self._ground and other._ground and self._ground.pixel != other._ground.pixel:
+            self._ground.pixel = None
 
     def warn(self) -> None:
         """Say what the user should know of the input, now that it has been read."""

@@ -12,14 +12,14 @@ from posteriori.io.image.antialiasing import LEAST_BLENDS, snap, unblended_keys
 from posteriori.io.image.instances import SEVERAL, numbers_objects
 from posteriori.io.image.mask_values import COLOR, distances, grid_of, key_counts, keys_of, read_mask, rgb_of
 from posteriori.io.image.pictures import COLORS, PictureLayer
-from posteriori.io.raster import Grid, Layer, Legend
+from posteriori.io.raster import FULL, Downsample, Grid, Layer, Legend
 from posteriori.model.classes import MOST_CLASSES
 
 BACKGROUND = "background"
 FLAT, APART = 6, 32  # how little JPEG noise varies within a class, and how far it strays from it
 
 
-def align_mask(layer: Layer, grid: Grid, downsample: float = 1.0) -> Layer:
+def align_mask(layer: Layer, grid: Grid, downsample: Downsample = FULL) -> Layer:
     """A mask on an image's grid. It has the image's size at full resolution, or as it is read."""
     if len(layer.indexes) > 1 and layer.descriptions != COLORS:
         raise InputError(
@@ -31,7 +31,7 @@ def align_mask(layer: Layer, grid: Grid, downsample: float = 1.0) -> Layer:
     if not (grid.matches(layer.grid) or (grid.georeferenced and own.georeferenced)):
         raise InputError(
             f"The mask '{layer.path}' is {own.width} × {own.height} pixels and its image is "
-            f"{grid.width * downsample:.0f} × {grid.height * downsample:.0f}. Both must have the same size."
+            f"{grid.full_size(downsample)}. Both must have the same size."
         )
     layer.align(grid)
     return layer

@@ -1,4 +1,4 @@
-"""Pictures that are decoded whole: PNG, JPEG, BMP and DICOM."""
+"""Pictures that are decoded whole: PNG, JPEG and BMP."""
 
 import threading
 from abc import abstractmethod
@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.image.pictures import COLORS, Picture, known_spacing, shown_colors, spacing_from_dpi
+from posteriori.io.image.pictures import COLORS, Picture, shown_colors, spacing_from_dpi
 from posteriori.io.raster import FileLayer, Pixels, Spacing
 
 ORIENTATION = 274  # the tag, in EXIF and in TIFF
@@ -91,33 +91,6 @@ class Photo(WholePicture):
             converted = image.convert(f"{mode}A" if clear else mode)
             values = np.atleast_3d(np.asarray(converted)).transpose(2, 0, 1)
         return (values[:-1], values[-1] > 0) if clear else (values, None)
-
-
-class Dicom(WholePicture):
-    """Only the pixels and their size are kept of what the file says."""
-
-    def __init__(self, path: PathName) -> None:
-        import pydicom
-        from pydicom.pixels import apply_color_lut, apply_modality_lut
-
-        with decoding(path):
-            file = pydicom.dcmread(path)
-            if (frames := int(file.get("NumberOfFrames") or 1)) > 1:
-                raise InputError(f"'{path}' holds {frames} frames. Export one, or the slide as an OME-TIFF.")
-            values, spacing = file.pixel_array, file.get("PixelSpacing")
-            if file.PhotometricInterpretation == "PALETTE COLOR":
-                values = apply_color_lut(values, file)[..., :3]
-            elif values.ndim == 2:
-                values = apply_modality_lut(values, file)
-            self.spacing = (
-                known_spacing(1000 * float(spacing[1]), 1000 * float(spacing[0])) if spacing else None
-            )
-        self._values = np.atleast_3d(values.astype(values.dtype.name, copy=False)).transpose(2, 0, 1)
-        super().__init__(path, *values.shape[:2])
-        self.channels, self.dtype = COLORS if values.ndim == 3 else (None,), values.dtype.name
-
-    def _decode(self) -> Pixels:
-        return self._values, None
 
 
 @contextmanager

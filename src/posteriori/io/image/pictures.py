@@ -9,7 +9,8 @@ from rasterio.windows import Window
 
 from posteriori.atomic import PathName
 from posteriori.io.formats import absolute
-from posteriori.io.raster import TILE, Grid, Layer, Pixels, Spacing
+from posteriori.io.raster import FULL, TILE, Downsample, Grid, Layer, Pixels, Spacing
+from posteriori.io.raster.grid import shrunk
 
 COLORS = ("red", "green", "blue")
 PIECE = 1024  # the side of what is decoded at once for resampling
@@ -60,19 +61,19 @@ class PictureLayer(Layer):
         dtypes = [picture.dtype] * len(picture.channels)
         super().__init__(picture.path, Grid(width, height), dtypes, picture.channels)
         self.picture = picture
-        self.shrink(1.0)
+        self.shrink(FULL)
 
-    def shrink(self, downsample: float, *, blend: bool = True) -> None:
+    def shrink(self, downsample: Downsample, *, blend: bool = True) -> None:
         """Read one pixel for so many from now on: their mean or, without `blend`, the middle one."""
         (height, width), levels = self.picture.levels[0], self.picture.levels
         self.downsample, self._blend = downsample, blend
         if full := self.picture.spacing:
-            self.spacing = full[0] * downsample, full[1] * downsample
-        across, down = (max(round(side / downsample), 1) for side in (width, height))
+            self.spacing = full[0] * downsample[0], full[1] * downsample[1]
+        across, down = shrunk((width, height), downsample)
         self.grid = Grid(across, down, orientation=self.picture.orientation)
-        fine = [k for k, (_, side) in enumerate(levels) if width / side < 1.01 * downsample and blend]
+        fine = [k for k, (_, side) in enumerate(levels) if width / side < 1.01 * min(downsample) and blend]
         self._level = max(fine, default=0)
-        steps = downsample * np.divide(levels[self._level], levels[0])
+        steps = np.divide(levels[self._level], levels[0]) * downsample[::-1]
         # A level whose size differs only by rounding is read as it is.
         fits = levels[self._level] == (self.grid.height, self.grid.width)
         self._steps = None if fits else steps

@@ -9,10 +9,12 @@ from rasterio.enums import ColorInterp
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.image.photos import ORIENTATION, Dicom, Photo, Turned
+from posteriori.io.formats import NIFTI, suffix
+from posteriori.io.image.photos import ORIENTATION, Photo, Turned
 from posteriori.io.image.pictures import PictureLayer
+from posteriori.io.image.stacks import Stack
 from posteriori.io.image.tiff import DESCRIPTION, PlainTiff, read_tags
-from posteriori.io.raster import FileLayer, Layer, open_raster
+from posteriori.io.raster import FileLayer, Grid, Layer, open_raster
 
 PNG = b"\x89PNG"
 PHOTOS = PNG, b"\xff\xd8\xff", b"BM"
@@ -29,29 +31,66 @@ class Header(NamedTuple):
 
 
 def open_layer(path: PathName) -> Layer:
-    """The file as the first of `READERS` that knows it gives it, or else as GDAL does."""
-    if not Path(path).is_file():
+    """The file as the first of `STACKS` or `READERS` that knows it gives it, or else as GDAL does."""
+    if (stack := open_stack(path)) is not None:
+        if len(stack) > 1:
+            raise InputError(
+                f"'{path}' is a stack of {len(stack)} planes, and one image is needed here. Give one."
+            )
+        return stack[0]
+    if (header := _header(path)) is None:
         return FileLayer(path)  # GDAL also takes addresses, folders, and parts of files
-    try:
-        with Path(path).open("rb") as file:
-            start = file.read(132)
-            header = Header(path, start, read_tags(file, start) if start.startswith(TIFFS) else {})
-    except OSError as error:
-        raise InputError(f"Cannot open '{path}' ({error.strerror}). Check its permissions.") from None
     return next(filter(None, (reader(header) for reader in READERS)), None) or FileLayer(path)
 
 
-def _dicom(header: Header) -> Layer | None:
+def open_stack(path: PathName) -> Stack | None:
+    """The file's planes, if it is of a format that may have several."""
+    header = _header(path)
+    return next(filter(None, (reader(header) for reader in STACKS)), None) if header else None
+
+
+def _header(path: PathName) -> Header | None:
+    if not Path(path).is_file():
+        return None
+    try:
+        with Path(path).open("rb") as file:
+            start = file.read(132)
+            return Header(path, start, read_tags(file, start) if start.startswith(TIFFS) else {})
+    except OSError as error:
+        raise InputError(f"Cannot open '{path}' ({error.strerror}). Check its permissions.") from None
+
+
+def _dicom(header: Header) -> Stack | None:
     if header.start[128:] != b"DICM":
         return None
-    _require(header.path, "pydicom")
-    return PictureLayer(Dicom(header.path))
+    _require(header.path, "pydicom", "imagecodecs", "tifffile")
+    from posteriori.io.image.dicom import Dicom
+
+    return Dicom(header.path)
 
 
-def _slide(header: Header) -> Layer | None:
+def _nifti(header: Header) -> Stack | None:
+    if suffix(header.path) not in NIFTI:
+        return None
+    _require(header.path, "nibabel", "tifffile")
+    from posteriori.io.image.nifti import Nifti
+
+    return Nifti(header.path)
+
+
+def _pages(header: Header) -> Stack | None:
+    """The TIFFs of which GDAL would read only the first page, or not the size of a pixel."""
+    if not header.tags or GEO_TAGS & header.tags.keys():
+        return None
     description = header.tags.get(DESCRIPTION, b"")
-    known = description.startswith((b"Aperio", b"ImageJ=")) or b"<OME" in description
-    return _open_slide(header.path) if known and not GEO_TAGS & header.tags.keys() else None
+    if not (description.startswith((b"Aperio", b"ImageJ=")) or b"<OME" in description):
+        with open_raster(header.path) as dataset:
+            if not dataset.subdatasets or Grid.of(dataset).georeferenced:
+                return None
+    _require(header.path, "tifffile", "imagecodecs")
+    from posteriori.io.image.slides import TiffStack
+
+    return TiffStack(header.path)
 
 
 def _photo(header: Header) -> Layer | None:
@@ -70,9 +109,7 @@ def _tiff(header: Header) -> Layer | None:
     if _is_scene_or_map(layer := FileLayer(header.path)):
         return layer
     with open_raster(header.path) as dataset:
-        paged, color = bool(dataset.subdatasets), dataset.colorinterp[0] == ColorInterp.red
-    if paged:  # GDAL would read the first page alone
-        return _open_slide(header.path)
+        color = dataset.colorinterp[0] == ColorInterp.red
     plain = layer.dtypes[0] in ("uint8", "uint16") and not any(layer.descriptions)
     if not (plain and len(layer.indexes) == (3 if color else 1) and set(layer.scaling) == {(1, 0)}):
         return layer
@@ -83,7 +120,8 @@ def _tiff(header: Header) -> Layer | None:
     return found
 
 
-READERS: list[Callable[[Header], Layer | None]] = [_dicom, _slide, _photo, _tiff]
+STACKS: list[Callable[[Header], Stack | None]] = [_dicom, _nifti, _pages]
+READERS: list[Callable[[Header], Layer | None]] = [_photo, _tiff]
 
 
 def _is_scene_or_map(layer: Layer) -> bool:
@@ -99,13 +137,6 @@ def _check_png(path: PathName) -> None:
                 return
             file.seek(int.from_bytes(chunk[:4]) + 4, 1)
     raise InputError(f"Cannot read '{path}': the PNG is cut short. Copy or export it again.")
-
-
-def _open_slide(path: PathName) -> Layer:
-    _require(path, "tifffile", "imagecodecs")
-    from posteriori.io.image.slides import Slide
-
-    return PictureLayer(Slide(path))
 
 
 def _require(path: PathName, *modules: str) -> None:

@@ -17,7 +17,7 @@ from rasterio.windows import Window
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
 from posteriori.io.raster.files import block_span
-from posteriori.io.raster.grid import TILE, Grid
+from posteriori.io.raster.grid import TILE, Grid, Spacing
 from posteriori.io.raster.legend import Legend
 from posteriori.model import Classes
 
@@ -86,15 +86,17 @@ def check_tiles(path: Path) -> None:
 
 
 class MapWriter(RasterWriter):
-    """A map with its class ids, names and colours, and the side of its pixels if that is known."""
+    """A map with its class ids, names and colours, and the size of its pixels if that is known."""
 
-    def __init__(self, path: Path, grid: Grid, classes: Classes, microns: float | None = None) -> None:
+    def __init__(self, path: Path, grid: Grid, classes: Classes, spacing: Spacing | None = None) -> None:
         codes = classes.codes
         super().__init__(path, grid, codes.classes.dtype, codes.nodata, ["class"])
         legend = Legend.of(classes)
         self._dataset.update_tags(**legend.tags())
-        if microns:
-            per_centimetre = {f"TIFFTAG_{axis}RESOLUTION": 1e4 / microns for axis in "XY"}
+        if spacing:
+            per_centimetre = {
+                f"TIFFTAG_{axis}RESOLUTION": 1e4 / side for axis, side in zip("XY", spacing, strict=True)
+            }
             self._dataset.update_tags(**per_centimetre, TIFFTAG_RESOLUTIONUNIT=3)
         if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
             colors = legend.with_special().colors

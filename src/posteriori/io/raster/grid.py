@@ -18,6 +18,10 @@ TILE = 256  # of the rasters that are written
 LABEL_SIDE = 512  # of the windows in which labels are read: fixed, so that no file's layout sways a result
 UNPLACED = Affine.identity()
 Spacing = tuple[float, float]  # the width and height of a pixel, in µm
+Downsample = tuple[
+    float, float
+]  # how many pixels of the full resolution lie across and down one that is read
+FULL: Downsample = 1.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,14 @@ class Grid:
         mirror = Affine(-1, 0, self.width, 0, 1, 0) if self.orientation in (2, 3, 6, 7) else UNPLACED
         flip = Affine(1, 0, 0, 0, -1, self.height) if self.orientation in (3, 4, 7, 8) else UNPLACED
         return mirror * flip * (Affine.permutation() if self.orientation > 4 else UNPLACED)
+
+    def full_size(self, downsample: Downsample) -> str:
+        """The width and height at the full resolution, for a message."""
+        return f"{self.width * downsample[0]:.0f} × {self.height * downsample[1]:.0f}"
+
+    def as_stored(self, downsample: Downsample) -> Downsample:
+        """Along the axes of a picture before it was turned upright."""
+        return downsample[::-1] if self.orientation > 4 else downsample
 
     def bounds(self) -> tuple[float, float, float, float]:
         corners = [self.transform * (x, y) for x in (0, self.width) for y in (0, self.height)]
@@ -109,6 +121,12 @@ def finest(grids: Sequence[Grid]) -> Grid:
     """The first of those with the smallest pixels. Areas within 5% count as equal, since another CRS distorts them."""
     areas = np.array([grid.pixel_area_in(grids[0].crs) for grid in grids])
     return grids[int(np.argmax(areas <= 1.05 * areas.min()))]
+
+
+def shrunk(size: tuple[int, int], downsample: Downsample) -> tuple[int, int]:
+    """A width and a height as they are read."""
+    width, height = (max(round(side / step), 1) for side, step in zip(size, downsample, strict=True))
+    return width, height
 
 
 def moved(window: Window, down: int, across: int) -> Window:

@@ -24,7 +24,7 @@ from posteriori.errors import InputError
 from posteriori.io.formats import absolute, is_url
 from posteriori.io.raster.decoded import MOST_BLOCK_PIXELS, DecodedBlocks
 from posteriori.io.raster.files import open_raster, unreadable
-from posteriori.io.raster.grid import Grid, Spacing
+from posteriori.io.raster.grid import FULL, Grid, Spacing
 from posteriori.io.raster.legend import Legend
 
 Pixels = tuple[np.ndarray, np.ndarray | None]
@@ -60,7 +60,7 @@ class Layer(ABC):
     spare: Set[int] = frozenset()
     sensor: str | None = None
     date = ""
-    downsample = 1.0
+    downsample = FULL
     spacing: Spacing | None = None
     target: Grid | None = None
     legend = Legend({}, {}, {})
@@ -159,6 +159,7 @@ class FileLayer(Layer):
             self.spare = _bad_bands(dataset)
             self.alpha = dataset.count if _has_transparency(dataset) else None
             self.indexes = [index for index in dataset.indexes if index != self.alpha]
+            self._pages = len(dataset.subdatasets) if dataset.driver == "GTiff" else 0
             tags = dataset.tags()
         self.legend = Legend.from_tags(tags)
         # A map of a slide states its pixels a centimetre.
@@ -167,6 +168,13 @@ class FileLayer(Layer):
             self.spacing = 1e4 / across, 1e4 / down
         if any("complex" in dtype for dtype in self.dtypes):
             raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
+
+    def notes(self, *, routine: bool) -> list[str]:
+        if self._pages < 2:
+            return []
+        return [
+            f"The TIFF has {self._pages} pages, and only the first is read. GTIFF_DIR:2:FILE names the second."
+        ]
 
     def align(self, grid: Grid) -> bool:
         self.target, self._local = None, threading.local()

@@ -13,7 +13,8 @@ from rasterio import features
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.raster import Grid
+from posteriori.io.raster import Downsample, Grid
+from posteriori.io.raster.grid import shrunk
 
 
 class Role(IntEnum):
@@ -65,26 +66,24 @@ class Annotations:
     size: tuple[int, int] | None = None
     as_stored: bool = False
 
-    def on(self, grid: Grid, downsample: float) -> np.ndarray:
+    def on(self, grid: Grid, downsample: Downsample) -> np.ndarray:
         """The geometries in the pixels of the image as it is read."""
-        turned = self._turned(grid, downsample)
-        move = (grid.from_stored if self.as_stored or turned else Affine.identity()) * Affine.scale(
-            1 / downsample
-        )
+        move = ~Affine.scale(*downsample)
+        if self._turned(grid, downsample) or self.as_stored:
+            move = grid.from_stored * ~Affine.scale(*grid.as_stored(downsample))
         return shapely.transform(self.geometries, lambda xy: np.transpose(move * tuple(xy.T)))
 
-    def _turned(self, grid: Grid, downsample: float) -> bool:
+    def _turned(self, grid: Grid, downsample: Downsample) -> bool:
         """Whether the stated size shows that the shapes were drawn before the image was turned upright."""
         if self.size is None:
             return False
-        width, height = (max(round(side / downsample), 1) for side in self.size)
-        if (height, width) == grid.shape:
+        if shrunk(self.size, downsample) == (grid.width, grid.height):
             return False
-        if (width, height) == grid.shape and grid.orientation > 4:
+        if shrunk(self.size, downsample[::-1]) == grid.shape and grid.orientation > 4:
             return True
         raise InputError(
             f"The shapes in '{self.path}' were drawn on an image of {self.size[0]} × {self.size[1]} pixels, and "
-            f"this one is {grid.width * downsample:.0f} × {grid.height * downsample:.0f}. "
+            f"this one is {grid.full_size(downsample)}. "
             "Give the image at the size at which it was annotated."
         )
 

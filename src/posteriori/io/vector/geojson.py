@@ -34,7 +34,9 @@ def _features(finished: FinishedMap) -> Iterator[dict[str, Any]]:
     """QuPath counts in pixels of the full resolution, from the top left corner. Its measurements are all numbers."""
     legend = FileLayer(finished.path).legend.with_special()
     to_stored = ~finished.grid.from_stored * ~finished.grid.transform  # QuPath ignores EXIF's orientation
-    to_pixels = np.reshape(Affine.scale(finished.downsample) * to_stored, (3, 3))[:2].T
+    to_pixels = np.reshape(Affine.scale(*finished.grid.as_stored(finished.downsample)) * to_stored, (3, 3))[
+        :2
+    ].T
     for batch in polygons(finished):
         rows = zip(*(column.tolist() for column in batch.measurements.values()), strict=True)
         for value, rings, row in zip(batch.values, batch.rings, rows, strict=True):

@@ -16,7 +16,7 @@ from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, unknown
 from posteriori.io.formats import IMAGES, SHAPES_ONLY, ends_in, is_frame, is_table, is_url, suffix
 from posteriori.io.ogr import Records, list_layers, read_layer
-from posteriori.io.raster import Grid
+from posteriori.io.raster import FULL, Downsample, Grid
 from posteriori.io.vector.annotations import Annotations, Conventions, Role
 from posteriori.io.vector.coco import Coco
 from posteriori.io.vector.json_files import in_pixels, is_json, load_json
@@ -80,7 +80,12 @@ class Shapes:
     """
 
     def __init__(
-        self, source: Any, grid: Grid, layer: str | None = None, downsample: float = 1.0, image: PathName = ""
+        self,
+        source: Any,
+        grid: Grid,
+        layer: str | None = None,
+        downsample: Downsample = FULL,
+        image: PathName = "",
     ) -> None:
         if isinstance(source, str | PathLike) and in_pixels(source, grid):
             source = read_annotations(source, image)

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from posteriori.errors import InputError, listing, near_path
 from posteriori.io import ogr
 from posteriori.io.formats import GEOJSON, is_shapes, suffix
-from posteriori.io.raster import Grid
+from posteriori.io.raster import Downsample, Grid
 from posteriori.io.vector.shapes import Shapes, is_vector
 
 # In pixels. A centre that lies exactly on the border of two zones then counts in one of them, not in both.
@@ -23,7 +23,7 @@ NUDGE = np.array([1e-6, 2.7e-6])
 class Zones:
     """A zone has the pixels whose centres it covers, whether or not another has them too."""
 
-    def __init__(self, source: Any, grid: Grid, downsample: float) -> None:
+    def __init__(self, source: Any, grid: Grid, downsample: Downsample) -> None:
         check_zones(source)
         shapes = self._shapes = Shapes(source, grid, None, downsample)
         geometries = shapes.geometries = shapely.transform(shapes.geometries, lambda xy: xy + NUDGE)
