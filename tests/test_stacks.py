@@ -356,3 +356,31 @@ def test_a_public_volume_is_mapped_as_its_planes_are(data):
         po.classify(model, plane.transpose(2, 0, 1), check_units=False) for plane in tifffile.imread(images)
     ]
     np.testing.assert_array_equal(tifffile.imread("map.tif"), planes)
+
+
+def test_a_mask_of_depths_serves_every_time():
+    values, truth = lesions()
+    result = po.classify(
+        threshold(), nifti("x.nii", np.stack([values] * 2)), "map.nii", mask=nifti("m.nii", truth)
+    )
+    assert (result["classes"][1]["count"], result["nodata"]) == (0, 2 * truth.sum())
+
+
+def test_large_planes_are_written_in_tiles(monkeypatch):
+    monkeypatch.setattr("posteriori.io.image.stack_files.LARGE", 0)
+    monkeypatch.setattr("posteriori.io.image.stack_files.TILE", 16)
+    values, truth = lesions()
+    po.classify(threshold(), imagej("x.tif", values), "map.tif", probabilities="p.tif")
+    with tifffile.TiffFile("map.tif") as file:
+        assert file.is_ome and file.pages[0].is_tiled
+        np.testing.assert_array_equal(file.asarray(), truth)
+    np.testing.assert_array_equal(tifffile.imread("p.tif").argmax(axis=1), truth)
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"bigtiff": True, "compression": "zlib"}])
+def test_a_stack_that_is_cut_short_does_not_pass_for_a_smaller_one(options):
+    tifffile.imwrite("x.tif", lesions()[0], **options)
+    whole = Path("x.tif").read_bytes()
+    Path("x.tif").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match="cut short"):
+        po.classify(threshold(), "x.tif", "map.tif")

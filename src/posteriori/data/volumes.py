@@ -64,6 +64,12 @@ class Volume(Sequence[Scene]):
                 f"The priors '{options.priors}' are a stack. Give one raster, which serves every plane."
             )
 
+    @property
+    def _takes_bands(self) -> bool:
+        """Whether --bands would choose along the first axis, since its planes have no channels to choose from."""
+        stack = self._stacks.get(self._paths[0]) if len(self._paths) == 1 else None
+        return stack is not None and stack.may_be_bands and len(stack[0].indexes) == 1
+
     def _reason_for_bands(self, labelled: int | None) -> str | None:
         """Why the first axis of its stacks holds bands, if it does: many files do not say, or say wrongly."""
         if not (stacks := [stack for stack in self._stacks.values() if stack.may_be_bands]):
@@ -75,18 +81,19 @@ class Volume(Sequence[Scene]):
             folded = sum(count * stack.shape[0] for count, stack in zip(channels, stacks, strict=True))
             if self.model.summary.get("source_bands", len(self.model.bands)) == folded + more:
                 return ""  # as in training, where it was said
-        if self.options.bands is not None and channels == [1] and len(self._paths) == 1:
+        if self.options.bands is not None and self._takes_bands:
             return "--bands chooses among them"
         fits = all(stack.often_bands and len(AsBands(stack)) == labelled for stack in stacks)
         return "the labels lack that axis" if fits and self.model is None else None
 
     def _with_stack(self, mask: SplitMask) -> SplitMask:
-        """A mask of one plane serves all. One that is among the files is found by its band."""
+        """A mask of one plane serves all, and one of depths every time. One among the files is found by its band."""
         if not _is_path(mask.source) or str(mask.source) in map(str, self._paths):
             return mask
         if (stack := open_stack(mask.source)) is None:
             return mask
-        if len(stack) > 1:
+        repeats = self.stack is not None and stack.shape == self.stack.shape[1:]
+        if len(stack) > 1 and not repeats:
             self.check_planes(mask.source, stack, "mask")
         return mask._replace(source=stack)
 
@@ -95,7 +102,7 @@ class Volume(Sequence[Scene]):
         own, theirs = (each.shape if each and len(each) > 1 else (1,) for each in (self.stack, other))
         if len(other or [path]) != len(self) or (len(own) == len(theirs) and own != theirs):
             remedy = "Give a stack with one plane for each."
-            if self.stack and self.stack.may_be_bands and len(AsBands(self.stack)) == len(other or [path]):
+            if self.stack and self._takes_bands and len(AsBands(self.stack)) == len(other or [path]):
                 remedy += f" If the {own[0]} are channels, give --bands 1-{own[0]}."
             theirs_shown, own_shown = (" × ".join(map(str, each)) for each in (theirs, own))
             raise InputError(

@@ -13,7 +13,7 @@ from posteriori.io.formats import NIFTI, suffix
 from posteriori.io.image.photos import ORIENTATION, Photo, Turned
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.image.stacks import Stack
-from posteriori.io.image.tiff import DESCRIPTION, PlainTiff, read_tags
+from posteriori.io.image.tiff import DESCRIPTION, PlainTiff, lacks_pages, read_tags
 from posteriori.io.raster import FileLayer, Grid, Layer, open_raster
 
 PNG = b"\x89PNG"
@@ -82,6 +82,9 @@ def _pages(header: Header) -> Stack | None:
     """The TIFFs of which GDAL would read only the first page, or not the size of a pixel."""
     if not header.tags or GEO_TAGS & header.tags.keys():
         return None
+    with Path(header.path).open("rb") as file:
+        if lacks_pages(file, header.start):
+            raise InputError(f"Cannot read '{header.path}': the TIFF is cut short. Copy or export it again.")
     description = header.tags.get(DESCRIPTION, b"")
     if not (description.startswith((b"Aperio", b"ImageJ=")) or b"<OME" in description):
         with open_raster(header.path) as dataset:

@@ -47,18 +47,41 @@ class PlainTiff(Picture):
 
 def read_tags(file: BinaryIO, head: bytes) -> dict[int, Any]:
     """The first page's tags, with the start of its description and its orientation. GDAL hides the latter."""
-    order, big = "<" if head.startswith(b"II") else ">", b"+" in head[:4]
-    offset, number, entry = (order + each for each in (("Q", "Q", "HHQ8s") if big else ("I", "H", "HHI4s")))
+    offset, number, entry = _formats(head)
     tags = dict[int, Any]()
     try:
-        file.seek(struct.unpack_from(offset, head, 8 if big else 4)[0])
+        file.seek(struct.unpack_from(offset, head, struct.calcsize(offset))[0])
         (count,) = struct.unpack(number, file.read(struct.calcsize(number)))
         entries = file.read(min(count, 4096) * struct.calcsize(entry))
         for tag, _, length, value in struct.iter_unpack(entry, entries):
             if tag == DESCRIPTION and length > len(value):
                 file.seek(struct.unpack(offset, value)[0])
                 value = file.read(min(length, 4096))
-            tags.setdefault(tag, struct.unpack_from(order + "H", value)[0] if tag == ORIENTATION else value)
+            tags.setdefault(
+                tag, struct.unpack_from(offset[0] + "H", value)[0] if tag == ORIENTATION else value
+            )
     except (struct.error, ValueError, OSError):
         return {}  # GDAL will say what is wrong
     return tags
+
+
+def lacks_pages(file: BinaryIO, head: bytes) -> bool:
+    """Whether its chain of pages leads beyond its end. GDAL and tifffile give the pages before as if they were all."""
+    offset, number, entry = map(struct.Struct, _formats(head))
+    (start,), seen = offset.unpack_from(head, offset.size), {0}
+    try:
+        while start not in seen:
+            seen.add(start)
+            file.seek(start)
+            (count,) = number.unpack(file.read(number.size))
+            file.seek(count * entry.size, 1)
+            (start,) = offset.unpack(file.read(offset.size))
+    except (struct.error, ValueError, OSError, OverflowError):
+        return True
+    return False
+
+
+def _formats(head: bytes) -> list[str]:
+    """Those of an offset, of the number of a page's tags, and of a tag."""
+    order, big = "<" if head.startswith(b"II") else ">", b"+" in head[:4]
+    return [order + each for each in (("Q", "Q", "HHQ8s") if big else ("I", "H", "HHI4s"))]
