@@ -57,7 +57,10 @@ def model_record(model: Model) -> dict[str, Any]:
         "features": model.features.names,
         "bands": len(model.bands),
     }
-    record |= dict(temperature=model.temperature, context=model.context.to_json(), rule=model.rule.to_json())
+    context = model.context.to_json()
+    if encoder := model.context.encoder:  # whose projection is long, and says nothing to a reader
+        context["encoder"] = {"name": encoder.name, "digest": encoder.digest, "features": len(encoder.names)}
+    record |= dict(temperature=model.temperature, context=context, rule=model.rule.to_json())
     return record | summary | separability(model)
 
 

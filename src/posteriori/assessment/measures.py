@@ -76,19 +76,20 @@ def _positive(classes: Classes, costs: np.ndarray | None) -> int:
     return 1 - classes.background
 
 
+def mean_dice(hits: np.ndarray, true: np.ndarray, given: np.ndarray, background: int) -> np.ndarray:
+    """From an image's pixels by class, along the last axis: the mean over those that it has or is given."""
+    hits, sizes = (np.delete(each, background, axis=-1) for each in (hits, true + given))
+    present = np.count_nonzero(sizes, axis=-1)
+    return np.where(present, (2 * hits / np.maximum(sizes, 1)).sum(axis=-1) / np.maximum(present, 1), 1)
+
+
 def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str, Any]:
-    """Each image's mean Dice over the classes that it has or is given, leaving out the background."""
     hits, true, given = np.stack(list(tally.images.values()), axis=1)
-
-    def mean_dice(hits: np.ndarray, given: np.ndarray) -> np.ndarray:
-        hits, sizes = (np.delete(each, background, axis=1) for each in (hits, true + given))
-        present = np.count_nonzero(sizes, axis=1)
-        return np.where(present, (2 * hits / np.maximum(sizes, 1)).sum(axis=1) / np.maximum(present, 1), 1)
-
-    scores, images = mean_dice(hits, given), [names[image] for image in tally.images]
+    scores, images = mean_dice(hits, true, given, background), [names[image] for image in tally.images]
+    all_positive = mean_dice(true, true, true.sum(axis=1, keepdims=True), background)
     return {
         "mean": float(scores.mean()),
-        "baseline": float(mean_dice(true, true.sum(axis=1, keepdims=True)).mean()),  # every pixel positive
+        "baseline": float(all_positive.mean()),
         "worst": float(scores.min()),
         "worst_image": images[scores.argmin()],
         "images": len(images),

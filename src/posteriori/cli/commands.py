@@ -46,9 +46,14 @@ def demo(**options: Any) -> None:
     priors=o.PRIORS,
     **o.RULES,
     features=flag(
-        "--features/--no-features", "Add blurs and local deviations. [default: tried for images]", None
+        "--features/--no-features",
+        "Add blurs, deviations, edges and Hessians. [default: tried for images]",
+        None,
     ),
-    scales=option("SIGMAS", "The sigmas of those features, in pixels. [default: 2,8]"),
+    scales=option("SIGMAS", "The sigmas of those features, in pixels. [default: 2,8; 1 to 16 for images]"),
+    encoder=option(
+        "NAME", "Add a pretrained transformer's features: dinov2, a Hugging Face id, or a folder."
+    ),
     normalize=flag(
         "--normalize/--no-normalize", "Divide by each image's median. [default: tried for a folder]", None
     ),
@@ -110,6 +115,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     **o.PIXELS,
     missing=o.MISSING,
     check_units=o.CHECK_UNITS,
+    encoder=o.ENCODER,
     **o.WORKERS,
     window_size=option("PIXELS", "The side of the windows that are read.", int),
     cog=flag("--cog", "Write cloud-optimised GeoTIFFs, with overviews."),
@@ -143,6 +149,7 @@ def classify(as_json: bool, **options: Any) -> None:
     smooth=o.SMOOTH,
     **o.PIXELS,
     check_units=o.CHECK_UNITS,
+    encoder=o.ENCODER,
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
 )
@@ -167,6 +174,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
     costs=o.RULES["costs"],
     **o.PIXELS,
     check_units=o.CHECK_UNITS,
+    encoder=o.ENCODER,
     **o.WORKERS,
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
@@ -208,6 +216,7 @@ def survey(as_json: bool, **options: Any) -> None:
     inputs=argument("[INPUT]...", "A table or scene with a case to explain.", default=None),
     row=option("N", "The row of the table to explain, from 1.", int),
     pixel=option("COLUMN,ROW", "The pixel of the scene to explain, from 0. In a stack, add its plane."),
+    encoder=o.ENCODER,
     as_json=o.JSON,
 )
 def inspect(as_json: bool, **options: Any) -> None:

@@ -42,6 +42,7 @@ SMOOTH = option(
 MISSING = option(
     "HOW", "For a pixel that lacks some bands: nodata or marginalize. [default: what the labels need]"
 )
+ENCODER = option("NAME", "The folder of the model's encoder, or its Hugging Face id to download it.")
 CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse input that is unlike the training data.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
 JSON = flag("--json", "Print the result as JSON.")
@@ -51,7 +52,9 @@ REPORT = {
     "report_names": flag("--report-names", "Let the report name files and folders of images."),
 }
 LABELS = {
-    "labels": option("PATH", "Shapes, a table of points, a label raster, or a folder of labels."),
+    "labels": option(
+        "PATH", "Shapes, a table of points, a label raster, a COCO file, or a folder of labels."
+    ),
     "target": option("COLUMN", "The column of a table that holds the class."),
     "ignore": option("COLUMN", "A column to leave out. Repeat for more.", list[str]),
     "class_field": option("NAME", "The field that holds the class."),

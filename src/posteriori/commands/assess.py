@@ -10,6 +10,7 @@ from posteriori.assessment.measures import measures
 from posteriori.assessment.summarizing import errors_of
 from posteriori.assessment.tally import Tally
 from posteriori.atomic import PathName, check_outputs
+from posteriori.commands.models import ready
 from posteriori.commands.rules import cost_table
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
@@ -19,7 +20,7 @@ from posteriori.decisions import Costs, MinimumRisk, Rule
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError
 from posteriori.io.raster import files_of
-from posteriori.model import ModelLike, as_model
+from posteriori.model import ModelLike
 from posteriori.report.assessment import findings_of
 from posteriori.report.verdict import in_words
 
@@ -50,6 +51,7 @@ def assess(
     resolution: float | None = None,
     keep_clouds: bool = False,
     check_units: bool = True,
+    encoder: PathName | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -83,6 +85,8 @@ def assess(
         How the pixels are read, as in `train`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
+    encoder : str or path-like, optional
+        Where the model's encoder is on this machine: its folder, or its id on Hugging Face to download it.
     threads : int, optional
         How many threads to use. By default, every core.
     scheduler : str, optional
@@ -104,7 +108,7 @@ def assess(
     >>> result["accuracy"]["value"], result["confusion"]
     (0.75, [[2, 0], [1, 1]])
     """
-    source, model = model, None if model is None else as_model(model)
+    source, model = model, None if model is None else ready(model, encoder)
     data = open_data(
         inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, check_units=check_units), model
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from posteriori.assessment.comparison import lacks_groups
 from posteriori.atomic import PathName, check_outputs
+from posteriori.commands.models import ready
 from posteriori.commands.rules import RuleOptions
 from posteriori.data.labelled import Labelled
 from posteriori.data.labelling import label
@@ -14,7 +15,7 @@ from posteriori.decisions import Costs, NeymanPearson, Priors
 from posteriori.engine.cluster import start_workers
 from posteriori.errors import InputError, listing, warn
 from posteriori.io.raster import files_of
-from posteriori.model import Model, ModelLike, as_model
+from posteriori.model import Model, ModelLike
 from posteriori.report.rules import CALIBRATION
 from posteriori.training import calibration
 
@@ -48,6 +49,7 @@ def calibrate(
     resolution: float | None = None,
     keep_clouds: bool = False,
     check_units: bool = True,
+    encoder: PathName | None = None,
     overwrite: bool = False,
 ) -> Model:
     """Give a model a new rule, set on labels that it was not trained on. Nothing is refitted.
@@ -75,6 +77,8 @@ def calibrate(
         How the pixels are read, as in `train`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
+    encoder : str or path-like, optional
+        Where the model's encoder is on this machine: its folder, or its id on Hugging Face to download it.
     overwrite : bool, default=False
         Whether to replace an output that exists.
 
@@ -93,7 +97,7 @@ def calibrate(
     >>> capped.rule.threshold.rate <= 0.05
     True
     """
-    source, model = model, as_model(model)
+    source, model = model, ready(model, encoder)
     stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
     rules = stated.rules(model.classes)
     if (old := model.rule.threshold) and positive is None and costs is None:

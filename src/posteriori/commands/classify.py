@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any
 
 from posteriori.atomic import PathName
+from posteriori.commands.models import ready
 from posteriori.commands.rules import cost_table
 from posteriori.data.files import FolderData, SceneData
 from posteriori.data.opening import open_data
@@ -19,7 +20,7 @@ from posteriori.engine.sizes import MinSize
 from posteriori.engine.volumes import classify_volume
 from posteriori.errors import InputError
 from posteriori.io.formats import is_array, suffix
-from posteriori.model import Model, ModelLike, as_model
+from posteriori.model import Model, ModelLike
 from posteriori.model.classes import ByLabel
 from posteriori.model.merged import Merged, Merges
 
@@ -53,6 +54,7 @@ def classify(
     keep_clouds: bool = False,
     missing: str | None = None,
     check_units: bool = True,
+    encoder: PathName | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
     window_size: int | None = None,
@@ -110,6 +112,8 @@ def classify(
         training.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
+    encoder : str or path-like, optional
+        Where the model's encoder is on this machine: its folder, or its id on Hugging Face to download it.
     threads : int, optional
         How many threads to use. By default, every core.
     scheduler : str, optional
@@ -149,7 +153,7 @@ def classify(
     if zones is not None and measure is None:
         raise InputError("--zones divides the table of --measure. Give that too.")
     least = None if min_size is None else MinSize.of(min_size)
-    scoring = _scoring(as_model(model), priors, smooth)
+    scoring = _scoring(ready(model, encoder), priors, smooth)
     _check_finishing(scoring, merge, least, costs)
     model = _deciding(scoring, merge, costs, reject, colours)
     reading = ReadOptions(
@@ -205,6 +209,7 @@ def _scoring(model: Model, priors: Any, smooth: float | None) -> Model:
     if _is_raster(priors):
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")
+        model = model.without_cutoff
     elif priors is not None:
         model = model.with_priors(priors)
     return model if smooth is None else model.with_smoothing(smooth)

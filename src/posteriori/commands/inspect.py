@@ -3,6 +3,8 @@
 from typing import Any
 
 from posteriori.assessment.explanation import explain, model_record
+from posteriori.atomic import PathName
+from posteriori.commands.models import ready
 from posteriori.data.opening import open_data
 from posteriori.data.options import Pixel, ReadOptions, Source
 from posteriori.errors import InputError
@@ -11,7 +13,12 @@ from posteriori.report.verdict import Findings, in_words
 
 
 def inspect(
-    model: ModelLike, inputs: Source = None, *, row: int | None = None, pixel: Pixel = None
+    model: ModelLike,
+    inputs: Source = None,
+    *,
+    row: int | None = None,
+    pixel: Pixel = None,
+    encoder: PathName | None = None,
 ) -> dict[str, Any]:
     """A model's classes, features, rule and training summary; and, for one case, the reasons for its class.
 
@@ -25,6 +32,8 @@ def inspect(
         The row of the table, counted from 1.
     pixel : str or tuple of int, optional
         The column and row of the pixel and, in a stack, its plane, counted from 0.
+    encoder : str or path-like, optional
+        Where the model's encoder is on this machine: its folder, or its id on Hugging Face to download it.
 
     Returns
     -------
@@ -48,5 +57,6 @@ def inspect(
         return record
     if inputs is None or (row is None) == (pixel is None):
         raise InputError("To explain a case, give a table with --row N, or a scene with --pixel COLUMN,ROW.")
+    model = ready(model, encoder)
     block = open_data(inputs, ReadOptions(), model).one_case(model.context, row, pixel)
     return record | {"case": explain(model, block)}

@@ -14,6 +14,7 @@ from posteriori.errors import warn
 from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.model.classes import ByLabel
+from posteriori.training.contexts import ContextOptions
 from posteriori.training.methods import Method, check_method
 from posteriori.training.training import TrainOptions, fit
 
@@ -45,6 +46,7 @@ def train(
     costs: Costs | PathName | None = None,
     features: bool | None = None,
     scales: str | Sequence[float] | None = None,
+    encoder: PathName | None = None,
     normalize: bool | None = None,
     smooth: float | None = None,
     bands: Bands | None = None,
@@ -107,9 +109,12 @@ def train(
     costs : path-like, array-like, DataFrame or mapping, optional
         True classes as rows, and decisions as columns.
     features : bool, optional
-        Whether to add each band's blurs and local deviations. By default they are tried for images.
+        Whether to add each band's blurs, local deviations, edges and Hessian eigenvalues. By default they are
+        tried for images.
     scales : str or sequence of float, optional
-        The sigmas of those features, in pixels. By default 2 and 8.
+        The sigmas of those features, in pixels. By default 2 and 8, but from 1 to 16 where "auto" tries them.
+    encoder : str or path-like, optional
+        Add the features of a pretrained vision transformer: "dinov2", an id on Hugging Face, or a folder.
     normalize : bool, optional
         Whether to divide the bands by each image's median. By default that is tried for a folder.
     smooth : float, optional
@@ -150,7 +155,7 @@ def train(
     data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing))
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling))
-    data.check(features=features, scales=scales, normalize=normalize, smooth=smooth or None)
+    data.check(features=features, scales=scales, encoder=encoder, normalize=normalize, smooth=smooth or None)
     check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
     with start_workers() as workers:
         labelled = label(data, labelling, workers, remember=True)
@@ -160,7 +165,9 @@ def train(
             labelled = replace(labelled, classes=labelled.classes.recolored(colours))
         stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
         rules = stated.rules(labelled.classes)
-        options = TrainOptions(method, priors, rules, features, scales, normalize, smooth)
+        options = TrainOptions(
+            method, priors, rules, ContextOptions(features, scales, encoder, normalize, smooth)
+        )
         trained = fit(labelled, options)
         model = trained.model
         for message in model.summary["warnings"]:

@@ -25,7 +25,7 @@ ROW_OPTIONS = frozenset({"classes", "group", "missing", "check_units", "rejected
 PIXEL_OPTIONS = ROW_OPTIONS | {
     *("bands", "keep_clouds", "mask", "nodata", "resolution", "window_size", "priors"),
     *("overlay", "cog", "measure", "objects", "min_size", "zones", "colours"),
-    *("labels", "class_field", "layer", "unlabelled", "features", "scales", "normalize", "smooth"),
+    *("labels", "class_field", "layer", "unlabelled", "features", "scales", "encoder", "normalize", "smooth"),
 }
 
 
@@ -235,7 +235,8 @@ _HINTS = {
     "format": " It is for a folder of images. For one file, the output's suffix picks the form.",
     "scheduler": " A lazy array runs where it is computed.",
     **dict.fromkeys(
-        ("features", "scales", "normalize", "smooth"), " Spatial context needs pixels with neighbours."
+        ("features", "scales", "encoder", "normalize", "smooth"),
+        " Spatial context needs pixels with neighbours.",
     ),
 }
 

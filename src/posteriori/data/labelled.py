@@ -185,7 +185,7 @@ class Labelled:
 
     @property
     def features(self) -> Features:
-        return self.bands.under(self.context) if self.context.steps else self.bands
+        return self.bands.under(self.context) if self.context.makes_features else self.bands
 
     def with_copies_joined(self, sample: Rows) -> Self:
         """The rows with their copies as one group, unless chance explains those in a sample of them."""

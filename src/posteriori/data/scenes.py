@@ -217,7 +217,7 @@ class Scene(Part):
         return reduce(either, (mask.hides(window) for mask in self.masks), None)
 
     def reader(self, context: Context) -> "WindowReader":
-        return WindowReader(self, self.halo(context), self._medians if context.normalize else None)
+        return WindowReader(self, self.halo(context), self._medians if context.needs_medians else None)
 
     def reader_of_all(self, context: Context) -> "WindowReader":
         reader, (height, width) = self.reader(context), self.bands[0].layer.block
@@ -253,8 +253,8 @@ class Scene(Part):
         return np.median(rows, axis=0)
 
     def scattered_blocks(self, context: Context) -> Iterator[Block]:
-        """Blocks from all over it, without a halo."""
-        reader = replace(self.reader(context), halo=0)
+        """Blocks from all over it, without a halo, and with the medians only if they are divided out."""
+        reader = self.reader(Context(normalize=context.normalize))
         return map(reader, scattered(self.pieces(Context()))[:MOST_LOOKS])
 
     def check(self, model: Model, seen: Sequence[Look] = ()) -> list[str]:
@@ -319,7 +319,10 @@ class WindowReader:
         scene, (outer, inner) = self.scene, self.extent(window)
         block = (self.read or scene.read)(outer)
         priors = None if scene.priors is None else scene.priors.read(outer)
-        return block._replace(inner=inner if self.halo else None, medians=self.medians, priors=priors)
+        place = outer.row_off, outer.col_off, *scene.grid.shape
+        return block._replace(
+            inner=inner if self.halo else None, medians=self.medians, priors=priors, place=place
+        )
 
 
 def only_scene(data: Dataset, purpose: str) -> Scene:

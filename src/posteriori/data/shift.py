@@ -14,7 +14,7 @@ from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.domain import Domain
 from posteriori.spatial import Block
-from posteriori.spatial.normalize import Normalize
+from posteriori.spatial.normalize import normalized
 
 FIRST_LOOKS, LOOKS = 2, 24  # blocks that are looked at, and at most, if the first give cause
 LOOK_ROWS, LOOK_VALUES = 1024, 100_000
@@ -53,7 +53,7 @@ def look_at(block: Block) -> Look:
     if block.shape is not None:  # 0 or −9999 in every band is nodata that the file does not declare
         X = X[~((X[:, :1] == X).all(axis=1) & ((X[:, 0] <= 0) | (X[:, 0] == 65535)))]
     if block.medians is not None:
-        X = Normalize(True).apply(Block(X, medians=block.medians), 0).rows
+        X = normalized(Block(X, medians=block.medians)).rows
     return Look(X, block.medians)
 
 

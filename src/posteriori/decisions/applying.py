@@ -59,6 +59,8 @@ def apply_rule(
     if rule.threshold:
         positive, threshold = rule.threshold.positive, rule.threshold.value
         prior_odds = log_priors[positive] - np.logaddexp.reduce(np.delete(log_priors, positive))
+    elif rule.cutoff:
+        positive, threshold = rule.cutoff.background, np.log(1 / rule.cutoff.posterior - 1)
     # Measured from each class's worst cost, equal costs pick the largest posterior to the last bit.
     savings = NOTHING if rule.costs is None else rule.costs.max(axis=1, keepdims=True) - rule.costs
     ratios = np.empty(0) if out.ratios is None else out.ratios

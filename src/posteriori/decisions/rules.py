@@ -214,6 +214,19 @@ class Threshold:
                 vars(self)[name] = float(getattr(self, name))
 
 
+@dataclass(frozen=True)
+class Cutoff:
+    """A pixel is the `background`, a class's position, unless the others together reach a `posterior`."""
+
+    background: int
+    posterior: float
+
+    def __post_init__(self) -> None:
+        check_rate("cut-off", self.posterior)
+        if type(self.background) is not int:
+            raise InputError("A cut-off needs the position of the background.")
+
+
 @dataclass(frozen=True, eq=False)
 class Floor:
     """A row is novel when log p(x) is below `value`.
@@ -247,10 +260,11 @@ class Rule:
     reject: float = 0.0
     floor: Floor | None = None
     threshold: Threshold | None = None
+    cutoff: Cutoff | None = None
 
     def __post_init__(self) -> None:
-        if self.costs is not None and self.threshold:
-            raise InputError("A rule has costs or a threshold, not both.")
+        if sum(each is not None for each in (self.costs, self.threshold, self.cutoff)) > 1:
+            raise InputError("A rule has costs, a threshold or a cut-off, and just one of those.")
         if self.costs is not None:
             vars(self)["costs"] = checked(self.costs, "costs", None, None)
         if not (isinstance(self.reject, Real) and 0 <= float(self.reject) <= 1):
@@ -263,13 +277,14 @@ class Rule:
     @property
     def plain(self) -> bool:
         """Whether it just takes the largest posterior."""
-        return self.costs is None and not (self.abstains or self.threshold)
+        return self.costs is None and not (self.abstains or self.threshold or self.cutoff)
 
     def fits(self, classes: int, features: int) -> bool:
         return (
             (self.costs is None or self.costs.shape == (classes, classes))
             and (not self.floor or (len(self.floor.priors), len(self.floor.usual)) == (classes, features))
             and (not self.threshold or 0 <= self.threshold.positive < classes)
+            and (not self.cutoff or 0 <= self.cutoff.background < classes)
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -278,7 +293,7 @@ class Rule:
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> "Rule":
         record = dict(record)
-        for name, kind in ("floor", Floor), ("threshold", Threshold):
+        for name, kind in ("floor", Floor), ("threshold", Threshold), ("cutoff", Cutoff):
             if name in record:
                 record[name] = kind(**record[name])
         return cls(**record)
@@ -290,7 +305,7 @@ def check_rate(name: str, rate: object) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Rule | Floor | Threshold):
+    if isinstance(value, Rule | Floor | Threshold | Cutoff):
         return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 

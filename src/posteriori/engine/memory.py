@@ -48,7 +48,7 @@ def _lazily(model: Model, scene: ArrayScene, layers: tuple[str, ...]) -> dict[st
 
     for note in scene.notes():
         warn(note)
-    windows = scene.median_windows()[: None if model.context.normalize else LAZY_LOOKS]
+    windows = scene.median_windows()[: None if model.context.needs_medians else LAZY_LOOKS]
     shared = dask.delayed((model, scene.hollow, windows), name=f"posteriori-{uuid4().hex}", traverse=False)
     job = dask.delayed(_prepare)(shared, [scene.values(window) for window in windows], layers)
 
@@ -75,9 +75,11 @@ def _prepare(
     """From a few windows, check the units and take the medians."""
     model, scene, windows = shared
     blocks = [scene.holding(look, window).read(window) for look, window in zip(looks, windows, strict=True)]
-    medians = scene.medians(blocks) if model.context.normalize else None
+    medians = scene.medians(blocks) if model.context.needs_medians else None
+    if model.context.normalize:
+        blocks = [block._replace(medians=medians) for block in blocks]
     if scene.options.check_units:
-        for message in scene.check_blocks(model, [block._replace(medians=medians) for block in blocks]):
+        for message in scene.check_blocks(model, blocks):
             warn(message)
     return Job(model, WindowReader(scene, scene.halo(model.context), medians), layers, scene.precision)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from posteriori.kernels.elementary import larger
-from posteriori.kernels.lanes import Array, fetch, full, put, sqrt, store, width
+from posteriori.kernels.lanes import Array, fetch, full, put, sqrt, store, where, width
 
 
 def _down(source: Array, row: int, i: int, weights: Array) -> tuple[Array, Array]:
@@ -25,14 +25,16 @@ def _along(source: Array, row: int, i: int, weights: Array) -> Array:
     return sums
 
 
-def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array, deviations: Array) -> None:
-    """Local means and, if there is room for them, the square roots of local deviations.
+def blur(
+    source: Array, weights: Array, scale: Array, spare: Array, n: int, means: Array, deviations: Array
+) -> None:
+    """For n columns, local means and, if there is room for them, the square roots of local deviations.
 
     The source has a border as wide as the filter's reach. `weights` go from the edge to the centre, which is
     counted twice. Every pixel adds its terms in the same order, so a window gives the very bits that the whole
     image would. A strip of rows is done at a time, so that it stays in cache between the two passes.
     """
-    height, n = means.shape
+    height = len(means)
     strip = len(spare) // 2
     for top in range(0, height, strip):
         rows = min(strip, height - top)
@@ -52,6 +54,40 @@ def blur(source: Array, weights: Array, scale: Array, spare: Array, means: Array
                 if len(deviations):
                     variance = _along(spare, strip + row, i, weights) * factor - mean * mean
                     store(deviations, (top + row, i), sqrt(sqrt(larger(variance, 0.0))), n - i)
+
+
+def _signed_root(value: Array) -> Array:
+    root = sqrt(larger(value, 0.0 - value))
+    return where(value < 0.0, 0.0 - root, root)
+
+
+def filter_bank(means: Array, deviations: Array, spacing: int, sigma: float, features: Array) -> None:
+    """The planes of one band and scale, from a blur that reaches `spacing` pixels beyond them.
+
+    With a spacing, they include the roots of the gradient's length and of the Hessian's eigenvalues. Those are
+    measured per sigma, so that all scales have the band's own units.
+    """
+    _, height, n = features.shape
+    for row in range(height):
+        above, level, below = row, row + spacing, row + 2 * spacing
+        for i in range(0, n, width(means)):
+            left, middle, right = i, i + spacing, i + 2 * spacing
+            centre = fetch(means, (level, middle))
+            store(features, (0, row, i), centre, n - i)
+            store(features, (1, row, i), fetch(deviations, (level, middle)), n - i)
+            if spacing:
+                gain = sigma / spacing
+                west, east = fetch(means, (level, left)), fetch(means, (level, right))
+                north, south = fetch(means, (above, middle)), fetch(means, (below, middle))
+                dx, dy = (east - west) * 0.5, (south - north) * 0.5
+                store(features, (2, row, i), sqrt(gain * sqrt(dx * dx + dy * dy)), n - i)
+                dxx, dyy = east + west - 2.0 * centre, south + north - 2.0 * centre
+                falling = fetch(means, (above, left)) + fetch(means, (below, right))
+                rising = fetch(means, (below, left)) + fetch(means, (above, right))
+                mean, half, dxy = (dxx + dyy) * 0.5, (dxx - dyy) * 0.5, (falling - rising) * 0.25
+                radius = sqrt(half * half + dxy * dxy)
+                store(features, (3, row, i), gain * _signed_root(mean + radius), n - i)
+                store(features, (4, row, i), gain * _signed_root(mean - radius), n - i)
 
 
 def _colour(X: Array, i: int) -> Array:

@@ -17,6 +17,7 @@ ByLabel = Mapping[Any, str]
 MOST_CLASSES = 1000
 NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the classes, in this order
 
+BACKGROUNDS = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
 # Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
 PALETTE = (
     *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00"),
@@ -156,8 +157,13 @@ class Classes:
     @property
     def background(self) -> int:
         """The position of the class that stands for "nothing to find": by its name, or else the first."""
-        usual = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
-        return next((k for k, name in enumerate(self.names) if re.fullmatch(usual, canonical(name))), 0)
+        return next((k for k, name in enumerate(self.names) if re.fullmatch(BACKGROUNDS, canonical(name))), 0)
+
+    @property
+    def has_background(self) -> bool:
+        """Whether a name or the id 0 shows that."""
+        k = self.background
+        return self.ids[k] == 0 or bool(re.fullmatch(BACKGROUNDS, canonical(self.names[k])))
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -40,7 +40,11 @@ class Merged(Model):
         parts = {each.name: getattr(model, each.name) for each in fields(Model)}
         for name in "priors", "totals":
             parts[name] = np.array([parts[name][own].sum() for own in members])
-        parts |= {"classes": classes, "rule": replace(model.rule, costs=None)}
+        if cutoff := model.rule.cutoff:
+            cutoff = replace(
+                cutoff, background=next(k for k, own in enumerate(members) if cutoff.background in own)
+            )
+        parts |= {"classes": classes, "rule": replace(model.rule, costs=None, cutoff=cutoff)}
         return cls(**parts, source=replace(model, rule=Rule(floor=model.rule.floor)), members=members)
 
     def predict_block(self, block: Block, outputs: Outputs, threads: int | None = 1) -> Prediction:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from os import fspath
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from posteriori.atomic import PathName
 from posteriori.decisions import Costs, MinimumRisk, Outputs, Prediction, Priors, Seed, resolve_priors
 from posteriori.densities import Density
+from posteriori.errors import InputError
 from posteriori.model.classes import Classes, with_abstentions
 from posteriori.model.features import Feature, Features
 from posteriori.model.file import read, save
@@ -106,7 +108,7 @@ class Model(ModelParts):
             uses_posteriors = self.rule.reject or self.context.smoothing
             if not same_balance or (uses_posteriors and not np.allclose(self.priors, shares, atol=1e-9)):
                 self.check_unfrozen("Changing these priors")
-        return replace(self, priors=shares)
+        return replace(self.without_cutoff, priors=shares)
 
     def with_costs(self, costs: Costs) -> Self:
         """A copy that takes the decision with the least expected cost.
@@ -118,7 +120,8 @@ class Model(ModelParts):
         """
         self.require_probabilities("Deciding by costs")
         self.check_unfrozen("Deciding by costs")
-        return replace(self, rule=replace(self.rule, costs=MinimumRisk(costs).matrix(self.classes)))
+        matrix = MinimumRisk(costs).matrix(self.classes)
+        return replace(self, rule=replace(self.rule, costs=matrix, cutoff=None))
 
     def with_reject(self, below: float) -> Self:
         """A copy that gives no class where it is unsure.
@@ -146,6 +149,20 @@ class Model(ModelParts):
             self.check_unfrozen("Changing the smoothing")
         return replace(self, context=self.context.with_smoothing(sigma))
 
+    def with_encoder(self, name: PathName) -> Self:
+        """A copy that finds its encoder under another name. The weights must be those of the training.
+
+        Parameters
+        ----------
+        name : str or path-like
+            "dinov2", an id on Hugging Face, which is downloaded if need be, or a folder.
+        """
+        if self.context.encoder is None:
+            raise InputError("The model was trained without an encoder. Leave out --encoder.")
+        return replace(
+            self, context=replace(self.context, encoder=self.context.encoder.found_at(fspath(name)))
+        )
+
     def save(self, path: PathName, *, overwrite: bool = False) -> None:
         """Write the model as JSON, for `load` and for the commands.
 
@@ -162,6 +179,11 @@ class Model(ModelParts):
     def without_context(self) -> Self:
         """The model for rows that hold all of its `features` already."""
         return replace(self, context=Context(), domain=None) if self.context.spatial else self
+
+    @property
+    def without_cutoff(self) -> Self:
+        """The model without the cut-off that training chose for Dice. Priors, costs or a cap take its place."""
+        return replace(self, rule=replace(self.rule, cutoff=None))
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -344,7 +366,7 @@ class Model(ModelParts):
             X = X[self.features.names]
         rows = as_numbers(X)
         # Smoothing alone only moves a decision, which matters under a cap.
-        needs_neighbours = self.context.steps or (deciding and self.rule.threshold)
+        needs_neighbours = self.context.makes_features or (deciding and self.rule.threshold)
         if needs_neighbours and not len(self.bands) < len(self.features) == rows.shape[1]:
             self.require_no_neighbours()
         return rows

@@ -50,8 +50,13 @@ class ModelParts:
             raise InputError("Under a cap, the positive class and some other need a prior above zero.")
         if self.rule.floor:
             self.density("Novelty")
-        if self.context.steps and len(self.bands.under(self.context)) != len(self.features):
+        if self.context.makes_features and len(self.bands.under(self.context)) != len(self.features):
             raise InputError("The features do not match the spatial context.")
+        centre, encoder = self.context.centre, self.context.encoder
+        if (centre and len(centre.lows) != len(self.bands)) or (
+            encoder and len(encoder.black) != len(self.bands)
+        ):
+            raise InputError("The spatial context is for other bands than the model has.")
         if self.domain and len(self.domain.lows) != len(self.bands):
             raise InputError("The domain is for other bands than the model has.")
         if self.context.smoothing:
@@ -63,8 +68,9 @@ class ModelParts:
     @cached_property
     def bands(self) -> Features:
         """The features that are read. The context makes the others from them."""
-        per_band = 1 + len(self.context.added(["band"]))
-        return Features(self.features[: len(self.features) // per_band])
+        shared = len(self.context.added([]))
+        per_band = 1 + len(self.context.added(["band"])) - shared
+        return Features(self.features[: (len(self.features) - shared) // per_band])
 
     @cached_property
     def log_priors(self) -> np.ndarray:
@@ -118,13 +124,13 @@ class ModelParts:
 
     def require_no_neighbours(self) -> None:
         """Refuse to classify rows without a grid, where that would not give what the model was trained to."""
-        if self.context.neighbourhood and self.rule.threshold and not self.context.steps:
+        if self.context.neighbourhood and self.rule.threshold and not self.context.makes_features:
             raise InputError(
                 "The model's cap was set on pixels with their neighbours, and would not hold for rows without. "
                 "Give `classify` a scene, or set the cap anew with `posteriori calibrate --smooth 0`."
             )
-        if self.context.steps or self.context.smooth:
-            remedy = "train without it" if self.context.steps else "give --smooth 0"
+        if self.context.makes_features or self.context.smooth:
+            remedy = "train without it" if self.context.makes_features else "give --smooth 0"
             raise InputError(
                 f"The model uses spatial context, which rows lack. Give `classify` images, or {remedy}."
             )

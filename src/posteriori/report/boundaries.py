@@ -106,6 +106,8 @@ def _even_odds(model: Model, positive: int) -> float:
     other, costs = 1 - positive, model.costs
     if model.rule.threshold:
         return model.rule.threshold.value + model.log_priors[positive] - model.log_priors[other]
+    if cutoff := model.rule.cutoff:
+        return np.log(cutoff.posterior / (1 - cutoff.posterior)) * (1 if other == cutoff.background else -1)
     with np.errstate(all="ignore"):
         alarm, miss = (costs[a, b] - costs[a, a] for a, b in ((other, positive), (positive, other)))
         return np.log(alarm / miss)

@@ -39,9 +39,24 @@ def rule_steps(record: dict[str, Any]) -> list[str]:
     if threshold := rule.get("threshold"):
         return steps + _cap(threshold, names, row, abstains=bool(steps))
     each = f"Each other {row}" if steps else f"Each {row}"
+    if cutoff := rule.get("cutoff"):
+        return [*steps, *_cutoff(cutoff, names, each)]
     if "costs" in rule:
         return [*steps, f"{each} gets the decision with the least expected cost:"]
     return [*steps, f"{each} gets the class with the largest posterior."]
+
+
+def _cutoff(cutoff: dict[str, Any], names: list[str], each: str) -> list[str]:
+    background, level = names[cutoff["background"]], f"{cutoff['posterior']:.3g}"
+    step = f"{each} is '{background}' unless the other classes together have a posterior of {level} or more"
+    step += ", and then it is the likeliest of those."
+    if len(names) == 2:
+        other = names[1 - cutoff["background"]]
+        step = (
+            f"{each} is '{other}' if that has a posterior of {level} or more, and otherwise '{background}'."
+        )
+    why = "This cut-off was chosen for the best held-out Dice, not accuracy. Priors, costs or a cap take its place."
+    return [step, why]
 
 
 def _cap(threshold: dict[str, Any], names: list[str], row: str, abstains: bool) -> list[str]:

@@ -64,17 +64,24 @@ def _method(record: dict[str, Any]) -> list[str]:
 
 
 def _context(context: dict[str, Any]) -> list[str]:
-    from posteriori.spatial.context import Context  # which loads NumPy, and --help does without
+    from posteriori.spatial.filter_bank import FilterBank  # which loads NumPy, and --help does without
+    from posteriori.spatial.neighbourhood import Neighbourhood
 
-    used = [str(step) for step in Context(**context).steps]
-    if "resolution" in context:
-        used.insert(0, f"pixels of {context['resolution']:.3g} µm")
+    used = [f"pixels of {context['resolution']:.3g} µm"] if "resolution" in context else []
+    if "normalize" in context:
+        used.append("bands divided by each image's median")
+    if "centre" in context:
+        used.append("bands measured from each image's median")
+    if "scales" in context:
+        used.append(str(FilterBank(context["scales"], "derivatives" in context)))
+    if encoder := context.get("encoder"):
+        used.append(f"{counted(encoder['features'], 'feature')} from the encoder {encoder['name']}")
     if "marginalize" in context:
         used.append("gaps integrated out")
     if "smooth" in context:
         used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
     if "neighbourhood" in context:
-        used.append(f"{Context(**context).neighbourhood} (--smooth 0 decides each pixel alone)")
+        used.append(f"{Neighbourhood(**context['neighbourhood'])} (--smooth 0 decides each pixel alone)")
     return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
 
 

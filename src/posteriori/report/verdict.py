@@ -21,6 +21,8 @@ class Findings(NamedTuple):
         The Dice scores over a folder, and each image's under what it is to be called.
     rule
         For held-out measures, the rule that the model has now.
+    could_encode
+        Whether they are of a model that was trained without an encoder.
     """
 
     measures: Mapping[str, Any]
@@ -30,6 +32,7 @@ class Findings(NamedTuple):
     images: Mapping[str, float]
     areas: Mapping[str, Any] | None = None
     rule: Mapping[str, Any] | None = None
+    could_encode: bool = False
 
     @classmethod
     def of_model(cls, record: dict[str, Any], names: Sequence[str] = ()) -> Self:
@@ -42,7 +45,8 @@ class Findings(NamedTuple):
         named = dict(enumerate(names, 1))
         images = {image_label(i, named.get(i, "")): score for i, score in scores.items() if score is not None}
         row, unit = record.get("row", "row"), record.get("unit", "row")
-        return cls(record.get("held_out", {}), row, unit, dice, images, rule=record["rule"])
+        could_encode = "encoder" not in record["context"]
+        return cls(record.get("held_out", {}), row, unit, dice, images, None, record["rule"], could_encode)
 
     @property
     def held_out(self) -> bool:
@@ -183,6 +187,8 @@ def cautions(findings: Findings) -> list[str]:
         )
     if found and measures.get("rule", {}).keys() & {"costs", "threshold"}:
         found[0] += " The rule gives up accuracy by design, so judge it by its errors or its cost."
+    elif found and "cutoff" in measures.get("rule", {}):
+        found[0] += " The rule was set for Dice, so judge it by that."
     if dice := findings.dice:
         gain = dice["mean"] - dice["baseline"]
         if gain <= 0:
@@ -191,4 +197,6 @@ def cautions(findings: Findings) -> list[str]:
             found.append(f"The mean Dice gains only {gain:.3f} over calling every pixel positive.")
         if dice["mean"] < POOR_DICE:
             found.append("The outlines are found poorly: do not rely on them.")
+            if findings.could_encode:
+                found[-1] += " A pretrained network's features often do far better: try --encoder dinov2."
     return found

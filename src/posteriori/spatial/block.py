@@ -28,6 +28,8 @@ class Block(NamedTuple):
         In place of the model's: a row for each class and a column for each case.
     unseen
         For each column of a table, how many cells held a category that training never saw.
+    place
+        As it was read: the row and column of its first pixel in the image, and the image's height and width.
     """
 
     rows: Any
@@ -38,6 +40,7 @@ class Block(NamedTuple):
     medians: np.ndarray | None = None
     priors: np.ndarray | None = None
     unseen: dict[str, int] | None = None
+    place: tuple[int, int, int, int] | None = None
 
     @property
     def planes(self) -> np.ndarray:
@@ -85,6 +88,7 @@ class Block(NamedTuple):
             priors=None if self.priors is None else crop(self.priors),
             shape=(kept[0].stop - kept[0].start, kept[1].stop - kept[1].start),
             inner=inner if halo else None,
+            place=None,
         )
 
     def near_chosen(self, halo: int) -> "Block":

@@ -34,10 +34,10 @@ class Blur:
         np.reciprocal(weight, out=weight, where=weight > 0)
 
     def __call__(self, plane: np.ndarray, means: np.ndarray, deviations: np.ndarray | None = None) -> None:
-        """Deviations have a long tail, so their square roots are given: those are nearer to Gaussian."""
+        """Fill the first columns of `means` and, if given, those of `deviations` with their square roots."""
         np.copyto(self._inside, plane[self._source], where=self._valid)
         deviations = np.empty((0, 0), means.dtype) if deviations is None else deviations
-        kernels.blur(self._padded, self._weights, self._scale, self._spare, means, deviations)
+        kernels.blur(self._padded, self._weights, self._scale, self._spare, self.size[1], means, deviations)
 
 
 def smoothed(posteriors: np.ndarray, block: Block, sigma: float) -> np.ndarray:

@@ -1,17 +1,19 @@
 """A model's spatial context: the steps before the scorer, and the smoothing after it."""
 
 import math
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from posteriori.errors import InputError
-from posteriori.spatial.block import Block
+from posteriori.spatial.block import Block, as_rows
 from posteriori.spatial.blur import reach
+from posteriori.spatial.encoder import Encoder
 from posteriori.spatial.filter_bank import FilterBank
 from posteriori.spatial.neighbourhood import HALO, Neighbourhood
-from posteriori.spatial.normalize import Normalize
-from posteriori.spatial.step import Step
+from posteriori.spatial.normalize import Centre, normalized
 
 MOST_SIGMA, MOST_SCALES = 64, 8
 
@@ -20,14 +22,20 @@ Smoothing = float | Neighbourhood  # a number is the sigma of a blur, and 0 is n
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """A field that names a step turns it on. The steps run in the order of the fields.
+    """A pixel's features are its bands, then those of the filter bank, and then those of the encoder.
 
     Attributes
     ----------
     normalize
         Bands are first divided by their medians over the image.
+    centre
+        In place of that, they are measured from those medians.
     scales
         For each of these sigmas, in pixels, every band's blur and local deviation are features.
+    derivatives
+        So are its edges and the eigenvalues of its Hessian.
+    encoder
+        A pretrained network that adds features. It sees the bands as they are read.
     smooth
         The sigma with which the posteriors are blurred.
     neighbourhood
@@ -40,8 +48,11 @@ class Context:
         Pixels that lack some bands took part in training, and are classified too.
     """
 
-    normalize: bool = field(default=False, metadata={"step": Normalize})
-    scales: tuple[float, ...] = field(default=(), metadata={"step": FilterBank})
+    normalize: bool = False
+    centre: Centre | None = None
+    scales: tuple[float, ...] = ()
+    derivatives: bool = False
+    encoder: Encoder | None = None
     smooth: float = 0.0
     neighbourhood: Neighbourhood | None = None
     resolution: float | None = None
@@ -55,18 +66,27 @@ class Context:
             raise InputError(
                 f"A sigma must be from 0.1 to {MOST_SIGMA} pixels, with up to {MOST_SCALES} scales."
             )
-        if isinstance(self.neighbourhood, dict):
-            vars(self).update(neighbourhood=Neighbourhood(**self.neighbourhood))
-        if self.neighbourhood and (self.smooth or not isinstance(self.neighbourhood, Neighbourhood)):
+        for name, kind in {"centre": Centre, "encoder": Encoder, "neighbourhood": Neighbourhood}.items():
+            if not isinstance(given := getattr(self, name), kind | None):
+                vars(self)[name] = kind(**given)
+        if self.neighbourhood and self.smooth:
             raise InputError("A context has a blur or a neighbourhood with a strength, and never both.")
         if not isinstance(self.sensor, str | None):
             raise InputError("The sensor must be a name.")
         check_resolution(self.resolution)
 
     @cached_property
-    def steps(self) -> list[Step]:
-        kinds = {each.name: each.metadata["step"] for each in fields(self) if each.metadata}
-        return [kind(getattr(self, name)) for name, kind in kinds.items() if getattr(self, name)]
+    def bank(self) -> FilterBank:
+        return FilterBank(self.scales, self.derivatives)
+
+    @property
+    def needs_medians(self) -> bool:
+        return bool(self.normalize or self.centre)
+
+    @property
+    def makes_features(self) -> bool:
+        """Whether the scorer sees more than the bands as they are read."""
+        return bool(self.needs_medians or self.scales or self.encoder)
 
     @property
     def smoothing(self) -> Smoothing:
@@ -79,31 +99,42 @@ class Context:
 
     @property
     def spatial(self) -> bool:
-        return bool(self.steps or self.smoothing)
+        return self.makes_features or bool(self.smoothing)
 
     @property
     def halo(self) -> int:
         """How far beyond a window its result reaches."""
-        return sum(step.halo for step in self.steps) + halo_of(self.smoothing)
+        return max(self.bank.halo, self.encoder.halo if self.encoder else 0) + halo_of(self.smoothing)
 
     def to_json(self) -> dict[str, Any]:
-        settings = asdict(self) | {"scales": list(self.scales)}
+        settings = {each.name: getattr(self, each.name) for each in fields(self)}
+        settings["scales"] = list(self.scales)
+        settings["centre"] = self.centre and asdict(self.centre)
+        settings["encoder"] = self.encoder and self.encoder.to_json()
+        settings["neighbourhood"] = self.neighbourhood and asdict(self.neighbourhood)
         return {name: value for name, value in settings.items() if value}
 
     def added(self, bands: list[str]) -> list[str]:
         """The names of the features that follow the bands."""
-        names = list(bands)
-        for step in self.steps:
-            names += step.added(names)
-        return names[len(bands) :]
+        return self.bank.added(bands) + (self.encoder.names if self.encoder else [])
 
     def add_features(self, block: Block) -> Block:
         """A block of bands as one of features, with the halo that smoothing needs."""
-        for place, step in enumerate(self.steps, 1):
-            block = step.apply(
-                block, sum(later.halo for later in self.steps[place:]) + halo_of(self.smoothing)
-            )
-        return block
+        if not self.makes_features:
+            return block
+        halo = halo_of(self.smoothing)
+        bands = block.cropped(self.bank.halo + halo)
+        bands = normalized(bands) if self.normalize else self.centre.apply(bands) if self.centre else bands
+        kept = bands.cropped(halo)
+        count, *shape = kept.planes.shape
+        encoded = len(self.encoder.names) if self.encoder else 0
+        filtered = count * len(self.scales) * len(self.bank.kinds)
+        features = np.empty((count + filtered + encoded, *shape), np.result_type(block.rows, np.float32))
+        features[:count] = kept.planes
+        self.bank.fill(bands, bands.around(halo)[0], features[count : count + filtered])
+        if self.encoder:
+            self.encoder.fill(block, block.around(halo)[0], features[count + filtered :])
+        return kept._replace(rows=as_rows(features))
 
 
 def halo_of(smoothing: Smoothing) -> int:

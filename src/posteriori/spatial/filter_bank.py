@@ -1,41 +1,63 @@
-"""Texture: each band's blur and local deviation, at a few scales."""
+"""Texture and shape: each band's blur, local deviation, edges and Hessian eigenvalues, at a few scales."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.spatial.block import Block, Crop, as_rows
+from posteriori import kernels
+from posteriori.spatial.block import Block, Crop
 from posteriori.spatial.blur import Blur, reach
-from posteriori.spatial.step import Step
 
-SCALES, WIDE_SCALES = (2.0, 8.0), (1.0, 4.0, 16.0)
+MOMENTS = "blur", "deviation"
+DERIVATIVES = "edge", "Hessian high", "Hessian low"
 
 
-class FilterBank(Step):
-    def __init__(self, scales: tuple[float, ...]) -> None:
-        self.scales = scales
-        self.halo = reach(max(scales))
+@dataclass(frozen=True)
+class FilterBank:
+    """All features but the blur have long tails, so their square roots are given: those are nearer to Gaussian."""
+
+    scales: tuple[float, ...]
+    derivatives: bool
 
     def __str__(self) -> str:
-        return "blurs and local deviations at sigma " + " and ".join(f"{sigma:g}" for sigma in self.scales)
+        kinds = "blurs and local deviations"
+        if self.derivatives:
+            kinds = "blurs, local deviations, edges and Hessian eigenvalues"
+        *first, last = (f"{sigma:g}" for sigma in self.scales)
+        return f"{kinds} at sigma " + " and ".join(filter(None, [", ".join(first), last]))
 
-    def added(self, names: list[str]) -> list[str]:
-        kinds = [f"{kind} {sigma:g}" for sigma in self.scales for kind in ("blur", "deviation")]
-        return [f"{name} {kind}" for kind in kinds for name in names]
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return MOMENTS + DERIVATIVES if self.derivatives else MOMENTS
 
-    def apply(self, block: Block, halo: int) -> Block:
-        kept, (crop, _) = block.cropped(halo), block.around(halo)
-        dtype = np.result_type(block.rows, np.float32)
-        features = np.empty((1 + 2 * len(self.scales), *kept.planes.shape), dtype)
-        features[0] = kept.planes
-        for sigma, means, deviations in zip(self.scales, features[1::2], features[2::2], strict=True):
-            _local_moments(block, sigma, crop, means, deviations)
-        return kept._replace(rows=as_rows(features.reshape(-1, *features.shape[2:])))
+    @property
+    def halo(self) -> int:
+        return max((reach(sigma) + self._spacing(sigma) for sigma in self.scales), default=0)
 
+    def _spacing(self, sigma: float) -> int:
+        """Of the finite differences. Over one pixel, those of a wide blur would mostly show where it is cut off."""
+        return max(int(sigma / 2), 1) if self.derivatives else 0
 
-def _local_moments(block: Block, sigma: float, crop: Crop, means: np.ndarray, deviations: np.ndarray) -> None:
-    shared = Blur(sigma, block.planes.shape[1:], block.valid, crop)
-    for band, mean, deviation in zip(block.planes, means, deviations, strict=True):
-        if band.dtype.kind == "f" and (gaps := np.isnan(band)).any():
-            Blur(sigma, band.shape, block.without(gaps).valid, crop)(band, mean, deviation)
-            mean[gaps[crop]] = deviation[gaps[crop]] = np.nan
-        else:
-            shared(band, mean, deviation)
+    def added(self, bands: list[str]) -> list[str]:
+        return [f"{band} {kind} {sigma:g}" for sigma in self.scales for kind in self.kinds for band in bands]
+
+    def fill(self, block: Block, crop: Crop, features: np.ndarray) -> None:
+        """Write the features of a crop of the block, as planes in the order of `added`."""
+        bands = block.planes
+        by_scale = features.reshape(len(self.scales), len(self.kinds), len(bands), *features.shape[1:])
+        for sigma, by_kind in zip(self.scales, by_scale, strict=True):
+            spacing = self._spacing(sigma)
+            # A blur goes on a little beyond the image, so that its border has differences too.
+            rows, columns = (slice(span.start - spacing, span.stop + spacing) for span in crop)
+            shared = Blur(sigma, bands.shape[1:], block.valid, (rows, columns))
+            height, width = shared.size
+            means, deviations = np.zeros((2, height, width + kernels.STRIDE))  # the kernel reads past a row
+            for band, own in zip(bands, by_kind.swapaxes(0, 1), strict=True):
+                gaps = np.isnan(band) if band.dtype.kind == "f" else np.False_
+                blur = shared
+                if gaps.any():
+                    blur = Blur(sigma, band.shape, block.without(np.asarray(gaps)).valid, (rows, columns))
+                blur(band, means, deviations)
+                kernels.filter_bank(means, deviations, spacing, sigma, own)
+                if gaps.any():
+                    own[:, np.asarray(gaps)[crop]] = np.nan

@@ -9,6 +9,7 @@ from posteriori.data.scenes import Scene
 from posteriori.data.shift import LOOKS, Look, look_at, tint
 from posteriori.densities import Rows
 from posteriori.model.domain import Domain
+from posteriori.spatial import Context
 
 MOST_IMAGES = 64
 CLASS_PIXELS, SCENE_PIXELS = 3000, 8000  # in all
@@ -16,6 +17,8 @@ CLASS_PIXELS, SCENE_PIXELS = 3000, 8000  # in all
 
 def describe_domain(data: Labelled, rows: Rows) -> Domain:
     """`rows` are a sample of the labelled cases. For pixels, the scenes around them are sampled too."""
+    if data.context.centre:  # the values themselves say more of what an image is
+        rows = data.under(Context()).sample().rows
     X, rng = rows.X[:, : len(data.bands)], np.random.default_rng(0)
     numbers = np.array([band.levels is None for band in data.bands])
     if data.case == "row" or data.source is None:

@@ -39,7 +39,9 @@ def fit_model(
     usual = resolve_priors(usual_priors(method, priors, data.drawn), data.classes, sample.totals)
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
     folds = Folds(sample.rows, data.case == "pixel", data.copies)
-    families = [adapt_family(family, folds.rows, data.features) for family in candidates(method, folds)]
+    families = [
+        adapt_family(each, folds.rows, data.features) for each in candidates(method, folds, data.context)
+    ]
     name = method if isinstance(method, str) else type(method).__name__
     about = _about_priors(priors, method, data.drawn)
     summary = Summary(method=name, priors=about, rows=sample.counts.tolist())

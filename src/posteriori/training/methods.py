@@ -11,6 +11,7 @@ from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
 from posteriori.densities.scorer import MOST_COVARIANCES
 from posteriori.errors import unknown
+from posteriori.spatial import Context
 from posteriori.training.folds import Folds
 from posteriori.training.linear import MOST_LEVELS, Fisher, Logistic, Perceptron, PriorsOnly
 from posteriori.training.nonlinear import ExtraTrees, Forest, Network
@@ -75,6 +76,11 @@ def _for_pixels(folds: Folds) -> list[Family]:
     return [Gaussian("pooled", shrinkage), *subspace]
 
 
+def for_filtered(context: Context) -> Family:
+    """With so many features, a covariance for each class learns the training images. An encoder's do so sooner."""
+    return Gaussian("pooled", 0.1 if context.encoder else 0.01)
+
+
 def discriminative(folds: Folds, columns: Sequence[Column]) -> list[Family]:
     """What `auto` blends with its generative model. Trees are too slow for millions of pixels."""
     inputs = sum(max(len(column.levels or ()), 1) for column in columns)
@@ -123,6 +129,8 @@ def check_method(method: Method) -> Family | Callable[[Folds], list[Family]]:
     return METHODS[method]
 
 
-def candidates(method: Method, folds: Folds) -> list[Family]:
+def candidates(method: Method, folds: Folds, context: Context) -> list[Family]:
     found = check_method(method)
+    if found is auto and (context.scales or context.encoder) and folds.rows.X.shape[1] <= MOST_CORRELATED:
+        return [for_filtered(context)]
     return [found] if isinstance(found, Family) else found(folds)

@@ -1,22 +1,21 @@
-"""Choosing the spatial context and the smoothing on held-out images, and validating by whole maps."""
+"""Choosing the smoothing and the cut-off on held-out images, and validating by whole maps."""
 
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.data.labelled import Labelled, LabelledBlock, Predicted
-from posteriori.decisions import Outputs, Prediction, Rule, resolve_priors
-from posteriori.densities import Gaussian, Mixture, Sample
+from posteriori.decisions import Outputs, Rule
+from posteriori.decisions.rules import Cutoff
 from posteriori.model import Model
-from posteriori.spatial import Context
 from posteriori.spatial.context import Smoothing, halo_of
 from posteriori.spatial.neighbourhood import Neighbourhood
+from posteriori.training.criteria import LeastLoss, MostDice
 from posteriori.training.fitting import Fitted
-from posteriori.training.folds import Folds
-from posteriori.training.trials import CAUTIOUS, EAGER, Validation, brier_scores, clear_gain
 
 SIGMAS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0)
 # Scribbles keep away from edges, so they cannot show what wide smoothing does to those.
@@ -29,23 +28,9 @@ NEIGHBOURHOODS: tuple[Smoothing, ...] = (
 MOST_MAPPED, STRIP = 100_000, 32  # pixels of a class in a scene, and the rows that are kept or left together
 
 
-def choose_context(data: Labelled, contexts: Sequence[Context]) -> tuple[Labelled, Sample]:
-    """The first context, unless a later one clearly helps a quick model on held-out groups."""
-    best = None
-    for context in contexts:
-        sample = (candidate := data.under(context)).sample()
-        if len(contexts) == 1 or np.count_nonzero(sample.totals) < 2:
-            return candidate, sample
-        folds = Folds(sample.rows, pixels=True)
-        if not len(folds.validation):
-            return candidate, sample
-        probe = Gaussian(shrinkage=0.03, pooling=0.3) if folds.misleading else Mixture(3, 0.03, max_rows=6000)
-        priors = resolve_priors("sample", data.classes, sample.totals)
-        losses = Validation(folds, priors).trial(probe).losses
-        if best is None or clear_gain(best[0] - losses, np.asarray(folds.validation.groups)):
-            best = losses, candidate, sample
-    assert best is not None
-    return best[1:]
+class Choice(NamedTuple):
+    smoothing: Smoothing
+    cutoff: Cutoff | None
 
 
 class HeldOutMaps:
@@ -53,13 +38,15 @@ class HeldOutMaps:
 
     Attributes
     ----------
-    smoothing
-        The first, unless another is clearly better: a blur in its errors, and a neighbourhood in its Brier score.
+    smoothing, cutoff
+        What the criterion chose.
     thinned
         Whether only a sample of a scene's pixels is mapped.
     """
 
-    def __init__(self, fitted: Fitted, data: Labelled, smoothings: Sequence[Smoothing]) -> None:
+    def __init__(
+        self, fitted: Fitted, data: Labelled, smoothings: Sequence[Smoothing], dice: MostDice | None = None
+    ) -> None:
         self._data, self._smoothings, self._folds = data, smoothings, fitted.folds
         self._context = fitted.model.context.with_smoothing(max(smoothings, key=halo_of))
         self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}
@@ -72,27 +59,28 @@ class HeldOutMaps:
         self._class_weights = (
             fitted.model.priors / totals if self._context.neighbourhood else np.ones(len(totals))
         )
-        self.smoothing, self._chosen = smoothings[0], dict.fromkeys(self._models, smoothings[0])
+        self._criterion = dice or LeastLoss(brier=bool(self._context.neighbourhood))
+        self.smoothing, self.cutoff = usual = Choice(smoothings[0], None)
+        self._chosen = dict.fromkeys(self._models, usual)
         # Where most of the population could not be held out, the rest would choose for itself alone.
         representative = fitted.model.priors @ (self._folds.validation.totals / totals) >= 0.5
-        if len(smoothings) > 1 and representative:
-            self._choose([*chain.from_iterable(data.map(self._losses_in, self._context))])
+        if (len(smoothings) > 1 or dice) and representative:
+            self._choose([*chain.from_iterable(data.map(self._tallies_in, self._context))])
 
     def _choose(self, cells: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> None:
         if not cells:
             return
-        groups, sizes, losses = map(np.concatenate, zip(*cells, strict=True))
-        self._groups, self._losses = np.unique(groups, return_inverse=True)[1], losses / sizes.sum()
-        self.smoothing = self._best(np.ones(len(groups), bool))
-        # As with the method, a fold has no say in the smoothing that it is validated with.
-        self._chosen = {fold: self._best(self._folds.fold_of(groups) != fold) for fold in self._models}
+        tallies, groups, images = map(np.concatenate, zip(*cells, strict=True))
 
-    def _best(self, cells: np.ndarray) -> Smoothing:
-        losses = self._losses[cells]
-        best = int(losses.sum(axis=0).argmin())
-        margin = CAUTIOUS if self._context.neighbourhood else EAGER
-        clear = cells.any() and clear_gain(losses[:, 0] - losses[:, best], self._groups[cells], margin)
-        return self._smoothings[best if clear else 0]
+        def best(kept: np.ndarray) -> Choice:
+            if not kept.any():
+                return Choice(self._smoothings[0], None)
+            place, cutoff = self._criterion.best(tallies[kept], groups[kept], images[kept])
+            return Choice(self._smoothings[place], cutoff)
+
+        self.smoothing, self.cutoff = best(np.ones(len(groups), bool))
+        # As with the method, a fold has no say in the choice that it is validated with.
+        self._chosen = {fold: best(self._folds.fold_of(groups) != fold) for fold in self._models}
 
     def _by_fold(self, labelled: LabelledBlock) -> Iterator[tuple[int, LabelledBlock]]:
         labelled = labelled._replace(block=self._context.add_features(labelled.block))
@@ -113,25 +101,31 @@ class HeldOutMaps:
         kept = np.random.default_rng(seed).random(strips.max() + 1)[strips] < chances
         return labelled._replace(weights=labelled.weights / chances).where(kept)
 
-    def _losses_in(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """A block's groups, their weights, and their losses with a column for each smoothing."""
-        found, outputs = [], Outputs(probabilities=float if self._context.neighbourhood else None)
-        for fold, (block, y, weights, groups, *_) in self._by_fold(labelled):
+    def _tallies_in(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each of a block's groups: the criterion's tally under each smoothing, the group, and the image."""
+        found, outputs = [], Outputs(probabilities=float if self._criterion.needs_posteriors else None)
+        for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
             keys, cells = np.unique(groups, return_inverse=True)
             weights = weights * self._class_weights[y]
             predictions = self._models[fold].predictor.with_smoothings(block, self._smoothings, outputs)
-            losses = [np.bincount(cells, weights * _loss(each, y)) for each in predictions]
-            found.append((keys, np.bincount(cells, weights), np.transpose(losses)))
+            tallies = [self._criterion.tally(each, y, weights, cells) for each in predictions]
+            found.append((np.stack(tallies, axis=1), keys, np.full(len(keys), image)))
         return found
 
+    def _under(self, rule: Rule, fold: int) -> Model:
+        """A fold's model with a rule, in which any cut-off is the fold's own."""
+        return replace(
+            self._models[fold], rule=replace(rule, cutoff=rule.cutoff and self._chosen[fold].cutoff)
+        )
+
     def predicted(self, rule: Rule) -> Iterator[Predicted]:
-        models = {fold: replace(model, rule=rule) for fold, model in self._models.items()}
+        models = {fold: self._under(rule, fold) for fold in self._models}
 
         def predict(labelled: LabelledBlock) -> list[Predicted]:
             found = []
             for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
                 outputs = Outputs(probabilities=float if models[fold].gives_probabilities else None)
-                own = models[fold].predictor.predict(block, self._chosen[fold], outputs, 1)
+                own = models[fold].predictor.predict(block, self._chosen[fold].smoothing, outputs, 1)
                 found.append(Predicted(y, own.labels, groups, weights, image, own.probabilities))
             return found
 
@@ -159,10 +153,5 @@ class HeldOutMaps:
         fold = int(self._folds.fold_of(np.array([group]))[0])
         if fold not in self._models:
             return None
-        context = like.context.with_smoothing(self._chosen[fold])
-        return replace(self._models[fold], context=context, rule=like.rule)
-
-
-def _loss(prediction: Prediction, y: np.ndarray) -> np.ndarray:
-    posteriors = prediction.probabilities
-    return prediction.labels != y if posteriors is None else brier_scores(posteriors, y)
+        context = like.context.with_smoothing(self._chosen[fold].smoothing)
+        return replace(self._under(like.rule, fold), context=context)

@@ -1,7 +1,7 @@
 """Training from start to end: the context, the fit, its validation and its rules."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +11,22 @@ from posteriori.assessment.signatures import measured_signatures
 from posteriori.assessment.summarizing import summarized
 from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Labelled, Predicted
-from posteriori.decisions import MinimumRisk, NeymanPearson, Novelty, Outputs, Priors, Rules, resolve_priors
+from posteriori.decisions import (
+    MinimumRisk,
+    NeymanPearson,
+    Novelty,
+    Outputs,
+    Priors,
+    Rule,
+    Rules,
+    resolve_priors,
+)
 from posteriori.decisions.rules import by_kind
 from posteriori.densities.blend import Blend
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Summary
-from posteriori.spatial import Context
 from posteriori.spatial.context import Smoothing
-from posteriori.spatial.filter_bank import SCALES, WIDE_SCALES
 from posteriori.training.calibration import (
     hold_out,
     with_floor,
@@ -27,10 +34,12 @@ from posteriori.training.calibration import (
     with_plain_rules,
     with_threshold,
 )
+from posteriori.training.contexts import ContextOptions, choose_context
+from posteriori.training.criteria import MostDice
 from posteriori.training.describing import describe_domain
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
 from posteriori.training.methods import Method
-from posteriori.training.spatial import DRAWN_SIGMAS, NEIGHBOURHOODS, SIGMAS, HeldOutMaps, choose_context
+from posteriori.training.spatial import DRAWN_SIGMAS, NEIGHBOURHOODS, SIGMAS, HeldOutMaps
 from posteriori.training.validation import about_suspects, cautions, held_out_rows, suspect_polygons
 
 
@@ -41,10 +50,7 @@ class TrainOptions:
     method: Method = "auto"
     priors: Priors | None = None
     rules: Rules = ()
-    features: bool | None = None
-    scales: str | Sequence[float] | None = None
-    normalize: bool | None = None
-    smooth: float | None = None
+    context: ContextOptions = field(default_factory=ContextOptions)
 
 
 class Trained(NamedTuple):
@@ -70,13 +76,17 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     # The groups that set a cap's threshold take no part in anything before that.
     cap = rules.get(NeymanPearson)
     data, calibration = (data, data) if cap is None else hold_out(data, cap, rng)
-    data, sample = choose_context(data, _contexts(data, options))
+    masks = data.pictures and not data.drawn and data.classes.has_background
+    dice = MostDice(data.classes.background) if masks and options.method == "auto" else None
+    data, sample = choose_context(data, options.context, options.method == "auto", dice)
     warnings = data.summary["warnings"] + _check_classes(data, sample.totals)
     fitted = fit_model(data, sample, options.method, options.priors, validate=True)
     model, folds, maps = fitted.model, fitted.folds, None
-    smoothings = _smoothings(fitted, data, options)
+    smoothings = _smoothings(fitted, data, options, dice)
     if smoothings and len(folds.validation):
-        maps = HeldOutMaps(fitted, data, smoothings)
+        decided = options.priors is not None or cap is not None or MinimumRisk in rules
+        maps = HeldOutMaps(fitted, data, smoothings, None if options.priors is not None else dice)
+        model = model if decided else replace(model, rule=Rule(cutoff=maps.cutoff))
     if smoothings:
         model = replace(
             model, context=model.context.with_smoothing(maps.smoothing if maps else smoothings[0])
@@ -128,40 +138,20 @@ def _measured(model: Model, data: Labelled, cases: Iterable[Predicted]) -> dict[
     return measures(tally, data.classes, None if threshold is None else threshold.positive, images)
 
 
-def _contexts(data: Labelled, options: TrainOptions) -> list[Context]:
-    """Those to choose from, the plainest first. `auto` tries on pictures what the user leaves open."""
-    asked = () if options.scales is None else options.scales
-    given: list[Any] = list(asked.split(",") if isinstance(asked, str) else asked)
-    if options.features is False and given:
-        raise InputError("--scales are those of the features that --no-features turns off. Give just one.")
-    if data.case == "row" and (options.features or given or options.normalize or options.smooth):
-        raise InputError("Spatial context needs neighbours, which rows lack. Leave those options out.")
-    try:
-        scales = tuple(map(float, given or SCALES))
-    except ValueError:
-        raise InputError(
-            f"Cannot read the scales '{options.scales}'. Give sigmas in pixels, such as 2,8."
-        ) from None
-    explores = options.method == "auto" and data.pictures
-    banks = [scales] if options.features or given else [()]
-    if explores and options.features is None and not given:
-        banks += [SCALES, WIDE_SCALES]
-    tries_normalizing = explores and options.normalize is None and data.images
-    normalized = [False, True] if tries_normalizing else [bool(options.normalize)]
-    plain = replace(data.context, smooth=options.smooth or 0)
-    return [replace(plain, normalize=each, scales=bank) for each in normalized for bank in banks]
-
-
-def _smoothings(fitted: Fitted, data: Labelled, options: TrainOptions) -> Sequence[Smoothing]:
+def _smoothings(
+    fitted: Fitted, data: Labelled, options: TrainOptions, dice: MostDice | None
+) -> Sequence[Smoothing]:
     """What whole held-out maps are to choose from, the usual one first. None, where a sample of the pixels will do."""
-    if not (options.method == "auto" and data.case == "pixel" and options.smooth is None):
-        return [options.smooth or 0.0] if options.smooth or data.images else []
+    smooth = options.context.smooth
+    if not (options.method == "auto" and data.case == "pixel" and smooth is None):
+        return [smooth or 0.0] if smooth or data.images or dice else []
     smoothings = (DRAWN_SIGMAS if data.drawn else SIGMAS) if data.pictures else NEIGHBOURHOODS
     if options.priors is None or not len(fitted.folds.validation):
         return smoothings
     # The user's priors have no say in the smoothing.
     usual = resolve_priors(usual_priors(options.method, None, data.drawn), data.classes, fitted.model.totals)
-    return [HeldOutMaps(fitted._replace(model=fitted.model.with_priors(usual)), data, smoothings).smoothing]
+    fitted = fitted._replace(model=fitted.model.with_priors(usual))
+    return [HeldOutMaps(fitted, data, smoothings, dice).smoothing]
 
 
 def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:

@@ -146,7 +146,7 @@ def files_of(inputs: Iterable[Any]) -> Iterator[PathName]:
         if Path(path).exists():
             yield path
         if Path(path).is_dir():
-            pending += [each for each in Path(path).iterdir() if suffix(each) in (*IMAGES, ".geojson")]
+            pending += [each for each in Path(path).iterdir() if suffix(each) in (*IMAGES, *GEOJSON)]
         elif suffix(path) not in IMAGES and not is_table(path):  # a mosaic may have thousands of those
             with suppress(RasterioError), rasterio.open(path) as dataset:
                 pending += dataset.files
