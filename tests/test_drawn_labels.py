@@ -407,7 +407,7 @@ def test_instance_masks_are_objects_on_a_background():
         labels = labels_of(save("cells.png", cells(33)))
     assert (names_in(labels) == np.where(cells(33), "object", "background")).all()
     assert len(labels_of("cells.png", classes="2=two").classes) == 33
-    for name, count in zip("abc", (3, 7, 5), strict=True):
+    for name, count in zip("abc", (3, 27, 5), strict=True):
         photograph(f"images/{name}.png", np.sign(cells(count))), save(f"masks/{name}.png", cells(count))
     model = po.train("images", "masks", method="pooled", classes="1=cell")
     assert model.classes.names == ("background", "cell")
@@ -448,3 +448,56 @@ def test_a_folder_of_masks_keeps_its_files_class_names():
     model = po.train("images", "masks", method="pooled")
     po.classify(model, "images", "maps")
     assert folder_labels("maps")[0].classes.names == ("Stroma", "Tumor")
+
+
+def test_solid_masks_are_told_from_scribbles():
+    def ids(first, second, classes="1=liver,2=tumour", **options):
+        mask = np.zeros(SHAPE, np.uint8)
+        mask[first], mask[second] = 1, 2
+        save("masks/a.png", mask)
+        return folder_labels(classes=classes, **options)[0].classes.ids
+
+    assert ids(np.s_[5:8, 5:60], np.s_[20:25, 5:70]) == (1, 2)
+    assert ids(np.s_[5:8, 5:60], np.s_[8:11, 5:60]) == (0, 1, 2)
+    thick = np.s_[5:30, 5:30], np.s_[35:55, 40:60]
+    for names in "1=liver,2=tumour", "1=benign,2=malignant", "1=oedema,2=non-enhancing":
+        assert ids(*thick, names) == (0, 1, 2)
+    assert ids(*thick, "1=non-tumour,2=tumour") == (1, 2)
+    dots = np.s_[5:11, 5:11], np.s_[20:26, 20:26]
+    with pytest.raises(InputError, match=r"--unlabelled none.*--unlabelled 0"):
+        ids(*dots)
+    assert (ids(*dots, unlabelled=0), ids(*dots, unlabelled="none")) == ((1, 2), (0, 1, 2))
+
+
+def test_a_few_classes_that_differ_between_masks_are_not_merged():
+    for name, count in zip("abc", (3, 7, 5), strict=True):
+        photograph(f"images/{name}.png", np.sign(cells(count))), save(f"masks/{name}.png", cells(count))
+    with pytest.warns(PosterioriWarning, match="taken as a class"):
+        assert len(folder_labels()[0].classes) == 8
+
+
+def test_thin_classes_that_are_named_or_known_are_no_antialiasing():
+    mask = np.zeros(SHAPE, np.uint8)
+    for left, rim in (5, 64), (30, 128), (55, 192):
+        mask[10:40, left : left + 20], mask[11:39, left + 1 : left + 19] = rim, 255
+    save("images/a.png", mask), save("masks/a.png", mask)
+    assert folder_labels()[0].classes.ids == (0, 255)
+    model = po.train("images", "masks", method="pooled", classes="0=glass,64=a,128=b,192=c,255=cell")
+    assert len(model.classes) == 5
+    assert po.assess("images", "masks", model=model)["accuracy"]["value"] == 1
+    assert po.assess("images/a.png", "masks/a.png", model=model)["accuracy"]["value"] == 1
+
+
+def test_black_on_clear_is_an_object_on_the_background():
+    path = save("masks/a.png", np.uint8([[0, 0, 0, 0], [0, 0, 0, 255]])[RING * 1])
+    labels = labels_of(path, unlabelled="none")
+    assert labels.classes.ids == (0, 1) and (names_in(labels) == np.where(RING, "1", "background")).all()
+
+
+def test_one_file_of_a_folder_may_have_only_a_point():
+    photograph("images/b.png", np.zeros(SHAPE, int))
+    for name, kind, points in ("a", "rectangle", [[5, 5], [20, 20]]), ("b", "point", [[9, 9]]):
+        write(f"masks/{name}.json", {"shapes": [{"label": "x", "points": points, "shape_type": kind}]})
+    assert (names_in(folder_labels(unlabelled="none")[1]) == "x").sum() == 1
+    with pytest.raises(InputError, match=r"b\.json"):
+        labels_of("masks/b.json", unlabelled="none")

@@ -208,3 +208,19 @@ def test_pixels_that_are_not_square_keep_their_sizes_and_areas(form):
     ring = np.array(min((each["geometry"]["coordinates"] for each in features), key=len)[0])
     assert [*ring.min(axis=0), *ring.max(axis=0)] == pytest.approx([8, 4, 24, 12])
     assert po.inspect(model, path, pixel="23,11")["case"]["decision"] == "1"
+
+
+def test_dicom_files_in_a_folder_are_known_by_their_content():
+    Path("series").mkdir()
+    for name in "IM0001", "b.IMA", "1.2.840.5", "DICOMDIR":
+        Path(dicom(np.ones((8, 8), np.uint16))).rename(f"series/{name}")
+    Path("series/README").write_text("A series.")
+    po.classify(po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1])), "series", "maps")
+    assert {path.name for path in Path("maps").iterdir()} == {"IM0001.png", "b.png", "1.2.840.5.png"}
+
+
+def test_an_empty_rescale_is_none_and_a_detector_has_a_spacing():
+    values = np.ones((8, 8), np.uint16)
+    path = dicom(values, RescaleSlope="", RescaleIntercept="", ImagerPixelSpacing=[0.2, 0.1])
+    np.testing.assert_array_equal(planes(path), values)
+    assert open_data(path, ReadOptions()).parts()[0].spacing == (100, 200)

@@ -8,8 +8,10 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import polars as pl
+import pyogrio.raw
 import pytest
 import rasterio
+import shapely
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +19,10 @@ from PIL import Image
 from skimage.measure import label
 
 import posteriori as po
+from posteriori.data.opening import open_data
+from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.errors import IncompleteError, InputError, PosterioriWarning
+from posteriori.report.results import describe_result
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.errors.PosterioriWarning")
 
@@ -384,3 +389,97 @@ def test_a_stack_that_is_cut_short_does_not_pass_for_a_smaller_one(options):
     Path("x.tif").write_bytes(whole[: len(whole) // 2])
     with pytest.raises(InputError, match="cut short"):
         po.classify(threshold(), "x.tif", "map.tif")
+
+
+def organ(planes=4):
+    """A thick class 1 around a small class 2."""
+    truth = np.zeros((planes, 40, 40), np.uint8)
+    truth[:, 10:30, 10:30], truth[:, 18:22, 18:22] = 1, 2
+    return np.random.default_rng(0).normal(50 + 60 * truth, 3).astype(np.uint8), truth
+
+
+def test_a_finished_volume_is_assessed_on_its_background():
+    values, truth = organ()
+    model = po.train(nifti("x.nii", values), nifti("m.nii", truth), classes="1=liver,2=tumour", **QUICK)
+    assert model.classes.ids == (0, 1, 2)
+    values[:, :5] = 170
+    po.classify(model, nifti("y.nii", values), "map.nii", check_units=False)
+    direct = po.assess("y.nii", "m.nii", model=model, check_units=False)
+    assert direct["confusion"][0][2] == 800 and "held-out" not in " ".join(direct["warnings"])
+    for path in "map.nii", nifti("foreign.nii", voxels("map.nii")):
+        result = po.assess(path, "m.nii")
+        assert result["confusion"] == direct["confusion"]
+        assert "labelled pixels only" not in " ".join(result["warnings"])
+    assert "labelled pixels only" in " ".join(po.assess("map.nii", "m.nii", unlabelled=0)["warnings"])
+
+
+def test_depths_are_not_folded_for_a_model_of_channels():
+    values, truth = lesions(3)
+    Image.fromarray(truth[1]).save("mask.png")
+    model = po.train(imagej("c.tif", values[[1, 0, 2]], "CYX"), "mask.png", bands="1", **QUICK)
+    for bands in None, "1":
+        po.classify(model, imagej("z.tif", values), "map.tif", bands=bands, overwrite=True)
+        np.testing.assert_array_equal(tifffile.imread("map.tif"), truth)
+    Image.fromarray(np.dstack(values[[1, 0, 2]])).save("rgb.png")
+    colour = po.train("rgb.png", "mask.png", **QUICK)
+    del colour.summary["folded"], model.summary["folded"]  # as in older files
+    with pytest.raises(InputError, match="band"):
+        po.classify(colour, "z.tif", "colour.tif")
+    with pytest.warns(PosterioriWarning, match="read as bands"):
+        po.classify(model, imagej("z.tif", values[[1, 0, 2]]), "map.png")
+    np.testing.assert_array_equal(Image.open("map.png"), truth[1])
+
+
+def test_a_volume_is_one_mask_when_instances_are_looked_for():
+    def classes(count, first_planes, model=None):
+        truth = np.zeros((40, 40, 40), np.uint8)
+        for k, first in zip(range(count), first_planes, strict=False):
+            truth[first:, 8 * (k // 5) :, 8 * (k % 5) :][:, :6, :6] = k + 1
+        data = open_data(imagej("x.tif", truth), ReadOptions(), model)
+        options = LabelOptions(imagej("m.tif", truth), unlabelled="none")
+        return len(data.labelled_parts(options)[0][1].classes)
+
+    assert classes(8, range(0, 40, 2)) == 9
+    assert classes(25, [36] * 25) == 2
+    organs = po.Model.given(po.Gaussian.given(means=list(range(26)), covariances=[1] * 26))
+    assert classes(25, [36] * 25, organs) == 26
+
+
+def test_depths_and_times_in_another_order_are_refused():
+    values, truth = (each.reshape(2, 2, 20, 30) for each in lesions(4))
+    tifffile.imwrite("x.ome.tif", values, metadata={"axes": "ZTYX"})
+    with pytest.raises(InputError, match=r"order TZ.*order ZT"):
+        po.train("x.ome.tif", imagej("m.tif", truth, "TZYX"))
+    with pytest.raises(InputError, match="planes of the mask"):
+        po.classify(threshold(), "x.ome.tif", "map.tif", mask=imagej("z.tif", truth[0]))
+
+
+def test_labels_with_a_slope_are_rounded():
+    values, truth = lesions()
+    model = po.train(nifti("x.nii", values), nifti("m.nii", truth * np.float32(1.00001526)), **QUICK)
+    assert model.totals.tolist() == np.bincount(truth.ravel()).tolist()
+    assert any("folder of several stacks" in each for each in model.summary["warnings"])
+    with pytest.raises(InputError, match="fractions"):
+        po.train("x.nii", nifti("m.nii", truth * np.float32(0.9)))
+
+
+def test_a_stack_is_described_in_plain_figures():
+    with pytest.warns(PosterioriWarning, match="to 1,000 µm"):
+        result = po.classify(threshold(), nifti("x.nii", lesions()[0]), "map.nii", resolution=1000)
+    assert "summed over planes" in describe_result(result)
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+def test_a_coarser_map_is_assessed_against_labels_of_the_full_resolution(ending):
+    values, truth = (each[1] for each in lesions())
+    po.classify(threshold(), imagej("x.tif", values, "YX"), path := f"map.{ending}", resolution=1)
+    Image.fromarray(truth).save("mask.png")
+    shape = {"label": "1", "points": [[2, 4], [10, 12]], "shape_type": "rectangle"}
+    Path("x.json").write_text(json.dumps({"shapes": [shape], "imageWidth": 30, "imageHeight": 20}))
+    for labels in "mask.png", "x.json":
+        result = po.assess(path, labels, unlabelled="none")
+        assert result["confusion"] == [[134, 0], [0, 16]] and "line up" not in " ".join(result["warnings"])
+    assert "labelled pixels only" in " ".join(po.assess(path, "x.json")["warnings"])
+    po.survey(path, 20, "points.gpkg")
+    x, y = shapely.get_coordinates(shapely.from_wkb(pyogrio.raw.read("points.gpkg")[2])).astype(int).T
+    assert (x % 2).all() and (y % 2).all() and truth[y, x].any()

@@ -14,7 +14,6 @@ from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
 from posteriori.data.strata import Strata
 from posteriori.errors import InputError, counted, listing
-from posteriori.io.raster import Grid
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes
 from posteriori.model.matching import look_up, match_classes
@@ -31,7 +30,7 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     if scene.masks or options.given_group is not None:
         raise InputError("--areas takes single points over the whole map. Leave out --mask and --group.")
     raster = Strata(scene)
-    shapes, labels, xy = _points(options, raster.grid)
+    shapes, labels, xy = _points(options, scene)
     strata, under = raster.measure(), raster.at(*xy.T)
     if np.isnan(under).all():
         raise InputError(
@@ -75,9 +74,10 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     }
 
 
-def _points(options: LabelOptions, grid: Grid) -> tuple[Shapes, list[Any], np.ndarray]:
+def _points(options: LabelOptions, scene: Scene) -> tuple[Shapes, list[Any], np.ndarray]:
     """The shapes, the label of each of their points, and its column and row."""
-    shapes = Shapes(options.labels, grid, options.layer) if holds_shapes(options.labels) else None
+    source = options.labels
+    shapes = Shapes(source, scene.grid, options.layer, scene.downsample) if holds_shapes(source) else None
     if shapes is None or (shapely.get_dimensions(shapes.geometries) > 0).any():
         given = "a label raster: its pixels" if shapes is None else "polygons or lines: drawn shapes"
         raise InputError(

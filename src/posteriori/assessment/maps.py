@@ -10,10 +10,11 @@ import numpy as np
 from rasterio.windows import Window
 
 from posteriori.assessment.comparison import Comparison, stored_probabilities
-from posteriori.data.class_rasters import NO_VALUE, ClassRaster, open_maps
+from posteriori.data.class_rasters import NO_VALUE, NOT_A_MAP, ClassRaster, open_maps
 from posteriori.data.dataset import Labels, image_names, image_numbers
 from posteriori.data.groups.joining import join_labels
 from posteriori.data.labelled import Predicted
+from posteriori.data.labelling import SCRIBBLES
 from posteriori.data.options import LabelOptions, Source
 from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing
@@ -25,7 +26,6 @@ from posteriori.threads import Workers
 
 Maps = Sequence[tuple[Scene, Labels]]
 MOST_BINS = 2**21
-REMEDY = "To classify a scene first, give --model."
 
 
 def compare_maps(
@@ -33,14 +33,17 @@ def compare_maps(
 ) -> Comparison:
     first, labels = parts[0]
     if len({band.layer for band in first.bands}) > 1 or first.options.bands or first.options.resolution:
-        raise InputError(f"A finished map is one raster, and takes no --bands or --resolution. {REMEDY}")
+        raise InputError(f"A finished map is one raster, and takes no --bands or --resolution. {NOT_A_MAP}")
     several = len(parts) > 1
-    rasters, counts = open_maps(lambda: (scene.bands[0].layer for scene, _ in parts), REMEDY), []
+    rasters, counts = open_maps(lambda: (scene.bands[0].layer for scene, _ in parts), NOT_A_MAP), []
+    drawn, partly = labels.drawn and not first.grid.georeferenced, False
     for (scene, own), raster in zip(tracked(parts, "Reading maps", shown=several), rasters, strict=True):
         windows = scene.grid.label_windows()
         with closing(workers.map(partial(_count, scene, raster, own), windows, together=8)) as counting:
             found, contested = zip(*tracked(counting, "Assessing", len(windows), not several), strict=True)
         counts.append(np.hstack(found))
+        if drawn and not partly and counts[-1][3].sum() < math.prod(scene.grid.shape):
+            partly = any(_leaves_pixels_out(scene, raster, own, window) for window in windows)
     true_ids, seen, groups, _ = map(np.unique, np.hstack(counts))
     if (joined := join_labels(first, labels, options, groups)) is not None:
         for own_counts in counts:
@@ -65,7 +68,9 @@ def compare_maps(
         bands, note = _classes_of(layer, classes, len(given), positive)
         notes += note
         cases = chain(cases, _scored(layer, bands, len(classes), first, labels, places))
-    if first.microns and labels.in_pixels:
+    if partly:
+        warnings.append(SCRIBBLES)
+    if first.microns and labels.in_pixels and not first.bands[0].layer.states_downsample:
         warnings.append(
             "The outlines are read in the map's pixels. If the map is coarser than its slide, they do not "
             "line up: assess the slide with --model instead."
@@ -87,6 +92,14 @@ def _count(scene: Scene, raster: ClassRaster, labels: Labels, window: Window) ->
         Classes.check_count(max(len(np.unique(ids)) - 2, 1))
     unmapped = count_together([truth.ids, np.array(NO_VALUE), truth.groups], truth.known & ~valid)
     return np.hstack([pairs, unmapped]), truth.contested
+
+
+def _leaves_pixels_out(scene: Scene, raster: ClassRaster, labels: Labels, window: Window) -> bool:
+    """Whether some pixels that are mapped have no label."""
+    truth = labels.read(window)
+    ignored = either(None if truth is None else truth.known, scene.hidden(window))
+    mapped = raster.read(window)[1]
+    return bool((mapped if ignored is None else mapped & ~ignored).any())
 
 
 def count_together(columns: Sequence[np.ndarray], wanted: np.ndarray) -> np.ndarray:

@@ -67,8 +67,9 @@ LABELS = {
     "classes": option("PAIRS", "Names for class ids: 1=water,2=forest."),
     "unlabelled": option(
         "VALUE",
-        "The label value that marks no class, or 'none'. With polygons, 'none' makes the rest a class, "
-        "background. [default: 0]",
+        "The label value that marks no class, or 'none', which also makes a class, background, of what is "
+        "transparent or outside all polygons. COCO has that class unless 0 is given. [default: 0, but none for "
+        "masks that cover their images]",
     ),
 }
 RULES = {

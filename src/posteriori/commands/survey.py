@@ -68,7 +68,7 @@ def survey(
             )
         sizes = allocate(n, areas, pixels)
         rows, columns = np.divmod(rng.permutation(_draw(raster, values, sizes, rng)), raster.grid.width)
-        write_points(drafts[output], rows, columns, raster.grid)
+        write_points(drafts[output], rows, columns, raster.grid, raster.downsample)
     listed = zip(strata, sizes.tolist(), strict=True)
     design = [dict(id=each.value, name=each.name, area=each.area, points=size) for each, size in listed]
     return {"output": str(output), "points": n, "unit": raster.ground.unit, "strata": design}

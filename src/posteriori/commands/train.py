@@ -93,7 +93,8 @@ def train(
     colours : str or mapping, optional
         The colours of some classes in maps and plots, as in "water=#0072b2,forest=darkgreen".
     unlabelled : float or str, optional
-        The label value that marks no class, by default 0. "none" makes all the rest a class.
+        The label value that marks no class, by default 0 unless masks cover their images. "none" also makes a
+        class of what is transparent or outside all polygons, which COCO has unless 0 is given.
     positive : str or int, optional
         The class whose error rate is capped.
     false_alarm, miss : float, optional

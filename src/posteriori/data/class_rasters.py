@@ -14,6 +14,7 @@ from posteriori.io.raster.categories import read_categories
 from posteriori.model import Classes
 
 NO_VALUE = -(2**31)  # in place of a float that is no class id
+NOT_A_MAP = "To classify a scene first, give --model."
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,16 @@ def open_maps(layers: Callable[[], Iterable[Layer]], remedy: str) -> Iterator[Cl
         if layer.legend != first.legend:
             raise _other_classes(layer)
         yield ClassRaster(layer, remedy, key)
+
+
+def map_classes(layers: Callable[[], Iterable[Layer]]) -> tuple[set[int], Legend]:
+    """The class ids of finished maps, and their legend. Only maps that do not list them are read."""
+    ids = set[int]()
+    for raster in open_maps(layers, NOT_A_MAP):
+        if raster.key or raster.legend.names:
+            return set(raster.key.ids if raster.key else raster.legend.names), raster.legend
+        ids.update(raster.ids().tolist())
+    return ids, raster.legend
 
 
 def _other_classes(layer: Layer) -> InputError:

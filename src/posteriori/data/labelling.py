@@ -157,7 +157,7 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
     if labels.subject is not None:
         summary["group"] = labels.subject
     if isinstance(part, Scene):
-        summary["source_bands"] = part.source_bands
+        summary["source_bands"], summary["folded"] = part.source_bands, part.folded
     # Masks that cover all of their images show how common each class is. Outlines do only as a scene's parcels.
     outlines = labels.group in ("polygon", "line", "group")
     drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))

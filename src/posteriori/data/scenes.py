@@ -50,6 +50,10 @@ class Scene(Part):
         How many pixels of the full resolution lie across and down it.
     source_bands
         How many bands it has, used or not.
+    folded
+        Whether some of those are the planes of a stack.
+    model_classes
+        Those of the model that it is read for.
     sensor
         That of the products which it is read from, as reflectance.
     marginalize
@@ -59,7 +63,7 @@ class Scene(Part):
     case = "pixel"
     precision: type = np.float32
     grid: Grid
-    among_others = False
+    among_others = folded = False
 
     def __init__(
         self,
@@ -70,6 +74,7 @@ class Scene(Part):
     ) -> None:
         self.name, self.options, self._notes = file_name(layers[0].path), options, list(notes)
         _prepare(layers, options.nodata, options.resolution or (model.context.resolution if model else None))
+        self.model_classes = model.classes if model else None
         self.sensor = checked_sensor(layers, model)
         every, masks = name_bands(layers), as_list(options.mask)
         # Any product may be cloudy, though those of training were not.

@@ -27,7 +27,7 @@ class Strata:
     def __init__(self, scene: Scene) -> None:
         (self._raster,) = open_maps(lambda: [scene.bands[0].layer], "Give the classified map.")
         self.grid, self.legend, self.ground = scene.grid, self._raster.legend, Ground(scene.grid)
-        self.read = self._raster.read
+        self.read, self.downsample = self._raster.read, scene.downsample
 
     def windows(self) -> Iterator[Window]:
         width = self.grid.width if self._raster.layer.block[1] >= self.grid.width else 1024

@@ -78,7 +78,7 @@ def draw(data: Dataset, ignore: str | Sequence[str] | None) -> Unlabelled:
     if not sample.whole:
         summary["notes"].append(f"The clusters are fitted on a sample of {counted(capacity, first.case)}.")
     if isinstance(first, Scene):
-        summary["source_bands"] = first.source_bands
+        summary["source_bands"], summary["folded"] = first.source_bands, first.folded
     return Unlabelled(np.random.default_rng(0).permutation(sample.rows.X), first, summary)
 
 

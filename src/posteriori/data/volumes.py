@@ -1,6 +1,7 @@
 """Volumes: the planes of a stack, each as a scene. Any other image or scene is a volume of one plane."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from posteriori.io.formats import file_name
 from posteriori.io.image.readers import open_layer, open_stack
 from posteriori.io.image.stacks import AsBands, Stack
 from posteriori.io.raster import Layer
+from posteriori.io.raster.bands import listed_names
 from posteriori.io.raster.products import band_files, open_layers
 from posteriori.model import Model
 from posteriori.spatial import Block, Context
@@ -34,6 +36,8 @@ class Volume(Sequence[Scene]):
         That of the first file, if it is of a format that may have several planes.
     among_others
         Whether it is one of a folder.
+    folded
+        Whether the first axis of its stacks is read as bands.
     """
 
     def __init__(
@@ -47,7 +51,9 @@ class Volume(Sequence[Scene]):
         self._paths, self.options = paths, options
         self._stacks = {path: stack for path in self._paths if (stack := open_stack(path))}
         self.notes = [note for stack in self._stacks.values() for note in stack.notes]
-        if (reason := self._reason_for_bands(labelled)) is not None:
+        reason = self._reason_for_bands(labelled)
+        self.folded = reason is not None
+        if self.folded:
             self._stacks |= {
                 path: AsBands(stack) for path, stack in self._stacks.items() if stack.may_be_bands
             }
@@ -75,15 +81,23 @@ class Volume(Sequence[Scene]):
         if not (stacks := [stack for stack in self._stacks.values() if stack.may_be_bands]):
             return None
         channels = [len(stack[0].indexes) for stack in stacks]
+        as_trained = self.model is not None and self.model.summary.get("folded", False)
         if self.model is not None:
             others = [path for path in self._paths if self._stacks.get(path) not in stacks]
             more = sum(len(open_layer(path).indexes) for path in others)
             folded = sum(count * stack.shape[0] for count, stack in zip(channels, stacks, strict=True))
             if self.model.summary.get("source_bands", len(self.model.bands)) == folded + more:
-                return ""  # as in training, where it was said
+                if as_trained:
+                    return ""  # it was said in training
+                if all(stack.axes[0] not in "ZT" for stack in stacks) or _may_have_folded(self.model):
+                    return "the model was trained on as many bands"
+        unlabelled = all(len(AsBands(stack)) == labelled for stack in stacks)
         if self.options.bands is not None and self._takes_bands:
-            return "--bands chooses among them"
-        fits = all(stack.often_bands and len(AsBands(stack)) == labelled for stack in stacks)
+            # Each plane has a band 1 of its own, so that choice alone says nothing of the axis.
+            chosen = list(map(str, listed_names(self.options.bands)))
+            if chosen != ["1"] or unlabelled or as_trained:
+                return "--bands chooses among them"
+        fits = unlabelled and all(stack.often_bands for stack in stacks)
         return "the labels lack that axis" if fits and self.model is None else None
 
     def _with_stack(self, mask: SplitMask) -> SplitMask:
@@ -92,13 +106,19 @@ class Volume(Sequence[Scene]):
             return mask
         if (stack := open_stack(mask.source)) is None:
             return mask
-        repeats = self.stack is not None and stack.shape == self.stack.shape[1:]
+        repeats = (
+            self.stack is not None
+            and stack.shape == self.stack.shape[1:]
+            and stack.axes != self.stack.axes[0]
+        )
         if len(stack) > 1 and not repeats:
             self.check_planes(mask.source, stack, "mask")
         return mask._replace(source=stack)
 
     def check_planes(self, path: PathName, other: Stack | None, role: str) -> None:
         """Refuse a file whose planes cannot be paired with its own, in order."""
+        if self.stack and other:
+            _check_order(self.stack, other)
         own, theirs = (each.shape if each and len(each) > 1 else (1,) for each in (self.stack, other))
         if len(other or [path]) != len(self) or (len(own) == len(theirs) and own != theirs):
             remedy = "Give a stack with one plane for each."
@@ -138,7 +158,7 @@ class Volume(Sequence[Scene]):
         if len(self) > 1:
             return Plane(self, plane, layers, options, self.notes + notes)
         scene = Scene(layers, options, self.model, self.notes + notes)
-        scene.among_others = self.among_others
+        scene.among_others, scene.folded = self.among_others, self.folded
         return scene
 
 
@@ -150,6 +170,7 @@ class Plane(Scene):
     ) -> None:
         super().__init__(layers, options, volume.model, notes)
         self.volume, self.number, self.among_others = volume, number, volume.among_others
+        self.folded = volume.folded
         self.is_picture = all(layer.is_picture for layer in layers)
 
     def check(self, model: Model, seen: Sequence[Look] = ()) -> list[str]:
@@ -196,6 +217,21 @@ def scene_layers(
 
 def _is_path(source: Source) -> bool:
     return isinstance(source, str | PathLike)
+
+
+def _may_have_folded(model: Model) -> bool:
+    """Older models do not say. Planes have no names, so they gave bands that are only numbered."""
+    numbered = all(re.search(r"^band \d+$|#\d", name) for name in model.bands.names)
+    return "folded" not in model.summary and numbered
+
+
+def _check_order(first: Stack, second: Stack) -> None:
+    """Planes are paired in the order of the files."""
+    if first.axes != second.axes and sorted(first.axes) == sorted(second.axes):
+        raise InputError(
+            f"The planes of '{second.path}' are in the order {second.axes}, and those of '{first.path}' in the "
+            f"order {first.axes}. Save both with their axes in one order."
+        )
 
 
 def _check_place(first: Stack, second: Stack) -> None:

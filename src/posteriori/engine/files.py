@@ -94,6 +94,7 @@ def _region_sink(model: Model, scene: Scene | None, options: WriteOptions) -> Re
 def warn_of_resolution(scene: Scene) -> None:
     if scene.downsample != FULL:
         reason = "as asked" if scene.options.resolution else "the resolution of the model's training"
-        warn(f"The image is resampled to {scene.microns:.3g} µm a pixel, {reason}.")
+        rounded = float(f"{scene.microns:.3g}")
+        warn(f"The image is resampled to {rounded:,g} µm a pixel, {reason}.")
     if scene.options.resolution and not scene.microns:
         warn("--resolution is ignored for an image that does not state the size of its pixels.")

@@ -19,7 +19,7 @@ from posteriori.engine.sinks.counts import Measurements
 from posteriori.engine.sinks.maps import SUFFIXES
 from posteriori.engine.volumes import LARGE, classify_volume
 from posteriori.errors import IncompleteError, InputError, counted, unknown, warn
-from posteriori.io.formats import NIFTI, bare_name, is_table, suffix
+from posteriori.io.formats import NIFTI, is_table, output_stem, suffix
 from posteriori.io.raster import files_of
 from posteriori.model import Model
 from posteriori.progress import tracked
@@ -149,7 +149,7 @@ class FolderJob:
 
 def _stems(images: list[Path]) -> dict[Path, str]:
     """What each image's outputs are called. Where stems clash, as for a.jpg and a.png, the whole name."""
-    stems = {image: bare_name(image) for image in images}
+    stems = {image: output_stem(image) for image in images}
     uses = Counter(name.casefold() for image, stem in stems.items() for name in (stem, image.name))
     return {image: image.name if uses[stem.casefold()] > 1 else stem for image, stem in stems.items()}
 

@@ -13,7 +13,7 @@ SEPARATORS = {".csv": ",", ".tsv": "\t"}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NIFTI = (".nii", ".nii.gz")
-IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom", *NIFTI)
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".dcm", ".dicom", ".ima", *NIFTI)
 ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 GEOJSON = (".geojson", ".json")
 GZIPPED_JSON = (".geojson.gz", ".json.gz")
@@ -52,6 +52,22 @@ def image_stem(path: PathName) -> str:
     while suffix(name) in (*IMAGES, *VECTORS, ".ome", ".jp2", ".safe", ".tar", ".gz"):
         name = Path(name).stem
     return name
+
+
+def is_bare_dicom(path: Path) -> bool:
+    """Scanners name their files by a number or a UID, with no ending. A DICOMDIR only lists such files."""
+    if ends_in(path, IMAGES) or path.stem.upper() == "DICOMDIR" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(132)[128:] == b"DICM"
+    except OSError:
+        return False
+
+
+def output_stem(image: Path) -> str:
+    """What the files that go with an image are called. The last part of a UID is no ending."""
+    return image.name if is_bare_dicom(image) else bare_name(image)
 
 
 def is_table(path: object) -> bool:

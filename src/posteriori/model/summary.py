@@ -96,6 +96,7 @@ class Summary(TypedDict, total=False):
     rows: list[int]  # for each class
     units: list[int]
     source_bands: int  # how many bands the training scene had, used or not
+    folded: bool  # whether the planes of a stack were among those. Older files do not say
     fingerprints: str  # hashes by which labels used in training can be recognised
     trials: list[Trial]
     held_out: HeldOut

@@ -19,7 +19,7 @@ def describe_result(result: dict[str, Any]) -> str:
         "share": _shares(result),
     }
     if "area_unit" in result:
-        columns["area"] = _areas(result)
+        columns["area, summed over planes" if "planes" in result else "area"] = _areas(result)
     nodata = f" {counted(result['nodata'], 'pixel')} had no data." if result["nodata"] else ""
     return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"
 
@@ -32,6 +32,8 @@ def _describe_folder(result: dict[str, Any]) -> str:
         names = [each["name"] for each in _outcomes(images[0])]
         columns = {"": [Path(each["image"]).name for each in images]}
         parts.append(table(columns | {name: [row[k] for row in cells] for k, name in enumerate(names)}))
+    if any("planes" in each and "area_unit" in each for each in images):
+        parts.append("The areas of a stack are summed over its planes.")
     if skipped := result.get("skipped"):
         parts.append(f"Skipped {counted(len(skipped), 'finished image')}.")
     if failed := result["failed"]:

@@ -58,7 +58,8 @@ def cautions(data: Labelled, folds: Folds) -> Iterator[str]:
             f"Add {plural(group)}, or use fewer features."
         )
     elif groups < FEW_GROUPS * validated.sum() or groups < 10:
-        yield f"Validation is weak: training had only {counted(groups, group)}. Add more for each class."
+        remedy = "Train on a folder of several stacks" if group == "slab" else "Add more for each class"
+        yield f"Validation is weak: training had only {counted(groups, group)}. {remedy}."
 
 
 def suspect_polygons(fitted: Fitted, data: Labelled) -> list[dict[str, Any]]:

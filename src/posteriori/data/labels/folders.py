@@ -12,9 +12,10 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.data.class_rasters import ClassRaster, categories_of, named
 from posteriori.data.dataset import Labels, Truth
+from posteriori.data.labels.masks import known_keys, mask_key, zero_is_blank
 from posteriori.data.labels.outlines import ShapeSurvey
 from posteriori.data.labels.pairing import annotated_images, images_and_masks, patients_of
-from posteriori.data.labels.rasters import NO_CLASS, REMEDY, RasterLabels, mask_key, with_blanks
+from posteriori.data.labels.rasters import NO_CLASS, REMEDY, RasterLabels, with_blanks
 from posteriori.data.labels.shapes import ShapeLabels
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.scenes import Scene
@@ -36,6 +37,7 @@ ONE_STACK = (
     "All planes are of one stack, so the held-out groups are slabs of adjacent planes. They resemble each other "
     "more than another stack will, so the figures say little about one. A folder of volumes measures that."
 )
+ONE_REFERENCE = "All planes are of one stack, so the figures and their intervals say little about another."
 NO_OUTLINES = (
     "'{}' is a stack, and shapes do not say which plane they are in. Give a file with a stack of masks."
 )
@@ -96,13 +98,14 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         self._planes = [len(self._stack(i) or [image]) for i, image in enumerate(self._images)]
         self.numbers = np.repeat(np.arange(len(self._images)), self._planes).tolist()
         self._starts = np.cumsum([0, *self._planes]).tolist()
+        self._training = model is None and not reading.finished
         self.group, self._groups = self._grouped(options)
         self._open, self._opened = open_volume, lru_cache(1)(self._open_pair)
         first = open_volume(self._images[0], reading, self._planes[0])[0]
         self._features, self._model, self._options = first.features, model, replace(options, group=None)
         self._sensor, self._said = first.sensor, first.notes()
         # A new model takes the first image's resolution, and the others are brought to it.
-        shared = first.context.resolution if model is None and not reading.finished else None
+        shared = first.context.resolution if self._training else None
         self._reading = replace(reading, resolution=reading.resolution or shared)
         if options.class_field and not self.outlines:
             raise InputError(f"The masks in '{options.labels}' have no fields. Leave out --class-field.")
@@ -117,7 +120,7 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
             return "volume" if max(self._planes) > 1 else "image", self.numbers
         if options.each_alone:
             return "plane", list(range(len(self)))
-        self.warnings.append(ONE_STACK)
+        self.warnings.append(ONE_STACK if self._training else ONE_REFERENCE)
         return "slab", [plane * min(SLABS, len(self)) // len(self) for plane in range(len(self))]
 
     def _stack(self, image: int) -> Stack | None:
@@ -140,27 +143,20 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
     def _survey_masks(self) -> Classes:
         self._legend: Legend | None = None
         self._legend = categories_of(self._masks(), own=True)
-        key = mask_key(self._masks, self._options) if self._legend is None else None
-        raster = ClassRaster(next(self._masks()), REMEDY, key)
-        self._raster, notes = with_blanks(raster, self._options, self._zero_is_blank(raster))
+        options, first = self._options, next(self._masks())
+        if self._legend is None:
+            known = known_keys(lambda: map(self._scene, range(len(self))))
+            raster = ClassRaster(first, REMEDY, mask_key(self._masks, options, known))
+            one_stack = len(self._images) == 1 < len(self)
+            blank = zero_is_blank(raster, self._masks, options, known, "stack" if one_stack else "folder")
+        else:
+            raster, blank = ClassRaster(first, REMEDY), _lacks_zero(self._legend)
+        self._raster, notes = with_blanks(raster, options, blank)
         self.notes += notes
-        if key is not None:
+        if raster.key is not None:
             return raster.classes(self._raster.ids())
         ids = [replace(self._raster, layer=mask).ids() for mask in self._masks()]
         return raster.classes(np.unique(np.concatenate(ids)))
-
-    def _zero_is_blank(self, raster: ClassRaster) -> bool:
-        """Whether the masks are scribbles: the user, the files or the model know several classes, and 0 is none."""
-        if raster.key and raster.key.transparent:
-            return False
-        if self._legend is not None:
-            zero = self._legend.names.get(0, "none")
-            unnamed = bool(NO_CLASS.fullmatch(zero)) and zero.casefold() != "background"
-            return unnamed and len(self._legend.names.keys() - {0}) > 1
-        if self._model is None:
-            alone = len(self._images) == 1 < len(self)  # one stack of masks is read as one mask is
-            return len(self._options.names) > 1 or (alone and len(raster.ids()) > 2)
-        return 0 not in self._model.classes.ids and (len(self._options.names) > 1 or len(raster.ids()) > 2)
 
     def _survey_outlines(self) -> Classes:
         every = (self._shapes(self._scene(i), i) for i in range(len(self)))
@@ -214,6 +210,13 @@ class LabelledImages(Sequence[tuple[Scene, Labels]]):
         else:
             own = RasterLabels(replace(self._raster, layer=self._mask(scene, i)), scene.grid, [])
         return scene, _ImageLabels(own, self._groups[i], self)
+
+
+def _lacks_zero(legend: Legend) -> bool:
+    """Whether it names several classes, and 0 is none of them."""
+    zero = legend.names.get(0, "none")
+    unnamed = bool(NO_CLASS.fullmatch(zero)) and zero.casefold() != "background"
+    return unnamed and len(legend.names.keys() - {0}) > 1
 
 
 class _ImageLabels(Labels):

@@ -21,7 +21,7 @@ def open_labels(scene: Scene, options: LabelOptions) -> Labels:
     if any(each is not None for each in (options.class_field, options.given_group, options.layer)):
         raise InputError("Only shapes take --class-field, --layer and, for pixels, --group. Leave those out.")
     if isinstance(source, str | os.PathLike):
-        raster, notes = label_raster(open_layer(source), scene.grid, scene.downsample, options)
+        raster, notes = label_raster(open_layer(source), scene, options)
     else:
         (raster, *others), notes = label_arrays(source, options, pixels=True)
         if others:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import shapely
+
 from posteriori.data.labels.names import ClassKey, class_key, is_blank
 from posteriori.data.options import LabelOptions
 from posteriori.errors import InputError, counted, listing
@@ -26,6 +28,8 @@ class ShapeSurvey:
         That of the shapes that are labels. Detections are only where no annotation has a class.
     filled
         Whether the pixels outside them are the class `BACKGROUND`.
+    has_polygons
+        Whether any file has one.
     unclassified
         How many of them have no class.
     """
@@ -33,7 +37,9 @@ class ShapeSurvey:
     def __init__(self, files: Iterable[Shapes], options: LabelOptions) -> None:
         labels = {role: Counter[Any]() for role in Role}
         colors, notes, exhaustive = dict[str, str](), dict[str, None](), True
+        self.has_polygons = False
         for shapes in files:
+            self.has_polygons |= bool((shapely.get_dimensions(shapes.geometries) == 2).any())
             for role, label in zip(shapes.roles, shape_classes(shapes, options.class_field), strict=True):
                 labels[role][None if is_blank(label) else label] += 1
             colors |= shapes.colors

@@ -14,11 +14,12 @@ from posteriori.io.formats import (
     IMAGES,
     NIFTI,
     VECTORS,
-    bare_name,
     ends_in,
     file_name,
     image_stem,
+    is_bare_dicom,
     is_frame,
+    output_stem,
     suffix,
 )
 from posteriori.io.products import is_product
@@ -88,7 +89,8 @@ def _files(folder: PathName, suffixes: tuple[str, ...], what: str) -> list[Path]
     if not Path(folder).is_dir():
         raise InputError(f"'{folder}' is not a folder.{near_path(folder)} Give the folder of the {what}.")
     shown = (path for path in Path(folder).iterdir() if not path.name.startswith("."))
-    if files := sorted((p for p in shown if ends_in(p, suffixes) and p.is_file()), key=lambda p: p.name):
+    wanted = (path for path in shown if (ends_in(path, suffixes) and path.is_file()) or is_bare_dicom(path))
+    if files := sorted(wanted, key=lambda path: path.name):
         return files
     raise InputError(
         f"'{folder}' holds no {what} ({', '.join(suffixes)}). Subfolders are not searched, so give the "
@@ -112,7 +114,8 @@ def _by_name(masks: list[Path]) -> dict[str, list[Path]]:
 def _pair(images: list[Path], by_name: dict[str, list[Path]], folder: PathName) -> list[Path]:
     found = {image: by_name.get(image_stem(image), []) for image in images}
     if alone := [image.name for image, own in found.items() if not own]:
-        stem, ending = bare_name(alone[0]), suffix(alone[0]) if suffix(alone[0]) in NIFTI else ".png"
+        stem = output_stem(next(image for image, own in found.items() if not own))
+        ending = suffix(alone[0]) if suffix(alone[0]) in NIFTI else ".png"
         masks = (mask for own in by_name.values() for mask in own)
         if whole := next((mask for mask in masks if is_coco(mask) and [mask] not in found.values()), None):
             raise InputError(

@@ -1,7 +1,7 @@
 """A raster of class ids. Its groups are connected patches, as polygons would be, or else square blocks."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,12 +10,14 @@ from rasterio.windows import Window
 
 from posteriori.data.class_rasters import NO_VALUE, ClassRaster, categories_of, named
 from posteriori.data.dataset import Centres, Labels, Truth
+from posteriori.data.labels.masks import is_zero_settled, known_keys, mask_key, zero_is_blank
 from posteriori.data.labels.names import class_key
 from posteriori.data.options import LabelOptions, Source
-from posteriori.errors import InputError, warn
+from posteriori.data.scenes import Scene
+from posteriori.errors import InputError
 from posteriori.io.formats import is_lazy
-from posteriori.io.image.masks import MaskKey, align_mask
-from posteriori.io.raster import FULL, Downsample, Grid, Layer, Legend, as_layer
+from posteriori.io.image.masks import align_mask
+from posteriori.io.raster import FULL, Grid, Layer, Legend, as_layer
 from posteriori.model import Classes
 
 BLOCKS, LEAST_BLOCK = 16, 16  # at most so many along the longer side, of at least so many pixels
@@ -25,42 +27,30 @@ REMEDY = "Give whole numbers in one band, and check that the scene and the label
 NO_CLASS = re.compile(
     "(?i)unclassified|unlabell?ed|undefined|background|no ?data|none"
 )  # as other programs call 0
-OF_INSTANCES = {"0", "0.0", "1", "background", "object", "none"}  # what options may say of an instance mask
 WithNotes = tuple[ClassRaster, list[str]]
 
 
-def label_raster(layer: Layer, grid: Grid, downsample: Downsample, options: LabelOptions) -> WithNotes:
+def label_raster(layer: Layer, scene: Scene, options: LabelOptions) -> WithNotes:
     """A layer as the labels of one scene or image, with notes on how it is read."""
+    grid, downsample = scene.grid, scene.downsample
     categories = categories_of([layer]) if downsample == FULL else None  # only a picture can be shrunk
     layer = named(layer, categories)
     if layer.is_picture:
         mask = align_mask(layer, grid, downsample)
-        key = mask_key(lambda: [mask], options)
-        # Black marks no class among scribbles, unless something else does or there would be one class alone.
-        return with_blanks(ClassRaster(layer, REMEDY, key), options, not key.transparent and len(key.ids) > 2)
+        known = known_keys(lambda: [scene])
+        raster = ClassRaster(layer, REMEDY, mask_key(lambda: [mask], options, known))
+        return with_blanks(raster, options, zero_is_blank(raster, lambda: [mask], options, known, "mask"))
     zero = layer.legend.names.get(0)
-    zero_is_blank = zero is None or bool(categories and NO_CLASS.fullmatch(zero))
-    raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, zero_is_blank)
+    unnamed = zero is None or bool(categories and NO_CLASS.fullmatch(zero))
+    raster, notes = with_blanks(ClassRaster(layer, REMEDY), options, unnamed)
     return raster, ["The labels were resampled to the scene's grid.", *notes] if layer.align(grid) else notes
 
 
-def mask_key(masks: Callable[[], Iterable[Layer]], options: LabelOptions) -> MaskKey:
-    """Values that the user speaks of are classes, however they lie."""
-    spoken_of = {*options.names, str(options.unlabelled).lower()} - OF_INSTANCES
-    key = MaskKey(masks, fill=options.all_labelled, objects=not spoken_of)
-    if key.instances:
-        warn(
-            "Each value of the masks is one patch, as in an instance mask, so all but 0 are taken as one class, "
-            "'object'. If they are classes, name one of them, as with --classes 2=NAME."
-        )
-    return key
-
-
-def with_blanks(raster: ClassRaster, options: LabelOptions, zero_is_blank: bool) -> WithNotes:
+def with_blanks(raster: ClassRaster, options: LabelOptions, blank_zero: bool) -> WithNotes:
     """The raster with the value that marks no class. Unless the user says otherwise, that is 0 or none."""
     key, notes = raster.key, list[str]()
     if options.unlabelled is None:
-        blank = [0.0] if zero_is_blank and not options.names.keys() & {"0", "#000000"} else []
+        blank = [0.0] if blank_zero and not is_zero_settled(options) else []
     else:
         try:
             blank = [] if options.all_labelled else [float(options.unlabelled)]

@@ -34,7 +34,7 @@ class ShapeLabels(Labels):
         labels = shape_classes(shapes, options.class_field)
         if not (labels or survey or shapes.conventions.exhaustive):
             raise InputError(f"'{shapes.path}' holds no shapes. Save the drawn labels, and try again.")
-        survey = survey or ShapeSurvey([shapes], options)
+        shared, survey = survey is not None, survey or ShapeSurvey([shapes], options)
         self.classes, self._notes, filled = survey.key.classes, survey.notes, survey.filled
         self._candidates = shapes.roles == survey.role
         labels = [label if own else None for label, own in zip(labels, self._candidates, strict=True)]
@@ -59,8 +59,10 @@ class ShapeLabels(Labels):
                 f"None of the {self._shape}s in '{shapes.path}' lies on the scene. "
                 "Check that they are of the same place, and that both files have the right CRS."
             )
-        if filled and self._shape != "polygon":
-            raise InputError(f"--unlabelled none needs polygons, not {self._shape}s. Leave it out.")
+        if filled and self._shape != "polygon" and not (shared and survey.has_polygons):
+            raise InputError(
+                f"--unlabelled none needs polygons, not {self._shape}s as in '{shapes.path}'. Leave it out."
+            )
         self._tile = -(-max(grid.shape) // TILES) if filled else 0
 
     def pieces(self) -> list[Window]:

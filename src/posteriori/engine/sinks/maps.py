@@ -74,7 +74,9 @@ def map_sink(
         tiffs = {name: Path(scratch, f"{name}.tif") if options.cog else paths[name] for name in layers}
         tiffs["map"] = Path(scratch, "map.tif") if options.cog or form else paths["map"]
         with ExitStack() as files:
-            writer: RasterWriter = MapWriter(tiffs["map"], scene.grid, model.classes, scene.spacing)
+            writer: RasterWriter = MapWriter(
+                tiffs["map"], scene.grid, model.classes, scene.spacing, scene.downsample
+            )
             writers = {"map": files.enter_context(writer)}
             for name in layers:
                 writer = RasterWriter(tiffs[name], scene.grid, np.float32, np.nan, band_names(model, name))

@@ -1,7 +1,7 @@
 """Masks that were antialiased or resized, so that their edges blend the colours of the classes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from itertools import combinations
 
 import numpy as np
@@ -17,8 +17,8 @@ EVEN = 0.7  # the least part of a mask that is near an even area. Less of a phot
 COMMON = 20  # times as many pixels as the usual blend has
 
 
-def unblended_keys(masks: Iterable[Layer], keys: set[int]) -> set[int] | None:
-    """Those of the masks' keys that are classes, or None if they are not antialiased."""
+def unblended_keys(masks: Iterable[Layer], keys: set[int], known: Set[int]) -> set[int] | None:
+    """The keys that are classes, or None if the masks are not antialiased. The `known` ones are no blends."""
     from scipy import ndimage
 
     every, sloped, cores, solid = Counter[int](), Counter[int](), Counter[int](), set[int]()
@@ -35,13 +35,14 @@ def unblended_keys(masks: Iterable[Layer], keys: set[int]) -> set[int] | None:
             # Beside what is transparent, a pixel may be too faint to have kept its colour.
             cores.update(key_counts(own[ndimage.minimum_filter(drawn, 3) & ~slope]))
             near_even += int(np.count_nonzero(ndimage.maximum_filter(even, 2 * REACH + 1)))
-        if near_even < EVEN * np.prod(grid_of(mask).shape) or len(keys - solid) < LEAST_BLENDS:
+        if near_even < EVEN * np.prod(grid_of(mask).shape) or len(keys - solid - known) < LEAST_BLENDS:
             return None
-    blends = {key for key in every.keys() - solid if 2 * sloped[key] > every[key]}
+    blends = {key for key in every.keys() - solid - known if 2 * sloped[key] > every[key]}
     if len(blends) < LEAST_BLENDS:
         return None
     usual = np.median([every[key] for key in blends])
-    return _classes(cores, solid, blends, float(usual))
+    classes = _classes(cores, solid, blends, float(usual))
+    return classes | {key for key in every.keys() & known if _gap(key, classes) > NEAR}
 
 
 def _classes(counts: Counter[int], solid: set[int], blends: set[int], usual: float) -> set[int]:

@@ -86,7 +86,9 @@ class Frame(WholePicture):
         self._grey = file.SamplesPerPixel == 1 and file.PhotometricInterpretation != "PALETTE COLOR"
         self.channels = (None,) if self._grey else COLORS
         self.dtype = self._shown(np.zeros((1, 1), pixel_dtype(file, as_float=bool(stack.kind)))).dtype.name
-        if spacing := stack.group(number, "PixelMeasuresSequence").get("PixelSpacing"):
+        # A radiograph that is not calibrated states the spacing at its detector.
+        spacing = stack.group(number, "PixelMeasuresSequence").get("PixelSpacing")
+        if spacing := spacing or file.get("ImagerPixelSpacing"):
             height, width = (1000 * float(side) for side in spacing)
             self.spacing = known_spacing(width, height)
 
@@ -103,12 +105,12 @@ class Frame(WholePicture):
         if not self._grey:
             return stored
         rescale = self._stack.group(self._number, "PixelValueTransformationSequence")
-        values = apply_modality_lut(stored, rescale)
+        values = _rescaled(stored, rescale)
         if file.PhotometricInterpretation != "MONOCHROME1":
             return values
         # The ends of the stored range change places, so that no image's own values sway it.
         low = -(2 ** (file.BitsStored - 1)) if file.PixelRepresentation else 0
-        ends = apply_modality_lut(np.array([low, low + 2**file.BitsStored - 1]), rescale)
+        ends = _rescaled(np.array([low, low + 2**file.BitsStored - 1]), rescale)
         return (ends.sum() - values).astype(values.dtype)
 
     def _unpadded(self, stored: np.ndarray) -> np.ndarray | None:
@@ -123,3 +125,13 @@ class Frame(WholePicture):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Frame, (self._stack, self._number)
+
+
+def _rescaled(stored: np.ndarray, rescale: Any) -> np.ndarray:
+    """In the modality's units. A slope or an intercept may be present but empty."""
+    if rescale.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored, rescale)
+    slope, intercept = rescale.get("RescaleSlope"), rescale.get("RescaleIntercept")
+    if slope in (None, "") and intercept in (None, ""):
+        return stored
+    return stored.astype(np.float64) * float(slope or 1) + float(intercept or 0)

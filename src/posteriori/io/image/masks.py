@@ -1,7 +1,7 @@
 """Masks drawn as pictures, in which each grey value or colour is a class."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 
 import numpy as np
 from rasterio.windows import Window
@@ -9,7 +9,7 @@ from rasterio.windows import Window
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing
 from posteriori.io.image.antialiasing import LEAST_BLENDS, snap, unblended_keys
-from posteriori.io.image.instances import SEVERAL, numbers_objects
+from posteriori.io.image.instances import SEVERAL, Meaning, meaning_of_values
 from posteriori.io.image.mask_values import COLOR, distances, grid_of, key_counts, keys_of, read_mask, rgb_of
 from posteriori.io.image.pictures import COLORS, PictureLayer
 from posteriori.io.raster import FULL, Downsample, Grid, Layer, Legend
@@ -41,6 +41,7 @@ class MaskKey:
     """The class id that each value or colour of some masks stands for.
 
     With `fill`, what is transparent is a class, the background. With `objects`, instance masks are looked for.
+    The `known` keys are classes to the user, a model or a map.
 
     Attributes
     ----------
@@ -50,27 +51,37 @@ class MaskKey:
         The names and colours of those that are colours.
     transparent
         Whether any pixel has no class for being transparent or nodata.
-    instances
-        Whether the values number objects, which are then all one class.
+    meaning
+        That of the values. If they number objects, those are all one class.
     """
 
     def __init__(
-        self, masks: Callable[[], Iterable[Layer]], *, fill: bool = False, objects: bool = False
+        self,
+        masks: Callable[[], Iterable[Layer]],
+        *,
+        fill: bool = False,
+        objects: bool = False,
+        known: Set[int] = frozenset(),
     ) -> None:
         found = _Values(masks(), fill)
         many = not found.flat and len(found.exact) > LEAST_BLENDS
-        pure = unblended_keys(masks(), found.exact) if many else None
+        pure = unblended_keys(masks(), found.exact, known) if many else None
         self._fill, self._blended, self.transparent = fill, pure is not None, found.gaps
-        self.instances = objects and not pure and len(found.exact) >= SEVERAL and numbers_objects(masks())
-        if found.crowded and not (pure or self.instances):
+        unknown = 2 * len(found.exact & known) <= len(found.exact)
+        guess = objects and unknown and not pure and len(found.exact) >= SEVERAL
+        self.meaning: Meaning = meaning_of_values(masks()) if guess else "classes"
+        self._instances = self.meaning == "objects"
+        if found.crowded and not (pure or self._instances):
             raise InputError(
                 f"The mask '{found.crowded}' has over {MOST_CLASSES:,} values or colours. Check that "
                 "the images and the masks have not changed places."
             )
         keys = sorted(pure or _with_peaks(found.exact, found.flat))
-        if self.instances:
+        if self._instances:
             ids = [0, 1] if 0 in keys else [1]
             shown, colors = {id_: (BACKGROUND, "object")[id_] for id_ in ids}, dict[int, str]()
+        elif found.filled and keys == [0]:  # black on clear, where 0 belongs to the background
+            ids, shown, colors = [1], {}, {}
         else:
             ids, shown, colors = _identify(keys, {each for each in found.indexes if each[0] in keys})
         self.notes = list[str]()
@@ -81,7 +92,7 @@ class MaskKey:
                 f"{cause} blurs a mask's values, so each was snapped to the nearest of {snapped}."
             )
         self._keys, self._ids = np.array(keys, np.int64), np.array(ids, np.int64)
-        self._background = 0 if self.instances else min(set(range(len(ids) + 1)) - set(ids))
+        self._background = 0 if self._instances else min(set(range(len(ids) + 1)) - set(ids))
         if found.filled:
             ids, shown = [*ids, self._background], shown | {self._background: BACKGROUND}
             self.notes.append("Transparent pixels of a mask are the background.")
@@ -91,7 +102,7 @@ class MaskKey:
         """Each pixel's class id, and whether it has one."""
         values, drawn = read_mask(mask, window)
         keys = keys_of(values)
-        if self.instances or not drawn.any():
+        if self._instances or not drawn.any():
             ids = (keys != 0).astype(np.int64)
         elif self._blended:
             ids = self._ids[snap(mask, window, self._keys)]

@@ -17,7 +17,8 @@ from rasterio.windows import Window
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
 from posteriori.io.raster.files import block_span
-from posteriori.io.raster.grid import TILE, Grid, Spacing
+from posteriori.io.raster.grid import FULL, TILE, Downsample, Grid, Spacing
+from posteriori.io.raster.layers import DOWNSAMPLE_TAG
 from posteriori.io.raster.legend import Legend
 from posteriori.model import Classes
 
@@ -86,9 +87,16 @@ def check_tiles(path: Path) -> None:
 
 
 class MapWriter(RasterWriter):
-    """A map with its class ids, names and colours, and the size of its pixels if that is known."""
+    """A map with its class ids, names and colours, and if known the size of its pixels, also in its image's."""
 
-    def __init__(self, path: Path, grid: Grid, classes: Classes, spacing: Spacing | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        grid: Grid,
+        classes: Classes,
+        spacing: Spacing | None = None,
+        downsample: Downsample = FULL,
+    ) -> None:
         codes = classes.codes
         super().__init__(path, grid, codes.classes.dtype, codes.nodata, ["class"])
         legend = Legend.of(classes)
@@ -98,6 +106,7 @@ class MapWriter(RasterWriter):
                 f"TIFFTAG_{axis}RESOLUTION": 1e4 / side for axis, side in zip("XY", spacing, strict=True)
             }
             self._dataset.update_tags(**per_centimetre, TIFFTAG_RESOLUTIONUNIT=3)
+            self._dataset.update_tags(**{DOWNSAMPLE_TAG: " ".join(map(str, downsample))})
         if codes.classes.dtype.kind == "u":  # GeoTIFF has colour tables for nothing else
             colors = legend.with_special().colors
             table = {value: (*bytes.fromhex(color[1:]), 255) for value, color in colors.items()}

@@ -28,6 +28,7 @@ from posteriori.io.raster.grid import FULL, Grid, Spacing
 from posteriori.io.raster.legend import Legend
 
 Pixels = tuple[np.ndarray, np.ndarray | None]
+DOWNSAMPLE_TAG = "POSTERIORI_DOWNSAMPLE"
 PLANE = CRS.from_wkt('LOCAL_CS["plane",UNIT["metre",1]]')  # the warper needs some CRS
 
 
@@ -49,7 +50,8 @@ class Layer(ABC):
     sensor, date
         Those of a satellite product.
     spacing, downsample
-        For a picture, the size of a pixel as it is read, and of how many it is made.
+        For a picture, the size of a pixel as it is read, and of how many it is made. A map may state its
+        picture's, and then `states_downsample`.
     """
 
     is_picture = False
@@ -60,7 +62,7 @@ class Layer(ABC):
     spare: Set[int] = frozenset()
     sensor: str | None = None
     date = ""
-    downsample = FULL
+    downsample, states_downsample = FULL, False
     spacing: Spacing | None = None
     target: Grid | None = None
     legend = Legend({}, {}, {})
@@ -166,6 +168,9 @@ class FileLayer(Layer):
         if self.legend.names and {"TIFFTAG_XRESOLUTION", "TIFFTAG_YRESOLUTION"} <= tags.keys():
             across, down = (float(tags[f"TIFFTAG_{axis}RESOLUTION"]) for axis in "XY")
             self.spacing = 1e4 / across, 1e4 / down
+            if DOWNSAMPLE_TAG in tags:
+                across, down = map(float, tags[DOWNSAMPLE_TAG].split())
+                self.downsample, self.states_downsample = (across, down), True
         if any("complex" in dtype for dtype in self.dtypes):
             raise InputError(f"'{path}' holds complex numbers. Convert it to amplitude or intensity first.")
 

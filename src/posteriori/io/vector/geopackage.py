@@ -9,7 +9,7 @@ import shapely
 
 from posteriori.errors import InputError
 from posteriori.io.finished import FinishedMap
-from posteriori.io.raster import FileLayer, Grid
+from posteriori.io.raster import Downsample, FileLayer, Grid
 from posteriori.io.raster.geotiff import writing
 from posteriori.io.vector.regions import check_ids, polygons
 from posteriori.model import Classes
@@ -38,9 +38,13 @@ def write(finished: FinishedMap, path: Path) -> None:
         )
 
 
-def write_points(path: Path, rows: np.ndarray, columns: np.ndarray, grid: Grid) -> None:
-    """The centres of some pixels, each with an empty class."""
-    points = shapely.points(*(grid.transform * (columns + 0.5, rows + 0.5)))
+def write_points(
+    path: Path, rows: np.ndarray, columns: np.ndarray, grid: Grid, downsample: Downsample
+) -> None:
+    """The centres of some pixels, each with an empty class. On a slide, they are in pixels of the full resolution."""
+    points = shapely.points(
+        *(grid.transform * ((columns + 0.5) * downsample[0], (rows + 0.5) * downsample[1]))
+    )
     older = {"VERSION": "1.2"}  # older releases of QGIS warn of later ones
     fields = {"class": np.full(len(points), None)}
     _write(path, points, fields, grid, geometry_type="Point", dataset_options=older)
