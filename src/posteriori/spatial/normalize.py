@@ -16,7 +16,7 @@ def normalized(block: Block) -> Block:
 
 @dataclass(frozen=True)
 class Centre:
-    """Measures each band from the image's median, held within the range of the medians in training.
+    """Measures each band from a `share` of the image's median, held within the range of the medians in training.
 
     Unlike a division, this is safe where the median lies in a black surround. The range keeps it from going far
     astray where an image is mostly something else than those of training were, as a slide is mostly glass.
@@ -24,11 +24,13 @@ class Centre:
 
     lows: list[float]
     highs: list[float]
+    share: float
 
     def __post_init__(self) -> None:
+        checked(self.share, "share of the medians")
         checked(self.highs, "highest medians", len(checked(self.lows, "lowest medians", None)))
 
     def apply(self, block: Block) -> Block:
         assert block.medians is not None
-        medians = block.medians.clip(self.lows, self.highs)
+        medians = self.share * block.medians.clip(self.lows, self.highs)
         return block._replace(rows=block.rows - medians.astype(np.result_type(block.rows, np.float32)))

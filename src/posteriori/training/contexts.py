@@ -8,7 +8,8 @@ from itertools import chain
 import numpy as np
 
 from posteriori.atomic import PathName
-from posteriori.data.labelled import Labelled
+from posteriori.data.labelled import Labelled, LabelledBlock
+from typing import Any
 from posteriori.decisions import Prediction, resolve_priors
 from posteriori.densities import Family, Gaussian, Mixture, Sample
 from posteriori.errors import InputError
@@ -73,7 +74,7 @@ def choose_context(
     usual = filtered if options.features is None else context
     contexts = [usual]
     if options.normalize is None and len(data.images) > 1:
-        contexts = [replace(usual, centre=_range_of_medians(data)), usual, replace(usual, normalize=True)]
+        contexts = [replace(usual, centre=_centre(data)), usual, replace(usual, normalize=True)]
     others = (_Candidate(data.under(each), dice) for each in contexts if each is not context)
     best = next(others, asked)
     # Over a few images most gains are chance, so the first stays unless another is far better.
@@ -84,9 +85,22 @@ def choose_context(
     return best.data, best.sample
 
 
-def _range_of_medians(data: Labelled) -> Centre:
-    medians = np.array(list(data.map(lambda each: each.block.medians, Context(normalize=True))))
-    return Centre(medians.min(axis=0).tolist(), medians.max(axis=0).tolist())
+def _centre(data: Labelled) -> Centre:
+    """A median moves with the light or stain, but also with how much there is of each class.
+
+    The slope of the classes' own colours on the medians tells how much is the first.
+    """
+
+    def colours(labelled: LabelledBlock) -> list[tuple[int, np.ndarray, Any]]:
+        X, y = labelled.block.cases().rows[::7], labelled.y[::7]
+        means = {k: np.ma.masked_invalid(X[y == k]).mean(axis=0).filled(np.nan) for k in np.unique(y)}
+        return [(k, mean, labelled.block.medians) for k, mean in means.items()]
+
+    found = chain.from_iterable(data.map(colours, Context(normalize=True)))
+    y, means, medians = map(np.array, zip(*found, strict=True))
+    moves = medians - np.array([medians[y == k].mean(axis=0) for k in y])
+    slope = np.nansum(moves * means) / max((moves**2).sum(), 1e-300)
+    return Centre(medians.min(axis=0).tolist(), medians.max(axis=0).tolist(), round(float(np.clip(slope, 0, 1)), 2))
 
 
 def _with_bank(plain: Context, choices: Sequence[tuple[float, ...]], bands: int) -> Context:
