@@ -21,7 +21,7 @@ from benchmarks.commands import Command
 from benchmarks.files import Default, FileToFile, Help
 from benchmarks.finishing import MinSize
 from benchmarks.gis import Gis, grass, orfeo, saga
-from benchmarks.images import Folder, Slide
+from benchmarks.images import Encoded, Folder, Slide
 from benchmarks.memory import (
     InMemory,
     array,
@@ -96,7 +96,6 @@ RULES = {
     "reject": po.Reject(0.8),
     "novelty": po.Novelty(0.01),
 }
-CONTEXT = "--features --smooth 4"
 SHAPES = (3, 2), (4, 5), (6, 8), (7, 8), (10, 10), (10, 40), (13, 16), (30, 10), (200, 16)
 IMPUTING = partial(make_pipeline, SimpleImputer(), QuadraticDiscriminantAnalysis())
 
@@ -183,9 +182,11 @@ CASES = [
     Default("file-default", side=5490, target="4×, 400 MB"),
     Default("file-default-deflate", side=5490, compress="deflate", target="4×, 400 MB"),
     Series("series-with-clouds", side=1000, target="5×"),
-    Folder("images-context", CONTEXT, target="10×"),
+    Folder("images-small", side=320),
+    Folder("images-large", side=1024),
     Slide("slide-colour", "--method mixture", side=45_056),
-    Slide("slide-context", f"--method gaussian {CONTEXT}", side=8192),
+    Slide("slide-default", "", side=8192),
+    Encoded("slide-encoder", side=4096),
     Growth("scale-tiled", tiled=True),
     Growth("scale-striped", tiled=False),
     Lazy("scale-xarray", target="5×"),

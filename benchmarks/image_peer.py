@@ -1,35 +1,43 @@
-"""What a scikit-image user would write: python image_peer.py FOREST IMAGES OUTPUT THREADS"""
+"""What a scikit-image user would write: its filter bank and a forest of 50 trees, on every core.
+
+python image_peer.py train FOREST IMAGES MASKS
+python image_peer.py classify FOREST IMAGES OUTPUT
+"""
 
 import pickle
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from skimage.filters import gaussian
+from skimage.feature import multiscale_basic_features
+from sklearn.ensemble import RandomForestClassifier
+
+PIXELS = 1500  # of each image, to train on
 
 
-def features(image):
-    values = image.astype(np.float32)
-    planes = [values]
-    for sigma in 2, 8:
-        mean, square = (gaussian(each, sigma, channel_axis=-1, truncate=3) for each in (values, values**2))
-        planes += [mean, np.sqrt(np.maximum(square - mean**2, 0))]
-    return np.dstack(planes).reshape(-1, 15)
+def features(path):
+    bank = multiscale_basic_features(np.asarray(Image.open(path)), channel_axis=-1, sigma_min=1, sigma_max=16)
+    return bank.reshape(-1, bank.shape[2]), bank.shape[:2]
 
 
-def main(forest, images, output, threads):
-    forest = pickle.loads(Path(forest).read_bytes())
+def train(forest, images, masks):
+    rng, X, y = np.random.default_rng(0), [], []
+    for path in sorted(images.iterdir()):
+        mask = np.asarray(Image.open(masks / path.name)).ravel() > 0
+        some = rng.integers(0, len(mask), PIXELS)
+        X.append(features(path)[0][some])
+        y.append(mask[some])
+    fitted = RandomForestClassifier(50, n_jobs=-1).fit(np.vstack(X), np.concatenate(y))
+    forest.write_bytes(pickle.dumps(fitted))
 
-    def classify(path):
-        image = np.asarray(Image.open(path))
-        positive = forest.predict_proba(features(image))[:, 1].reshape(image.shape[:2])
-        Image.fromarray(gaussian(positive, 4, truncate=3) > 0.5).save(Path(output) / path.name)
 
-    with ThreadPoolExecutor(int(threads)) as pool:
-        list(pool.map(classify, Path(images).iterdir()))
+def classify(forest, images, output):
+    fitted = pickle.loads(forest.read_bytes())
+    for path in images.iterdir():
+        X, shape = features(path)
+        Image.fromarray(fitted.predict(X).reshape(shape)).save(output / path.name)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    {"train": train, "classify": classify}[sys.argv[1]](*map(Path, sys.argv[2:]))

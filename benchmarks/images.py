@@ -1,6 +1,5 @@
 """Images and slides, as whole processes."""
 
-import pickle
 import shutil
 import subprocess
 import sys
@@ -12,25 +11,23 @@ import numpy as np
 import tifffile
 from PIL import Image
 from scipy import ndimage
-from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.files import CACHE, HERE, POSTERIORI, THREADS, measure
-from benchmarks.image_peer import features
 
 SIDE = 1024
 
 
 def tissue(seed, side=SIDE):
-    """Pink stroma with purple, grainier blobs, and the mask of the blobs."""
+    """Pink stroma with purple, grainier blobs, which colour alone does not tell apart, and their mask."""
     rng = np.random.default_rng(seed)
     mask = ndimage.gaussian_filter(rng.normal(size=(side, side)), 30) > 0
     grain = ndimage.gaussian_filter(rng.normal(size=(side, side, 1)), (1.5, 1.5, 0)) * (
         80 + 70 * mask[..., None]
     )
     colours = (
-        np.where(mask[..., None], [175, 120, 175], [205, 140, 180])
+        np.where(mask[..., None], [190, 130, 178], [205, 140, 180])
         + grain
-        + rng.normal(0, 3, (side, side, 3))
+        + rng.normal(0, 6, (side, side, 3))
     )
     return colours.clip(0, 255).astype(np.uint8), mask.astype(np.uint8) * 255
 
@@ -46,62 +43,50 @@ def cached_slide(side):
     return slide
 
 
+def write_tissue(folder, count, side):
+    for part in "images", "masks":
+        (folder / part).mkdir()
+    for seed in range(count):
+        for part, values in zip(["images", "masks"], tissue(seed, side), strict=True):
+            Image.fromarray(values).save(folder / part / f"{seed}.png", compress_level=1)
+    return folder / "images", folder / "masks"
+
+
 def train(folder, options):
-    for seed in range(4):
-        for part, values in zip(["images", "masks"], tissue(seed, 512), strict=True):
-            (folder / part).mkdir(exist_ok=True)
-            Image.fromarray(values).save(folder / part / f"{seed}.png")
-    command = [
-        POSTERIORI,
-        "train",
-        folder / "images",
-        "--labels",
-        folder / "masks",
-        "-o",
-        folder / "model.json",
-    ]
-    subprocess.run([*command, *options.split()], check=True, capture_output=True)
-    return folder / "model.json"
+    (images, masks), model = write_tissue(folder, 4, 512), folder / "model.json"
+    command = [POSTERIORI, "train", images, "--labels", masks, "-o", model, *options.split()]
+    subprocess.run(command, check=True, capture_output=True)
+    return model
 
 
 @dataclass(frozen=True)
 class Folder:
     TITLE = (
-        f"A folder of {SIDE} × {SIDE} RGB images on {THREADS} threads. The peer is scikit-image's features at the "
-        "same scales, a scikit-learn forest, and smoothing. The light forest has 50 trees of depth 10."
+        "The default on a folder of RGB images, on every core. The peer is scikit-image's filter bank with a "
+        "forest of 50 trees, which trains on 1,500 pixels of each image and validates nothing."
     )
-    COLUMNS = ("Images", "Posteriori", "Default forest", "Light forest", "Against them", "Target")
+    COLUMNS = ("Images", "Training", "Peer", "Against it", "Classifying", "Peer", "Against it", "Target")
 
     name: str
-    options: str
-    target: str
+    side: int
     images: int = 24
 
     def run(self, quick):
-        count = 1 if quick else self.images
+        count, side = (2, 128) if quick else (self.images, self.side)
         with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            model, new, out, forest = (
-                train(folder, self.options),
-                folder / "new",
-                folder / "out",
-                folder / "forest",
-            )
-            new.mkdir()
-            for seed in range(count):
-                Image.fromarray(tissue(10 + seed)[0]).save(new / f"{seed}.png", compress_level=1)
-            image, mask = tissue(0, 512)
-            product = measure(
-                POSTERIORI, "classify", model, new, "-o", out, "--threads", THREADS, "--overwrite", runs=3
-            )
-            peers = []
-            for peer in RandomForestClassifier(), RandomForestClassifier(50, max_depth=10):
-                forest.write_bytes(pickle.dumps(peer.fit(features(image)[::13], mask.ravel()[::13])))
-                peers.append(
-                    measure(sys.executable, HERE / "image_peer.py", forest, new, out, THREADS, runs=1)
+            images, masks = write_tissue(Path(name), count, side)
+            model, forest, out = (Path(name, each) for each in ("model.json", "forest", "out"))
+            peer, cells = [sys.executable, HERE / "image_peer.py"], [f"{count} of {side}²"]
+            for ours, theirs in (
+                (["train", images, "--labels", masks, "-o", model], ["train", forest, images, masks]),
+                (["classify", model, images, "-o", out], ["classify", forest, images, out]),
+            ):
+                own, other = (
+                    measure(POSTERIORI, *ours, "--overwrite", runs=2),
+                    measure(*peer, *theirs, runs=1),
                 )
-        ratios = ", ".join(f"{peer.seconds / product.seconds:.1f}×" for peer in peers)
-        return str(count), str(product), *map(str, peers), ratios, self.target
+                cells += [str(own), str(other), f"{other.seconds / own.seconds:.1f}×"]
+        return *cells, "2×, 10×"
 
 
 @dataclass(frozen=True)
@@ -116,19 +101,35 @@ class Slide:
 
     def run(self, quick):
         side = 2048 if quick else self.side
-        slide = cached_slide(side)
-        with tempfile.TemporaryDirectory() as name:
-            model, output = train(Path(name), self.options), Path(name) / "map.tif"
-            command = [
-                POSTERIORI,
-                "classify",
-                model,
-                slide,
-                "-o",
-                output,
-                "--threads",
-                THREADS,
-                "--overwrite",
-            ]
-            cost = measure(*command, runs=1)
+        cost = classify_slide(side, self.options)
         return f"{side**2 / 1e6:,.0f}", str(cost), f"{side**2 / 1e6 / cost.seconds:.0f}", self.target
+
+
+def classify_slide(side, options):
+    if not (slide := CACHE / f"tissue-{side}.tif").exists():
+        CACHE.mkdir(exist_ok=True)
+        rng = np.random.default_rng(0)
+        tiles = tissue(9)[0].reshape(4, 256, 4, 256, 3).swapaxes(1, 2).reshape(16, 256, 256, 3)
+        # In random order, or the encoder would skip the parts that it has seen.
+        every = (np.rot90(tiles[k // 4], k) for k in rng.integers(0, 64, (side // 256) ** 2))
+        layout = {"shape": (side, side, 3), "dtype": "uint8", "tile": (256, 256), "bigtiff": True}
+        tifffile.imwrite(f"{slide}.part", every, photometric="rgb", compression="jpeg", **layout)
+        shutil.move(f"{slide}.part", slide)
+    with tempfile.TemporaryDirectory() as name:
+        model, output = train(Path(name), options), Path(name) / "map.tif"
+        return measure(POSTERIORI, "classify", model, slide, "-o", output, "--threads", THREADS, runs=1)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    TITLE = "That slide with --encoder dinov2. The peer is the bare forward pass over as many pixels, with no overlap."
+    COLUMNS = ("Megapixels", "Posteriori", "Peer", "Times its time", "Target")
+
+    name: str
+    side: int
+
+    def run(self, quick):
+        side = 1024 if quick else self.side
+        own = classify_slide(side, "--encoder dinov2")
+        bare = measure(sys.executable, HERE / "encoder_peer.py", str(side**2), runs=1)
+        return f"{side**2 / 1e6:,.0f}", str(own), str(bare), f"{own.seconds / bare.seconds:.2f}", "1.3, 2 GB"

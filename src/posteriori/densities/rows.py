@@ -106,8 +106,8 @@ class Rows:
 
     def distinct(self) -> "Rows":
         """Each different row once, with the weight of its copies, in an order that ignores the given one."""
-        keys = [*self.X.T[::-1], self.y] if self.groups is None else [*self.X.T[::-1], self.groups, self.y]
-        rows = self[np.lexsort(keys)]
+        classes = [self.y] if self.groups is None else [self.groups, self.y]
+        rows = self[_sorted([*self.X.T[::-1], *classes])]
         before, after = rows.X[:-1], rows.X[1:]
         new = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=1) | (np.diff(rows.y) != 0)
         if rows.groups is not None:
@@ -188,6 +188,18 @@ class Sample:
         kept = self.kept
         weights = kept.weights if self.whole else kept.weights * (self.totals[kept.y] / kept.totals[kept.y])
         return replace(kept, X=kept.X.astype(np.float64, copy=False), weights=weights)
+
+
+def _sorted(keys: list[np.ndarray], leading: int = 6) -> np.ndarray:
+    """As `np.lexsort`. Of many keys, all but the leading ones are looked at only where those tie."""
+    order = np.lexsort(keys[-leading:])
+    if len(keys) <= leading:
+        return order
+    ordered = np.array([key[order] for key in keys[-leading:]], float)
+    ties = ((ordered[:, 1:] == ordered[:, :-1]) | np.isnan(ordered[:, 1:])).all(axis=0)
+    tied = np.flatnonzero(np.r_[ties, False] | np.r_[False, ties]) if len(order) else order
+    order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]
+    return order
 
 
 def repeated(rows: Rows, most: int) -> Rows:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from posteriori.atomic import PathName
 from posteriori.data.labelled import Labelled, LabelledBlock
-from typing import Any
 from posteriori.decisions import Prediction, resolve_priors
 from posteriori.densities import Family, Gaussian, Mixture, Sample
 from posteriori.errors import InputError
@@ -23,6 +23,7 @@ from posteriori.training.trials import CAUTIOUS, Validation, brier_scores, clear
 
 SCALES, FULL_SCALES, WIDE_SCALES = (2.0, 8.0), (1.0, 2.0, 4.0, 8.0, 16.0), (1.0, 4.0, 16.0)
 NEARLY_RIGHT = 0.02  # in Brier score, or short of a Dice of one
+WIDE_RANGE = 1.5  # of the images' medians; within less, dividing by them does much what subtracting does
 MOST_FILTERED = 250  # features; images of many channels get fewer scales, and then no derivatives
 
 
@@ -74,7 +75,10 @@ def choose_context(
     usual = filtered if options.features is None else context
     contexts = [usual]
     if options.normalize is None and len(data.images) > 1:
-        contexts = [replace(usual, centre=_centre(data)), usual, replace(usual, normalize=True)]
+        centre = _centre(data)
+        contexts = [replace(usual, centre=centre)]
+        if np.any(np.abs(centre.highs) > WIDE_RANGE * np.abs(centre.lows)):
+            contexts.append(replace(usual, normalize=True))
     others = (_Candidate(data.under(each), dice) for each in contexts if each is not context)
     best = next(others, asked)
     # Over a few images most gains are chance, so the first stays unless another is far better.
@@ -100,7 +104,9 @@ def _centre(data: Labelled) -> Centre:
     y, means, medians = map(np.array, zip(*found, strict=True))
     moves = medians - np.array([medians[y == k].mean(axis=0) for k in y])
     slope = np.nansum(moves * means) / max((moves**2).sum(), 1e-300)
-    return Centre(medians.min(axis=0).tolist(), medians.max(axis=0).tolist(), round(float(np.clip(slope, 0, 1)), 2))
+    return Centre(
+        medians.min(axis=0).tolist(), medians.max(axis=0).tolist(), round(float(np.clip(slope, 0, 1)), 2)
+    )
 
 
 def _with_bank(plain: Context, choices: Sequence[tuple[float, ...]], bands: int) -> Context:

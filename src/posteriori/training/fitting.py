@@ -64,7 +64,9 @@ def fit_model(
     else:
         middle = {name: values[len(values) // 2] for name, values in families[0].grid().items()}
         family = families[0].tuned(middle)
-    statistics = family.summarize(sample.rows) if sample.whole else data.total(family.summarize)
+    # A cut-off is chosen for fits to the sample, and filtering every image again would add little to those.
+    enough = sample.whole or (method == "auto" and data.pictures and data.context.makes_features)
+    statistics = family.summarize(sample.rows) if enough else data.total(family.summarize)
     model = estimate(data, family, statistics, sample.totals, shares)
     model = replace(model, temperature=temperature, summary=model.summary | summary)
     return Fitted(model, family, folds, selection)

@@ -25,6 +25,7 @@ NEIGHBOURHOODS: tuple[Smoothing, ...] = (
     *(Neighbourhood(2.0, temperature) for temperature in (1.0, 1.4, 2.0)),
     0.0,
 )
+MANY_PIXELS, EVERY = 50_000, 7  # in a block of a picture, of which one in so many then chooses the smoothing
 MOST_MAPPED, STRIP = 100_000, 32  # pixels of a class in a scene, and the rows that are kept or left together
 
 
@@ -104,6 +105,9 @@ class HeldOutMaps:
     def _tallies_in(self, labelled: LabelledBlock) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each of a block's groups: the criterion's tally under each smoothing, the group, and the image."""
         found, outputs = [], Outputs(probabilities=float if self._criterion.needs_posteriors else None)
+        if self._data.pictures and len(labelled.y) > MANY_PIXELS:
+            some = np.arange(len(labelled.y)) % EVERY == 0
+            labelled = labelled._replace(weights=labelled.weights * EVERY).where(some)
         for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
             keys, cells = np.unique(groups, return_inverse=True)
             weights = weights * self._class_weights[y]
