@@ -250,7 +250,9 @@ class Labelled:
 
     def sample(self) -> Sample:
         """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
-        capacity = int(np.clip(8e6 / len(self.classes) / len(self.bands), 1000, 20_000))
+        capacity = int(
+            np.clip(8e6 / len(self.classes) / len(self.bands), 1000, 10_000 if self.pictures else 20_000)
+        )
         return self.total(partial(Sample.of, capacity=capacity))
 
     def predicted(self, model: Model, outputs: Outputs) -> Iterator[Predicted]:

@@ -61,11 +61,11 @@ def _signed_root(value: Array) -> Array:
     return where(value < 0.0, 0.0 - root, root)
 
 
-def filter_bank(means: Array, deviations: Array, spacing: int, sigma: float, features: Array) -> None:
+def filter_bank(means: Array, deviations: Array, spacing: int, gain: float, features: Array) -> None:
     """The planes of one band and scale, from a blur that reaches `spacing` pixels beyond them.
 
-    With a spacing, they include the roots of the gradient's length and of the Hessian's eigenvalues. Those are
-    measured per sigma, so that all scales have the band's own units.
+    With a spacing, they include the roots of the gradient's length and of the Hessian's eigenvalues. The `gain` is
+    sigma over the spacing, which gives all scales the band's own units.
     """
     _, height, n = features.shape
     for row in range(height):
@@ -76,7 +76,6 @@ def filter_bank(means: Array, deviations: Array, spacing: int, sigma: float, fea
             store(features, (0, row, i), centre, n - i)
             store(features, (1, row, i), fetch(deviations, (level, middle)), n - i)
             if spacing:
-                gain = sigma / spacing
                 west, east = fetch(means, (level, left)), fetch(means, (level, right))
                 north, south = fetch(means, (above, middle)), fetch(means, (below, middle))
                 dx, dy = (east - west) * 0.5, (south - north) * 0.5

@@ -16,15 +16,22 @@ def reach(sigma: float) -> int:
 class Blur:
     """Gaussian means over the valid pixels alone, for a crop of planes of one shape."""
 
-    def __init__(self, sigma: float, shape: tuple[int, ...], valid: np.ndarray | None, crop: Crop) -> None:
+    def __init__(
+        self,
+        sigma: float,
+        shape: tuple[int, ...],
+        valid: np.ndarray | None,
+        crop: Crop,
+        dtype: type = np.float64,
+    ) -> None:
         r = reach(sigma)
-        self._weights = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2)
+        self._weights = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2).astype(dtype)
         self._weights[-1] /= 2
         self._source, (rows, columns) = widen(crop, r, shape)
         self.size = rows.stop - rows.start, columns.stop - columns.start
-        self._scale = kernels.tile(*self.size, np.float64)
-        self._spare = kernels.tile(32, self._scale.shape[1] + 2 * r, np.float64)
-        self._padded = kernels.tile(self.size[0] + 2 * r, self._spare.shape[1], np.float64)
+        self._scale = kernels.tile(*self.size, dtype)
+        self._spare = kernels.tile(32, self._scale.shape[1] + 2 * r, dtype)
+        self._padded = kernels.tile(self.size[0] + 2 * r, self._spare.shape[1], dtype)
         self._padded[:], self._scale[:] = 0, 1
         height, width = (each.stop - each.start for each in self._source)
         self._inside = self._padded[r - rows.start :, r - columns.start :][:height, :width]

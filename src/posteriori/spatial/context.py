@@ -131,7 +131,10 @@ class Context:
         filtered = count * len(self.scales) * len(self.bank.kinds)
         features = np.empty((count + filtered + encoded, *shape), np.result_type(block.rows, np.float32))
         features[:count] = kept.planes
-        self.bank.fill(bands, bands.around(halo)[0], features[count : count + filtered])
+        # A local variance of 8-bit values loses little in float32. Gaps would make some windows floats, and not others.
+        narrow = self.derivatives and block.rows.itemsize == 1 and not self.marginalize
+        own = features[count : count + filtered]
+        self.bank.fill(bands, bands.around(halo)[0], own, np.float32 if narrow else np.float64)
         if self.encoder:
             self.encoder.fill(block, block.around(halo)[0], features[count + filtered :])
         return kept._replace(rows=as_rows(features))

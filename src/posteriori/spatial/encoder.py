@@ -1,11 +1,7 @@
 """Features from a pretrained vision transformer: a few principal components of its tokens, enlarged to the pixels."""
 
-import hashlib
 import re
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import product
@@ -17,6 +13,7 @@ from posteriori.densities.scorer import checked
 from posteriori.errors import InputError
 from posteriori.spatial import transformer
 from posteriori.spatial.block import Block, Crop
+from posteriori.spatial.cache import Cache, fingerprint
 from posteriori.spatial.tiles import Axis, Span
 
 KEPT_BYTES = 500_000_000  # of encoded tiles, which is nearly a gigapixel
@@ -63,7 +60,7 @@ class Encoder:
             raise InputError("An encoder's white must be above its black.")
         components = checked(self.components, "components", None, len(centre))
         vars(self).update(black=black, white=white, centre=centre, components=components)
-        vars(self).update(patch=int(self.patch), tile=int(self.tile), _encoded=_Cache())
+        vars(self).update(patch=int(self.patch), tile=int(self.tile), _encoded=Cache(KEPT_BYTES))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, tuple(getattr(self, each.name) for each in fields(self))
@@ -175,38 +172,3 @@ class Encoder:
             axis = Axis(pixels, self.patch, self.tile)
             found.append((axis, axis.between(slice(offset + span.start, offset + span.stop))))
         return found
-
-
-def fingerprint(bands: np.ndarray) -> bytes:
-    """Tiles are known by their pixels, so that none is encoded again when its file is opened again."""
-    return (
-        hashlib.sha256(np.ascontiguousarray(bands).data).digest() + repr((bands.shape, bands.dtype)).encode()
-    )
-
-
-class _Cache:
-    """The arrays that were used last. A thread waits for one that another is making."""
-
-    def __init__(self) -> None:
-        self._kept, self._lock, self._size = OrderedDict[bytes, Future[np.ndarray]](), threading.Lock(), 0
-
-    def get(self, key: bytes, make: Callable[[], np.ndarray]) -> np.ndarray:
-        own = Future[np.ndarray]()
-        with self._lock:
-            future = self._kept.setdefault(key, own)
-            self._kept.move_to_end(key)
-        if future is not own:
-            return future.result()
-        try:
-            own.set_result(made := make())
-        except BaseException as error:
-            own.set_exception(error)
-            with self._lock:
-                del self._kept[key]
-            raise
-        with self._lock:
-            self._size += made.nbytes
-            while self._size > KEPT_BYTES and (oldest := next(iter(self._kept.values()))).done():
-                self._size -= oldest.result().nbytes
-                self._kept.popitem(last=False)
-        return made

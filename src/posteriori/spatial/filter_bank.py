@@ -41,23 +41,29 @@ class FilterBank:
     def added(self, bands: list[str]) -> list[str]:
         return [f"{band} {kind} {sigma:g}" for sigma in self.scales for kind in self.kinds for band in bands]
 
-    def fill(self, block: Block, crop: Crop, features: np.ndarray) -> None:
-        """Write the features of a crop of the block, as planes in the order of `added`."""
+    def fill(self, block: Block, crop: Crop, features: np.ndarray, dtype: type) -> None:
+        """Write the features of a crop of the block, as planes in the order of `added`. Blurs sum in `dtype`."""
         bands = block.planes
         by_scale = features.reshape(len(self.scales), len(self.kinds), len(bands), *features.shape[1:])
         for sigma, by_kind in zip(self.scales, by_scale, strict=True):
             spacing = self._spacing(sigma)
             # A blur goes on a little beyond the image, so that its border has differences too.
             rows, columns = (slice(span.start - spacing, span.stop + spacing) for span in crop)
-            shared = Blur(sigma, bands.shape[1:], block.valid, (rows, columns))
+            shared = Blur(sigma, bands.shape[1:], block.valid, (rows, columns), dtype)
             height, width = shared.size
-            means, deviations = np.zeros((2, height, width + kernels.STRIDE))  # the kernel reads past a row
+            means, deviations = np.zeros(
+                (2, height, width + kernels.STRIDE), features.dtype
+            )  # the kernel reads past a row
             for band, own in zip(bands, by_kind.swapaxes(0, 1), strict=True):
                 gaps = np.isnan(band) if band.dtype.kind == "f" else np.False_
                 blur = shared
                 if gaps.any():
-                    blur = Blur(sigma, band.shape, block.without(np.asarray(gaps)).valid, (rows, columns))
+                    blur = Blur(
+                        sigma, band.shape, block.without(np.asarray(gaps)).valid, (rows, columns), dtype
+                    )
                 blur(band, means, deviations)
-                kernels.filter_bank(means, deviations, spacing, sigma, own)
+                kernels.filter_bank(
+                    means, deviations, spacing, features.dtype.type(sigma / max(spacing, 1)), own
+                )
                 if gaps.any():
                     own[:, np.asarray(gaps)[crop]] = np.nan

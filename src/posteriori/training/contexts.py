@@ -128,7 +128,7 @@ class _Candidate:
         """Each held-out group's part of the Brier score, or of what the mean Dice lacks at its best cut-off."""
         if np.count_nonzero(self.sample.totals) < 2:
             return None
-        folds = Folds(self.sample.rows, pixels=True)
+        folds = Folds(self.sample.rows, pixels=True, images=len(self.data.images))
         if not len(rows := folds.validation):
             return None
         validation = Validation(folds, resolve_priors("sample", self.data.classes, self.sample.totals))

@@ -9,7 +9,8 @@ from posteriori.data.labelled import Labelled, LabelledBlock
 from posteriori.errors import InputError
 from posteriori.progress import tracked
 from posteriori.spatial import transformer
-from posteriori.spatial.encoder import Encoder, fingerprint
+from posteriori.spatial.cache import fingerprint
+from posteriori.spatial.encoder import Encoder
 
 COMPONENTS = 48  # more let a model tell a few training images apart, rather than their classes
 PATCHES_A_COMPONENT = 10

@@ -15,6 +15,7 @@ from posteriori.densities.rows import repeated
 from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
+MANY_IMAGES = 20  # from which five folds lose little, and save half the fits
 VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
 MOST_REPEATS = 20_000  # rows, up to which those that are equal by chance are all dealt out
 LOPSIDED = 0.9  # of a class, in one group
@@ -36,9 +37,15 @@ class Folds:
         Whether the rows are pixels.
     """
 
-    def __init__(self, rows: Rows, pixels: bool = False, copies: Numbering | None = None) -> None:
+    def __init__(
+        self, rows: Rows, pixels: bool = False, copies: Numbering | None = None, images: int = 0
+    ) -> None:
         self.pixels, grouped = pixels, rows.groups is not None
-        self.rows, numbers, fold = _by_group(rows) if grouped else _by_row(rows, copies)
+        self.rows, numbers, fold = (
+            _by_group(rows, ROW_FOLDS if images >= MANY_IMAGES else GROUP_FOLDS)
+            if grouped
+            else _by_row(rows, copies)
+        )
         self._fold, self._summaries = fold, dict[Hashable, dict[int, Any]]()
         self._folds, self._fits = np.unique(fold), dict[tuple[str, int], Scorer]()
         # A row can be held out only if its class is still known once its fold is gone.
@@ -126,7 +133,7 @@ def mainstays(sizes: np.ndarray, y: np.ndarray) -> np.ndarray:
     return sizes > LOPSIDED * np.bincount(y, sizes)[y]
 
 
-def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
+def _by_group(rows: Rows, count: int) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Deal the groups out class by class, large ones first, so that every fold gets its share of each."""
     assert rows.groups is not None
     numbers = np.unique(rows.groups, return_inverse=True)[1]
@@ -138,7 +145,7 @@ def _by_group(rows: Rows) -> tuple[Rows, np.ndarray, np.ndarray]:
     # A polygon that is nearly all of its class stays in: without it, the others would have one rival fewer.
     order = order[~(mainstays(sizes, y)[rarest] & (np.bincount(group) == 1))[order]]
     fold = np.full(len(rarest), NEVER)
-    fold[order] = np.arange(len(order)) % GROUP_FOLDS
+    fold[order] = np.arange(len(order)) % count
     return rows, numbers, fold[numbers]
 
 

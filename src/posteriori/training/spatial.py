@@ -1,8 +1,9 @@
 """Choosing the smoothing and the cut-off on held-out images, and validating by whole maps."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,7 +12,11 @@ import numpy as np
 from posteriori.data.labelled import Labelled, LabelledBlock, Predicted
 from posteriori.decisions import Outputs, Rule
 from posteriori.decisions.rules import Cutoff
+from posteriori.densities import Linear
 from posteriori.model import Model
+from posteriori.model.predictor import Predictor
+from posteriori.spatial import Block
+from posteriori.spatial.cache import Cache, fingerprint
 from posteriori.spatial.context import Smoothing, halo_of
 from posteriori.spatial.neighbourhood import Neighbourhood
 from posteriori.training.criteria import LeastLoss, MostDice
@@ -26,6 +31,7 @@ NEIGHBOURHOODS: tuple[Smoothing, ...] = (
     0.0,
 )
 MANY_PIXELS, EVERY = 50_000, 7  # in a block of a picture, of which one in so many then chooses the smoothing
+KEPT_BYTES = 250_000_000  # of scores, between the pass that chooses and the one that measures
 MOST_MAPPED, STRIP = 100_000, 32  # pixels of a class in a scene, and the rows that are kept or left together
 
 
@@ -48,6 +54,7 @@ class HeldOutMaps:
     def __init__(
         self, fitted: Fitted, data: Labelled, smoothings: Sequence[Smoothing], dice: MostDice | None = None
     ) -> None:
+        self._scores = Cache(KEPT_BYTES)
         self._data, self._smoothings, self._folds = data, smoothings, fitted.folds
         self._context = fitted.model.context.with_smoothing(max(smoothings, key=halo_of))
         self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}
@@ -83,14 +90,51 @@ class HeldOutMaps:
         # As with the method, a fold has no say in the choice that it is validated with.
         self._chosen = {fold: best(self._folds.fold_of(groups) != fold) for fold in self._models}
 
-    def _by_fold(self, labelled: LabelledBlock) -> Iterator[tuple[int, LabelledBlock]]:
-        labelled = labelled._replace(block=self._context.add_features(labelled.block))
-        labelled = self._thin(labelled) if self.thinned and len(labelled.y) else labelled
+    def _by_fold(
+        self, labelled: LabelledBlock, models: dict[int, Model]
+    ) -> Iterator[tuple[int, Predictor, LabelledBlock]]:
+        """Each fold that has some of a block's pixels, with what decides them."""
+        bands = labelled.block
+        features = cache(lambda: self._context.add_features(bands))
+        labelled = (
+            self._thin(labelled._replace(block=features())) if self.thinned and len(labelled.y) else labelled
+        )
         folds = self._folds.fold_of(labelled.groups)
-        for fold in sorted(self._models.keys() & set(np.unique(folds).tolist())):
-            own = (folds == fold) & self._folds.knows(fold)[labelled.y]
-            if own.any():
-                yield fold, labelled if own.all() else labelled.where(own)
+        for fold in sorted(models.keys() & set(np.unique(folds).tolist())):
+            own, predictor = (folds == fold) & self._folds.knows(fold)[labelled.y], models[fold].predictor
+            if not own.any():
+                continue
+            if self._data.images and self._context.makes_features and not predictor.rule.floor:
+                predictor, block = self._scored(fold, predictor, bands, features)
+            else:
+                block = features()
+            found = labelled._replace(block=block._replace(chosen=labelled.block.chosen))
+            yield fold, predictor, found if own.all() else found.where(own)
+
+    def _scored(
+        self, fold: int, predictor: Predictor, bands: Block, features: Callable[[], Block]
+    ) -> tuple[Predictor, Block]:
+        """An image's scores in place of its features, and what decides by those. A later pass finds them made."""
+        key = (
+            fold,
+            bands.place,
+            *(fingerprint(each) for each in (bands.rows.T, bands.valid, bands.medians) if each is not None),
+        )
+        classes = len(predictor.trained)
+
+        def score() -> np.ndarray:
+            block = features()
+            scores = np.empty((classes, len(block.rows)), np.float32)
+            for chunk in predictor.scorer.chunks(block.rows):
+                valid = None if block.valid is None else block.valid[chunk]
+                scores[:, chunk] = predictor.scorer.approximate(block.rows[chunk], valid)[
+                    :, : chunk.stop - chunk.start
+                ].clip(-1e30, 1e30)
+            return scores
+
+        same = Linear(np.zeros(classes), np.ones(classes), np.eye(classes), np.zeros(classes))
+        block = bands.cropped(halo_of(self._context.smoothing))._replace(rows=self._scores.get(key, score).T)
+        return replace(predictor, scorer=same), block
 
     def _thin(self, labelled: LabelledBlock) -> LabelledBlock:
         """Each fold maps all around its pixels, so common classes keep whole strips rather than scattered pixels."""
@@ -108,10 +152,10 @@ class HeldOutMaps:
         if self._data.pictures and len(labelled.y) > MANY_PIXELS:
             some = np.arange(len(labelled.y)) % EVERY == 0
             labelled = labelled._replace(weights=labelled.weights * EVERY).where(some)
-        for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
+        for _, predictor, (block, y, weights, groups, image, _) in self._by_fold(labelled, self._models):
             keys, cells = np.unique(groups, return_inverse=True)
             weights = weights * self._class_weights[y]
-            predictions = self._models[fold].predictor.with_smoothings(block, self._smoothings, outputs)
+            predictions = predictor.with_smoothings(block, self._smoothings, outputs)
             tallies = [self._criterion.tally(each, y, weights, cells) for each in predictions]
             found.append((np.stack(tallies, axis=1), keys, np.full(len(keys), image)))
         return found
@@ -127,9 +171,9 @@ class HeldOutMaps:
 
         def predict(labelled: LabelledBlock) -> list[Predicted]:
             found = []
-            for fold, (block, y, weights, groups, image, _) in self._by_fold(labelled):
+            for fold, predictor, (block, y, weights, groups, image, _) in self._by_fold(labelled, models):
                 outputs = Outputs(probabilities=float if models[fold].gives_probabilities else None)
-                own = models[fold].predictor.predict(block, self._chosen[fold].smoothing, outputs, 1)
+                own = predictor.predict(block, self._chosen[fold].smoothing, outputs, 1)
                 found.append(Predicted(y, own.labels, groups, weights, image, own.probabilities))
             return found
 
@@ -141,8 +185,8 @@ class HeldOutMaps:
 
         def count(labelled: LabelledBlock) -> list[np.ndarray]:
             found = []
-            for fold, (block, y, _, groups, _, shapes) in self._by_fold(labelled):
-                decided = self._models[fold].predictor.predict(block, 0, Outputs(), 1).labels
+            for _, predictor, (block, y, _, groups, _, shapes) in self._by_fold(labelled, self._models):
+                decided = predictor.predict(block, 0, Outputs(), 1).labels
                 cells = ((groups if shapes is None else shapes) * classes + y) * classes + decided
                 found.append(np.array(np.unique(cells, return_counts=True)))
             return found
