@@ -1,5 +1,6 @@
 """Labelled data that can be read more than once, a block at a time, under any context."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from posteriori.spatial import Block, Context
 from posteriori.threads import Result, Workers
 
 Statistics = TypeVar("Statistics")
+KEPT_PICTURES, KEPT_VALUES = 100, 100_000_000
 COPIES = "distinct row"  # the group of a row and its copies
 
 
@@ -99,10 +101,25 @@ class LabelledParts:
 
     parts: Sequence[tuple[Part, Labels]]
     places: dict[int, int]
+    _kept: list[tuple[Part, Labels]] = field(default_factory=list, repr=False)
+
+    def _opened(self) -> Iterator[tuple[Part, Labels]]:
+        """The first few pictures stay open, and so are decoded once for all passes."""
+        values = 0
+        for i in range(len(self.parts)):
+            part, labels = self._kept[i] if i < len(self._kept) else self.parts[i]
+            values += len(part.features) * math.prod(part.grid.shape) if part.grid else 0
+            if (
+                i == len(self._kept) < KEPT_PICTURES
+                and values <= KEPT_VALUES
+                and getattr(part, "is_picture", False)
+            ):
+                self._kept.append((part, labels))
+            yield part, labels
 
     def tasks(self, context: Context) -> Iterator[Task]:
         several, done = len(self.parts) > 1, 0
-        parts = tracked(self.parts, "Reading images", shown=several)
+        parts = tracked(self._opened(), "Reading images", len(self.parts), several)
         for (part, labels), image in zip(parts, image_numbers(self.parts), strict=True):
             reader = part.reader(context)
             for piece in tracked(labels.pieces(), "Reading labels", shown=not several):

@@ -25,7 +25,7 @@ class Blur:
         dtype: type = np.float64,
     ) -> None:
         r = reach(sigma)
-        self._weights = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2).astype(dtype)
+        self._weights: np.ndarray = np.exp(-0.5 * (np.arange(-r, 1) / sigma) ** 2).astype(dtype)
         self._weights[-1] /= 2
         self._source, (rows, columns) = widen(crop, r, shape)
         self.size = rows.stop - rows.start, columns.stop - columns.start
