@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from synthetic import write_transformer
 
 from posteriori import PosterioriWarning
 from posteriori.cli import main
@@ -29,6 +30,21 @@ def data():
     if "POSTERIORI_DATA" not in os.environ:
         pytest.skip("POSTERIORI_DATA is not set")
     return Path(os.environ["POSTERIORI_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a small vision transformer with random weights."""
+    pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    return write_transformer(tmp_path_factory.mktemp("encoder"), seed=0)
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    if not os.environ.get("POSTERIORI_DOWNLOAD"):
+        pytest.skip("POSTERIORI_DOWNLOAD is not set")
+    return "dinov2"
 
 
 @pytest.fixture

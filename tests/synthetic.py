@@ -77,3 +77,14 @@ def training_boxes(classes=(1, 2, 3)):
     """Three boxes of 10 × 10 pixels in each third of the 60 × 60 scene, and their classes."""
     boxes = [shapely.box(x, y, x + 10, y + 10) for x in (4, 24, 44) for y in (4, 24, 44)]
     return boxes, [label for label in classes for _ in range(3)]
+
+
+def write_transformer(folder, seed):
+    """DINOv2's architecture with random weights, patches of 8 pixels and tiles of 96."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(seed)
+    sizes = dict(hidden_size=16, num_hidden_layers=4, num_attention_heads=2, patch_size=8, image_size=96)
+    Dinov2Model(Dinov2Config(**sizes, initializer_range=0.1)).save_pretrained(folder)
+    return folder

@@ -15,6 +15,19 @@ CONTEXTS = [
     {"features": features, "normalize": normalize, "smooth": smooth}
     for features, normalize, smooth in itertools.product([False, True], [False, True], [0, 1.5])
 ]
+CONTEXTS += [
+    {"encoder": "tiny_encoder", "features": False},
+    {"encoder": "tiny_encoder", "normalize": True, "smooth": 1.5},
+    {"encoder": "dinov2", "method": "auto"},
+]
+
+
+@pytest.fixture(params=CONTEXTS, ids=str)
+def context(request):
+    options = {"method": "maxlik", **request.param}
+    if "encoder" in options:
+        options["encoder"] = request.getfixturevalue(options["encoder"])
+    return options
 
 
 def write_images(folder, count, seed):
@@ -40,19 +53,15 @@ def false_alarms(model, images, masks, maps):
     return np.mean([own[mask == 0].mean() for own, mask in zip(found, masks, strict=True)])
 
 
-@pytest.mark.parametrize("context", CONTEXTS, ids=str)
 def test_a_cap_set_in_training_holds_on_new_images(tmp_path, context):
     images, labels, _ = write_images(tmp_path / "old", 30, seed=0)
     new, _, masks = write_images(tmp_path / "new", 20, seed=1)
-    model = po.train(
-        images, labels, method="maxlik", positive=1, false_alarm=0.2, control="average", **context
-    )
+    model = po.train(images, labels, positive=1, false_alarm=0.2, control="average", **context)
     assert 0.02 < false_alarms(model, new, masks, tmp_path / "maps") < 0.25
 
 
-@pytest.mark.parametrize("context", CONTEXTS, ids=str)
 def test_the_calibration_rate_is_that_of_the_maps(tmp_path, context):
-    model = po.train(*write_images(tmp_path / "old", 6, seed=0)[:2], method="maxlik", **context)
+    model = po.train(*write_images(tmp_path / "old", 6, seed=0)[:2], **context)
     images, labels, masks = write_images(tmp_path / "new", 6, seed=1)
     capped = po.calibrate(model, images, labels, positive=1, false_alarm=0.2, control="empirical")
     rate = false_alarms(capped, images, masks, tmp_path / "maps")

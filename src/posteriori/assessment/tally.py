@@ -72,7 +72,9 @@ class Tally:
     def _score(self, rows: Rows) -> None:
         """Cases with gaps in their posteriors are passed over."""
         if (known := np.isfinite(rows.X).all(axis=1)).any():
-            sample = Sample.of(rows[known], max(KEPT_PROBABILITIES // self.classes**2, 10))
+            sample = Sample.of(
+                rows if known.all() else rows[known], max(KEPT_PROBABILITIES // self.classes**2, 10)
+            )
             self.scored = sample if self.scored is None else self.scored + sample
 
     @property

@@ -173,16 +173,23 @@ class Normal(Density):
         (self._discriminant if self.covariance == "pooled" else self).score(x, scores)
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        if relative and self._has_linear_gaps(X):
+        if relative and self._has_linear_gaps(X, valid):
             return self._discriminants(X, valid)
         return super().exact(X, relative=relative, valid=valid)
 
     def approximate(self, X: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
-        return self._discriminants(X, valid) if self._has_linear_gaps(X) else super().approximate(X, valid)
+        return (
+            self._discriminants(X, valid)
+            if self._has_linear_gaps(X, valid)
+            else super().approximate(X, valid)
+        )
 
-    def _has_linear_gaps(self, X: np.ndarray) -> bool:
-        """Whether rows have gaps, under a covariance that all classes share."""
-        return self.covariance == "pooled" and X.dtype.kind == "f" and bool(np.isnan(X.min(initial=0)))
+    def _has_linear_gaps(self, X: np.ndarray, valid: np.ndarray | None) -> bool:
+        """Whether gaps are common, by a look at a few rows, under a covariance that all classes share."""
+        if self.covariance != "pooled" or X.dtype.kind != "f":
+            return False
+        some = np.s_[:: len(X) // 16 + 1]
+        return bool(np.isnan(X[some] if valid is None else X[some][valid[some]]).any())
 
     def _discriminants(self, X: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
         (classes, d), n = self.check_width(X), len(X)

@@ -76,7 +76,9 @@ class Rows:
 
     def __getitem__(self, index: Index) -> Self:
         groups = None if self.groups is None else self.groups[index]
-        return replace(self, X=self.X[index], y=self.y[index], weights=self.weights[index], groups=groups)
+        return replace(
+            self, X=_take(self.X, index), y=self.y[index], weights=self.weights[index], groups=groups
+        )
 
     def __add__(self, other: Self) -> "Rows":
         grouped = self.groups is not None and other.groups is not None
@@ -188,6 +190,17 @@ class Sample:
         kept = self.kept
         weights = kept.weights if self.whole else kept.weights * (self.totals[kept.y] / kept.totals[kept.y])
         return replace(kept, X=kept.X.astype(np.float64, copy=False), weights=weights)
+
+
+def _take(X: Any, index: Index) -> Any:
+    """Pixels lie band by band in memory, and are much quicker to gather in that order."""
+    by_band = isinstance(X, np.ndarray) and X.strides[0] < X.strides[1]
+    if by_band and isinstance(index, np.ndarray) and index.dtype != bool:
+        taken = np.empty((X.shape[1], len(index)), X.dtype)
+        for band, own in zip(X.T, taken, strict=True):
+            band.take(index, out=own)
+        return taken.T
+    return X[index]
 
 
 def _sorted(keys: list[np.ndarray], leading: int = 6) -> np.ndarray:

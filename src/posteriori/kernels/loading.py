@@ -2,6 +2,8 @@
 
 from posteriori.kernels.lanes import ROWS, Array, gather_column, prefetch, put, read_column, read_columns
 
+STREAMS = 16  # columns that a processor follows through memory unaided
+
 
 def _place(values: Array, j: int, i: int, frame: Array, tile: Array) -> Array:
     framed = (values - frame[j, 0] - frame[j, 1]) * frame[j, 2]
@@ -52,6 +54,8 @@ def load(X: Array, frame: Array, tile: Array, norms: Array) -> None:
         for i in range(0, done, ROWS):
             norm = _place(_column(X, i, 0, frame), 0, i, frame, tile)
             for j in range(1, d):
+                if d > STREAMS:
+                    prefetch(X, (i + 4 * ROWS, j))
                 norm += _place(_column(X, i, j, frame), j, i, frame, tile)
             put(norms, i, norm)
     for i in range(done, tile.shape[1]):  # rounded as the lanes are, so that a row's place changes nothing

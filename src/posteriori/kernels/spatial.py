@@ -25,6 +25,17 @@ def _along(source: Array, row: int, i: int, weights: Array) -> Array:
     return sums
 
 
+def _both_along(source: Array, row: int, other: int, i: int, weights: Array) -> tuple[Array, Array]:
+    """Two rows in one loop, so that neither sum waits for its last term."""
+    reach = len(weights) - 1
+    sums, others = full(source, 0.0), full(source, 0.0)
+    for near in range(reach + 1):
+        left, right = i + near, i + 2 * reach - near
+        sums += weights[near] * (fetch(source, (row, left)) + fetch(source, (row, right)))
+        others += weights[near] * (fetch(source, (other, left)) + fetch(source, (other, right)))
+    return sums, others
+
+
 def blur(
     source: Array, weights: Array, scale: Array, spare: Array, n: int, means: Array, deviations: Array
 ) -> None:
@@ -49,11 +60,14 @@ def blur(
         for row in range(rows):
             for i in range(0, n, width(source)):
                 factor = fetch(scale, (top + row, i))
-                mean = _along(spare, row, i, weights) * factor
-                store(means, (top + row, i), mean, n - i)
                 if len(deviations):
-                    variance = _along(spare, strip + row, i, weights) * factor - mean * mean
+                    sums, squares = _both_along(spare, row, strip + row, i, weights)
+                    mean = sums * factor
+                    variance = squares * factor - mean * mean
                     store(deviations, (top + row, i), sqrt(sqrt(larger(variance, 0.0))), n - i)
+                else:
+                    mean = _along(spare, row, i, weights) * factor
+                store(means, (top + row, i), mean, n - i)
 
 
 def _signed_root(value: Array) -> Array:

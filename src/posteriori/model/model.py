@@ -187,7 +187,9 @@ class Model(ModelParts):
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.scorer, self.rule, self.temperature, self.log_priors, self.totals > 0)
+        # The full filter bank gives many features, which float32 scores twice as fast.
+        float32 = self.context.derivatives
+        return Predictor(self.scorer, self.rule, self.temperature, self.log_priors, self.totals > 0, float32)
 
     def predict_block(self, block: Block, outputs: Outputs, threads: int | None = 1) -> Prediction:
         """Apply the context, the priors and the rule. Every prediction, in any command, comes through here."""

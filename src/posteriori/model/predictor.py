@@ -32,13 +32,14 @@ Solver = Callable[[Any], tuple[np.ndarray, float]]
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`trained` says which classes had training data."""
+    """`trained` says which classes had training data. With `float32`, the scores have that precision."""
 
     scorer: Scorer
     rule: Rule
     temperature: float
     log_priors: np.ndarray
     trained: np.ndarray
+    float32: bool = False
 
     def predict(
         self, block: Block, smoothing: Smoothing, outputs: Outputs, threads: int | None
@@ -61,7 +62,7 @@ class Predictor:
         if any(smoothings):
             block = block.near_chosen(max(map(halo_of, smoothings)))
             with_field = any(isinstance(each, Neighbourhood) for each in smoothings)
-            solve, novel = self._field(block, len(smoothings) > 1) if with_field else self._blur(block)
+            solve, novel = (self._field if with_field else self._blur)(block, len(smoothings) > 1)
             wanted = block._replace(rows=novel[:, None], priors=None).cases()
         codes, log_priors = self._codes(outputs), self._log_priors_of(block)
         for smoothing in smoothings:
@@ -85,14 +86,17 @@ class Predictor:
         prediction.labels[novel] = codes[-1]
         return self._with_nodata(prediction, valid, outputs)
 
-    def _blur(self, block: Block) -> tuple[Solver, np.ndarray]:
+    def _blur(self, block: Block, repeatedly: bool) -> tuple[Solver, np.ndarray]:
         """What applies a sigma to the block, and which of its pixels are novel."""
         pixels = block._replace(inner=None, chosen=None)
-        labels, posteriors, _ = self._before_rule.predict(pixels, 0, Outputs(probabilities=np.float64), 1)
+        # Float32 will do to compare sigmas. A cap may lie among posteriors that it would round to zero.
+        outputs = Outputs(probabilities=np.float32 if repeatedly else np.float64)
+        labels, posteriors, _ = self._before_rule.predict(pixels, 0, outputs, 1)
 
         def solve(sigma: float) -> tuple[np.ndarray, float]:
             assert posteriors is not None
-            return np.log(np.maximum(block.of_chosen(smoothed(posteriors, block, sigma)), 1e-300)), 1.0
+            means = block.of_chosen(smoothed(posteriors, block, sigma))
+            return np.log(np.maximum(means, 1e-37 if repeatedly else 1e-300)), 1.0
 
         return solve, labels == len(self.trained) + NO_CLASS.index("novel")
 
@@ -186,7 +190,7 @@ class Predictor:
     def _quick(self) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None:
         if isinstance(self.scorer, ForestScorer):
             return partial(self.scorer.label, self._offsets)
-        form = self.scorer.float32_form
+        form = None if self.float32 else self.scorer.float32_form
         return None if form is None else QuickLabels(form, self._offsets)
 
     def _decide_quickly(self, cases: Block, codes: np.ndarray, out: Prediction) -> None:
@@ -209,17 +213,17 @@ class Predictor:
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray | None]]:
         """For each chunk of rows, a tile of scores with any priors of the block's, and which rows are novel."""
         density = self.scorer.generative if self.rule.floor else None
-        prior_weight = PRIOR_WEIGHT if for_field else 1.0
+        prior_weight, rough = PRIOR_WEIGHT if for_field else 1.0, for_field or self.float32
         for chunk in self.scorer.chunks(cases.rows):
             rows, valid = cases.rows[chunk], None if cases.valid is None else cases.valid[chunk]
-            if for_field:
+            if rough:
                 scores = self.scorer.approximate(rows, valid)
             else:
                 scores = self.scorer.exact(rows, relative=density is None, valid=valid)
             novel = None
             if density is not None:
                 densities = (
-                    scores if density is self.scorer and not for_field else density.exact(rows, valid=valid)
+                    scores if density is self.scorer and not rough else density.exact(rows, valid=valid)
                 )
                 novel = novel_rows(self.rule, rows, densities)
             if cases.priors is not None:
@@ -231,7 +235,7 @@ class Predictor:
         log_priors = self._log_priors_of(cases)
         for chunk, scores, novel in self._scored(cases):
             part = out.part(chunk)
-            apply_rule(self.rule, scores, self.temperature, log_priors, codes, part)
+            apply_rule(self.rule, scores.astype(float, copy=False), self.temperature, log_priors, codes, part)
             if novel is not None:
                 part.labels[novel] = codes[-1]
 

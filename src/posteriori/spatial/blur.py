@@ -32,13 +32,28 @@ class Blur:
         self._scale = kernels.tile(*self.size, dtype)
         self._spare = kernels.tile(32, self._scale.shape[1] + 2 * r, dtype)
         self._padded = kernels.tile(self.size[0] + 2 * r, self._spare.shape[1], dtype)
-        self._padded[:], self._scale[:] = 0, 1
+        self._padded[:] = 0
         height, width = (each.stop - each.start for each in self._source)
         self._inside = self._padded[r - rows.start :, r - columns.start :][:height, :width]
         self._valid = True if valid is None else valid.reshape(shape)[self._source]
-        weight = self._scale[:, : self.size[1]]
-        self(np.broadcast_to(1.0, shape), weight)
-        np.reciprocal(weight, out=weight, where=weight > 0)
+        self._weigh(r)
+
+    def _weigh(self, r: int) -> None:
+        """Set each pixel's scale to one over the weight of its valid neighbours."""
+        np.copyto(self._inside, 1, where=self._valid)
+        height = self.size[0]
+        # With no nodata, all rows that are far from the top and the bottom are alike.
+        edge = 2 * r + 1 if self._valid is True and height > 4 * r + 2 else 0
+        for rows in [slice(0, edge), slice(height - edge, height)] if edge else [slice(0, height)]:
+            scale = self._scale[rows]
+            scale[:], weight = 1, scale[:, : self.size[1]]
+            nothing = np.empty((0, 0), scale.dtype)
+            kernels.blur(
+                self._padded[rows.start :], self._weights, scale, self._spare, self.size[1], weight, nothing
+            )
+            np.reciprocal(weight, out=weight, where=weight > 0)
+        if edge:
+            self._scale[edge:-edge] = self._scale[edge - 1]
 
     def __call__(self, plane: np.ndarray, means: np.ndarray, deviations: np.ndarray | None = None) -> None:
         """Fill the first columns of `means` and, if given, those of `deviations` with their square roots."""
@@ -50,8 +65,8 @@ class Blur:
 def smoothed(posteriors: np.ndarray, block: Block, sigma: float) -> np.ndarray:
     """The posteriors of a block's window, blurred. Blurring log odds would let one sure pixel rule its area."""
     planes, (window, _) = block.as_planes(posteriors), block.around(0)
-    blur = Blur(sigma, planes.shape[1:], block.valid, window)
-    means = np.empty((len(planes), *blur.size))
+    blur = Blur(sigma, planes.shape[1:], block.valid, window, planes.dtype.type)
+    means = np.empty((len(planes), *blur.size), planes.dtype)
     for plane, mean in zip(planes, means, strict=True):
         blur(plane, mean)
     return means.reshape(len(planes), -1)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from posteriori import kernels
 from posteriori.errors import InputError
 from posteriori.spatial.block import Block, as_rows
 from posteriori.spatial.blur import reach
@@ -129,7 +130,10 @@ class Context:
         count, *shape = kept.planes.shape
         encoded = len(self.encoder.names) if self.encoder else 0
         filtered = count * len(self.scales) * len(self.bank.kinds)
-        features = np.empty((count + filtered + encoded, *shape), np.result_type(block.rows, np.float32))
+        room = kernels.tile(
+            count + filtered + encoded, len(kept.rows), np.result_type(block.rows, np.float32)
+        )
+        features = room[:, : len(kept.rows)].reshape(-1, *shape)
         features[:count] = kept.planes
         # A local variance of 8-bit values loses little in float32. Gaps would make some windows floats, and not others.
         narrow = self.derivatives and block.rows.itemsize == 1 and not self.marginalize

@@ -33,4 +33,5 @@ class Centre:
     def apply(self, block: Block) -> Block:
         assert block.medians is not None
         medians = self.share * block.medians.clip(self.lows, self.highs)
-        return block._replace(rows=block.rows - medians.astype(np.result_type(block.rows, np.float32)))
+        shifts = medians.astype(np.result_type(block.rows, np.float32))[:, None]
+        return block._replace(rows=np.subtract(block.rows.T, shifts, order="C").T)

@@ -144,4 +144,4 @@ class _Candidate:
 def _probe(context: Context, folds: Folds) -> Family:
     if context.scales or context.encoder:
         return for_filtered(context)
-    return Gaussian(shrinkage=0.03, pooling=0.3) if folds.misleading else Mixture(3, 0.03, max_rows=6000)
+    return Gaussian(shrinkage=0.03, pooling=0.3) if folds.misleading else Mixture(3, 0.03, max_rows=2000)

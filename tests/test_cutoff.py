@@ -1,0 +1,111 @@
+"""The cut-off that the default chooses for Dice, and what takes its place."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from sklearn.metrics import f1_score
+from synthetic import read_raster
+
+import posteriori as po
+from posteriori.decisions import Prediction, Rule
+from posteriori.decisions.rules import Cutoff
+from posteriori.training.criteria import LOG_ODDS, MostDice
+
+pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
+
+
+def write_lesions(folder, count, seed):
+    """A small, faint lesion in blotchy tissue, so that few pixels are more likely lesion than not."""
+    rng, masks = np.random.default_rng(seed), []
+    for part in "images", "masks":
+        (folder / part).mkdir(parents=True)
+    for i in range(count):
+        mask, (top, left) = np.zeros((64, 64), np.uint8), rng.integers(0, 50, 2)
+        mask[top : top + 14, left : left + 14] = 1
+        blotches = 140 * ndimage.gaussian_filter(rng.normal(size=(64, 64)), 4)
+        values = rng.normal(100 + blotches + 12 * ndimage.gaussian_filter(1.0 * mask, 2), 10)
+        Image.fromarray(values.astype(np.uint8)).save(folder / f"images/{i:02}.png")
+        Image.fromarray(mask).save(folder / f"masks/{i:02}.png")
+        masks.append(mask)
+    return folder / "images", folder / "masks", masks
+
+
+@pytest.fixture(scope="module")
+def lesions(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lesions")
+    old, new = write_lesions(folder / "old", 20, 0), write_lesions(folder / "new", 30, 1)
+    po.train(*old[:2], output=folder / "model.json")
+    return folder / "model.json", old, new
+
+
+def maps(model, images, folder, **options):
+    po.classify(model, images, folder, overwrite=True, **options)
+    return np.array([read_raster(path).squeeze() for path in sorted(folder.glob("*.png"))])
+
+
+def test_it_beats_the_largest_posterior_on_new_images(lesions, tmp_path):
+    model, _, (images, _, masks) = lesions
+
+    def dice(**options):
+        pairs = zip(masks, maps(model, images, tmp_path, **options), strict=True)
+        return np.mean([f1_score(mask.ravel(), found.ravel()) for mask, found in pairs])
+
+    assert po.load(model).rule.cutoff.posterior < 0.4
+    assert dice() > dice(priors="sample") + 0.08
+
+
+def test_the_map_is_the_smoothed_posterior_against_it(lesions, tmp_path):
+    model, _, (images, *_) = lesions
+    po.classify(model, images / "00.png", tmp_path / "map.tif", probabilities=tmp_path / "p.tif")
+    expected = read_raster(tmp_path / "p.tif")[1] >= po.load(model).rule.cutoff.posterior
+    assert expected.any()
+    np.testing.assert_array_equal(read_raster(tmp_path / "map.tif").squeeze(), expected)
+
+
+def test_the_rule_says_so(lesions, run):
+    shown = " ".join(run("inspect", lesions[0]).out.split())
+    assert "Dice" in shown.partition("Rule")[2][:200]
+
+
+def test_priors_costs_and_a_cap_take_its_place(lesions, tmp_path):
+    model, old, (images, labels, _) = lesions
+    plain = maps(po.load(model).without_cutoff, images, tmp_path)
+    for options in {"priors": "sample"}, {"costs": [[0, 1], [1, 0]]}:
+        np.testing.assert_array_equal(maps(model, images, tmp_path, **options), plain)
+        assert po.train(*old[:2], features=False, **options).rule.cutoff is None
+    capped = po.calibrate(model, images, labels, positive=1, miss=0.3, control="average")
+    assert capped.rule.threshold and capped.rule.cutoff is None
+    assert po.load(model).with_reject(0.6).rule.cutoff
+
+
+def test_a_named_method_has_none(lesions):
+    assert po.train(*lesions[1][:2], method="maxlik").rule.plain
+
+
+def test_the_other_classes_pass_it_together():
+    model = po.Model.given(po.Gaussian.given([0, 2, 3], [1, 1, 1]), priors=[0.8, 0.1, 0.1])
+    model, X = replace(model, rule=Rule(cutoff=Cutoff(0, 0.2))), np.linspace(-2, 5, 500)[:, None]
+    shares = model.predict_proba(X)
+    expected = np.where(shares[:, 1:].sum(axis=1) >= 0.2, 1 + shares[:, 1:].argmax(axis=1), 0)
+    np.testing.assert_array_equal(model.predict(X), expected)
+    assert (expected != shares.argmax(axis=1)).any()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_dice_of_each_cutoff_agrees_with_scikit_learn(classes):
+    rng, criterion = np.random.default_rng(0), MostDice(background=1)
+    y, images = rng.integers(0, classes, 900), np.repeat([0, 1, 2], 300)
+    shares = np.exp(rng.normal(size=(classes, 900)) + np.eye(classes)[:, y])
+    shares /= shares.sum(axis=0)
+    tallies = criterion.tally(Prediction(y, shares), y, np.ones(900), images)
+    scores, others = criterion.scores(tallies[:, None], np.arange(3))[:, 0], np.delete(np.arange(classes), 1)
+    for level in 40, 48, 55:
+        passes = np.log((1 - shares[1]) / shares[1]) >= LOG_ODDS[level]
+        given = np.where(passes, others[shares[others].argmax(axis=0)], 1)
+        expected = [
+            f1_score(y[images == i], given[images == i], labels=others, average="macro") for i in range(3)
+        ]
+        np.testing.assert_allclose(scores[:, level], expected, rtol=1e-5)
