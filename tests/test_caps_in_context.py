@@ -17,7 +17,7 @@ CONTEXTS = [
 ]
 CONTEXTS += [
     {"encoder": "tiny_encoder", "features": False},
-    {"encoder": "tiny_encoder", "normalize": True, "smooth": 1.5},
+    {"encoder": "tiny_encoder", "method": "pooled", "normalize": True, "smooth": 1.5},
     {"encoder": "dinov2", "method": "auto"},
 ]
 

@@ -109,3 +109,26 @@ def test_the_dice_of_each_cutoff_agrees_with_scikit_learn(classes):
             f1_score(y[images == i], given[images == i], labels=others, average="macro") for i in range(3)
         ]
         np.testing.assert_allclose(scores[:, level], expected, rtol=1e-5)
+
+
+def test_empty_images_do_not_make_finding_nothing_look_good(tmp_path):
+    images, labels, _ = write_lesions(tmp_path, 24, 0)
+    rng = np.random.default_rng(0)
+    for i in range(24):
+        Image.fromarray(rng.integers(90, 110, (64, 64), np.uint8)).save(images / f"{i:02}.png")
+        if i >= 5:
+            Image.new("L", (64, 64)).save(labels / f"{i:02}.png")
+    record = po.inspect(po.train(images, labels))
+    assert record["dice"]["outlined"]["images"] == 5 and record["dice"]["outlined"]["mean"] < 0.2
+    assert "--encoder dinov2" in record["cautions"][-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_image_cannot_be_learnt_by_place(seed):
+    """The outline has nothing to do with the picture, which comes as an array."""
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices((200, 240))
+    image = 128 + 300 * ndimage.gaussian_filter(rng.normal(size=(3, 200, 240)), (0, 5, 5))
+    mask = (np.hypot(rows - 70, columns - 85) < 35) | (np.hypot(rows - 175, columns - 160) < 25)
+    model = po.train(image.astype(np.uint8), mask.astype(np.uint8), unlabelled="none")
+    assert model.context.derivatives and model.summary["held_out"]["dice"] < 0.4
+    assert "found poorly" in po.inspect(model)["cautions"][-1]

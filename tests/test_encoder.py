@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -40,12 +41,12 @@ def write_tissue(folder, count, convert=lambda image: image):
 
 @pytest.fixture(scope="module")
 def trained(tiny_encoder, tmp_path_factory):
-    """The file of a model that has the encoder's features alone, and an image that it has not seen."""
+    """A model that has the encoder's features alone, and an image that it has not seen."""
     folder = tmp_path_factory.mktemp("encoded")
-    options = dict(method="pooled", features=False, output=folder / "model.json")
-    po.train(*write_tissue(folder, 4), encoder=tiny_encoder, **options)
+    options = dict(method="pooled", features=False)
+    model = po.train(*write_tissue(folder, 4), encoder=tiny_encoder, **options)
     Image.fromarray(tissue(9)[0]).save(folder / "new.png")
-    return folder / "model.json", folder / "new.png"
+    return model, folder / "new.png"
 
 
 def features_of(encoder, image):
@@ -59,7 +60,7 @@ def test_features_are_the_models_own_tokens_projected_and_enlarged(trained, tiny
     import torch
     from transformers import AutoModel
 
-    encoder, image = po.load(trained[0]).context.encoder, tissue(9, (64, 80))[0]
+    encoder, image = trained[0].context.encoder, tissue(9, (64, 80))[0]
     network = AutoModel.from_pretrained(tiny_encoder).eval()
     pixels = (image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with torch.no_grad():
@@ -90,9 +91,17 @@ def test_arrays_give_the_map_of_the_file(trained, tmp_path):
 
 
 def test_features_have_no_step_where_tiles_meet(trained):
-    features = features_of(po.load(trained[0]).context.encoder, tissue(9, (96, 400))[0])
+    features = features_of(trained[0].context.encoder, tissue(9, (96, 400))[0])
     steps = np.abs(np.diff(features, axis=2)).mean(axis=(0, 1))
     assert steps.max() < 2 * np.median(steps)
+
+
+def test_held_out_maps_do_not_depend_on_the_windows(tiny_encoder, tmp_path, monkeypatch):
+    images, masks = write_tissue(tmp_path, 4)
+    options = dict(method="pooled", encoder=tiny_encoder, smooth=2)
+    whole = po.train(images, masks, **options).summary["dice"]["each"]
+    monkeypatch.setattr("posteriori.data.scenes.HALO_SIDE", 64)  # each halo then covers its whole image
+    np.testing.assert_allclose(po.train(images, masks, **options).summary["dice"]["each"], whole, atol=0.01)
 
 
 def test_training_encodes_each_tile_once(tiny_encoder, tmp_path, monkeypatch):
@@ -106,6 +115,7 @@ def test_training_encodes_each_tile_once(tiny_encoder, tmp_path, monkeypatch):
     monkeypatch.setattr("posteriori.training.encoding.MOST_PATCHES", 600)  # the rest come after the sample
     model = po.train(*write_tissue(tmp_path, 4), encoder=tiny_encoder, report=tmp_path / "report.html")
     assert model.context.scales and model.rule.cutoff
+    assert "features from the encoder" in (tmp_path / "report.html").read_text()
     assert len(seen) == len(set(seen)) == 4 * 2 * 3
 
 
@@ -136,10 +146,31 @@ def test_other_weights_are_refused_and_moved_ones_found(tiny_encoder, tmp_path, 
     assert run(*classify, "--encoder", tmp_path / "moved").code == 0
 
 
+def test_the_configuration_of_the_training_holds(trained, tiny_encoder, tmp_path):
+    model, image = trained[0], tissue(9)[0].transpose(2, 0, 1)
+    coloured, cut = (shutil.copytree(tiny_encoder, tmp_path / name) for name in ("coloured", "cut"))
+    (coloured / "preprocessor_config.json").write_text('{"image_mean": 0.1, "image_std": 0.9}')
+    np.testing.assert_array_equal(po.classify(model, image, encoder=coloured), po.classify(model, image))
+    config = cut / "config.json"
+    config.write_text(config.read_text().replace('"num_attention_heads": 2', '"num_attention_heads": 8'))
+    with pytest.raises(po.InputError, match="gives other features"):
+        model.with_encoder(cut)
+
+
+def test_a_model_file_holds_no_full_path(trained, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trained[0].save("far.json")
+    assert po.load("far.json").context.encoder.name == tiny_encoder.name
+    trained[0].with_encoder(shutil.copytree(tiny_encoder, tmp_path / "weights/tiny")).save("near.json")
+    assert po.load("near.json").context.encoder.name == "weights/tiny"
+    assert po.classify("near.json", trained[1], "map.png")["classes"]
+
+
 def test_a_model_file_alone_downloads_nothing(trained, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: pytest.fail("it downloads"))
-    model = po.load(trained[0])
-    text = trained[0].read_text().replace(f'"{model.context.encoder.name}"', '"lab/model", "revision": "abc"')
+    trained[0].save(tmp_path / "model.json")
+    text = (tmp_path / "model.json").read_text().replace('"digest"', '"revision": "abc", "digest"')
+    text = text.replace(Path(trained[0].context.encoder.name).name, "lab/model")
     (tmp_path / "model.json").write_text(text)
     with pytest.raises(po.InputError, match="lab/model to download it"):
         po.classify(tmp_path / "model.json", trained[1], tmp_path / "map.png")

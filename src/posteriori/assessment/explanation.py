@@ -59,7 +59,11 @@ def model_record(model: Model) -> dict[str, Any]:
     }
     context = model.context.to_json()
     if encoder := model.context.encoder:  # whose projection is long, and says nothing to a reader
-        context["encoder"] = {"name": encoder.name, "digest": encoder.digest, "features": len(encoder.names)}
+        context["encoder"] = {
+            "name": context["encoder"]["name"],
+            "digest": encoder.digest,
+            "features": len(encoder.names),
+        }
     record |= dict(temperature=model.temperature, context=context, rule=model.rule.to_json())
     return record | summary | separability(model)
 

@@ -87,7 +87,7 @@ def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str
     hits, true, given = np.stack(list(tally.images.values()), axis=1)
     scores, images = mean_dice(hits, true, given, background), [names[image] for image in tally.images]
     all_positive = mean_dice(true, true, true.sum(axis=1, keepdims=True), background)
-    return {
+    result: dict[str, Any] = {
         "mean": float(scores.mean()),
         "baseline": float(all_positive.mean()),
         "worst": float(scores.min()),
@@ -96,3 +96,8 @@ def _dice(tally: Tally, names: Sequence[str | int], background: int) -> dict[str
         "numbers": [image + 1 for image in tally.images],
         "each": dict(zip(images, scores.tolist(), strict=True)),
     }
+    outlined = np.delete(true, background, axis=1).any(axis=1)
+    if outlined.any() and not outlined.all():  # an empty image scores 1 for a model that finds nothing
+        means = {"mean": float(scores[outlined].mean()), "baseline": float(all_positive[outlined].mean())}
+        result["outlined"] = means | {"images": int(outlined.sum())}
+    return result

@@ -18,6 +18,12 @@ def summarized(result: dict[str, Any], rule: Rule) -> Summary:
     if dice := result.get("dice"):
         each = [dice["each"].get(number) for number in range(1, max(dice["each"]) + 1)]
         summary["dice"] = cast(Dice, {key: dice[key] for key in dice if key != "numbers"} | {"each": each})
+    elif rule.cutoff:
+        others = [
+            each["f1"]["value"] for k, each in enumerate(result["classes"]) if k != rule.cutoff.background
+        ]
+        if known := [value for value in others if value is not None]:
+            held_out["dice"] = sum(known) / len(known)
     return summary
 
 

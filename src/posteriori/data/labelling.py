@@ -162,7 +162,7 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
     outlines = labels.group in ("polygon", "line", "group")
     drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
     on_the_ground = part.grid is not None and part.grid.georeferenced and getattr(parts, "outlines", True)
-    pictures = (data.is_folder and not on_the_ground) or (isinstance(part, Scene) and part.is_picture)
+    pictures = (data.is_folder and not on_the_ground) or _is_picture(data, part)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
     elif (
@@ -192,6 +192,14 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
     if count.sample is None or options.group is not None:
         return labelled, count
     return labelled.with_copies_joined(count.sample.kept), count
+
+
+def _is_picture(data: Dataset, part: Part) -> bool:
+    """An array has no format to tell by, so it is one if it could have come from a PNG."""
+    if not isinstance(part, Scene) or part.case == "row":
+        return False
+    in_8_bits = all(band.layer.dtypes[0] == "uint8" for band in part.bands) and len(part.bands) in (1, 3)
+    return part.is_picture or (data.in_memory and in_8_bits and not part.grid.georeferenced)
 
 
 def _shifts(data: Dataset, model: Model, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:

@@ -56,6 +56,15 @@ class HeldOut(TypedDict):
     log_loss: NotRequired[float]
     sampled: NotRequired[bool]  # whether those two come from a sample of the cases
     errors: NotRequired[Errors]
+    dice: NotRequired[float]  # of a single image under a cut-off
+
+
+class Outlined(TypedDict):
+    """As `Dice`, over the images that hold more than background."""
+
+    mean: float
+    baseline: float
+    images: int
 
 
 class Dice(TypedDict):
@@ -67,6 +76,7 @@ class Dice(TypedDict):
     worst_image: int  # its place from 1, in the order of the names. A name might identify a patient
     images: int
     each: NotRequired[list[float | None]]  # in that order, with None for an image that was not held out
+    outlined: NotRequired[Outlined]  # where some images are all background
 
 
 class Likeness(TypedDict):

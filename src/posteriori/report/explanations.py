@@ -6,15 +6,17 @@ from posteriori.report.layout import paragraph, table
 from posteriori.report.text import describe
 
 MOST_FEATURES, MOST_CLASSES, MOST_PAIRS = 15, 8, 10
+SHIFTED = "These are the values that the model sees, after each image's light or stain is taken out."
 
 
 def describe_fully(record: dict[str, Any]) -> str:
     """All that `inspect` returns or, where it explains a case, just that."""
+    shifted = [paragraph(SHIFTED)] if record["context"].keys() & {"centre", "normalize"} else []
     if "case" in record:
-        return _case(record["case"], record)
+        return "\n\n".join([_case(record["case"], record), *shifted])
     if not record.get("separability"):
         return describe(record)
-    more = _signatures(record["signatures"]), _separability(record["separability"])
+    more = _signatures(record["signatures"]), *shifted, _separability(record["separability"])
     return "\n\n".join([describe(record), *more])
 
 

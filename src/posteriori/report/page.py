@@ -22,6 +22,7 @@ from posteriori.report.names import Names
 from posteriori.report.pictures import address
 from posteriori.report.rules import rule_steps
 from posteriori.report.slider import slider
+from posteriori.report.text import describe_context
 
 STYLE = {
     "svg.fonttype": "none",  # the browser has the letters of every script
@@ -73,6 +74,7 @@ def render(
         slider=slider(result, own_rule) if "roc" in drawn and "positive" in result else None,
         axes=SQUARE,
         steps=rule_steps(record) if record else [],
+        context=describe_context(record["context"]) if record else [],
     )
 
 

@@ -21,7 +21,7 @@ def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
     parts = [
         paragraph(f"{counted(len(features), 'band' if row == 'pixel' else 'feature')}: {shown}"),
         *(describe_clusters(record) if clustered else [*_classes(record), *_method(record)]),
-        *_context(record["context"]),
+        *map(paragraph, describe_context(record["context"])),
     ]
     if "weights" in record and not clustered:
         parts += _weights(record)
@@ -63,7 +63,7 @@ def _method(record: dict[str, Any]) -> list[str]:
     return parts
 
 
-def _context(context: dict[str, Any]) -> list[str]:
+def describe_context(context: dict[str, Any]) -> list[str]:
     from posteriori.spatial.filter_bank import FilterBank  # which loads NumPy, and --help does without
     from posteriori.spatial.neighbourhood import Neighbourhood
 
@@ -82,7 +82,7 @@ def _context(context: dict[str, Any]) -> list[str]:
         used.append(f"posteriors smoothed with sigma {context['smooth']:g}")
     if "neighbourhood" in context:
         used.append(f"{Neighbourhood(**context['neighbourhood'])} (--smooth 0 decides each pixel alone)")
-    return [paragraph(f"Context: {'; '.join(used)}.")] if used else []
+    return [f"Context: {'; '.join(used)}."] if used else []
 
 
 def _weights(record: dict[str, Any], most: int = 40) -> list[str]:

@@ -150,6 +150,11 @@ def figures(findings: Findings) -> list[Figure]:
     if dice := findings.dice:
         detail = f"{counted(dice['images'], 'image')}; {dice['baseline']:.3f} if all were called positive"
         shown.append(Figure("Mean Dice", f"{dice['mean']:.3f}", detail))
+        if own := dice.get("outlined"):
+            detail = f"the {counted(own['images'], 'image')} with more than background"
+            shown.append(Figure("Mean Dice, if outlined", f"{own['mean']:.3f}", detail))
+    elif "dice" in measures:
+        shown.append(Figure("Dice", f"{measures['dice']:.3f}"))
     if errors := measures.get("errors"):
         missed = f"{errors['misses']:,} of {errors['positives']:,} '{errors['positive']}'"
         alarms = f"{errors['false_alarms']:,} of {errors['others']:,} others"
@@ -189,14 +194,15 @@ def cautions(findings: Findings) -> list[str]:
         found[0] += " The rule gives up accuracy by design, so judge it by its errors or its cost."
     elif found and "cutoff" in measures.get("rule", {}):
         found[0] += " The rule was set for Dice, so judge it by that."
-    if dice := findings.dice:
-        gain = dice["mean"] - dice["baseline"]
+    score = measures.get("dice")
+    if dice := findings.dice and findings.dice.get("outlined", findings.dice):
+        score, gain = dice["mean"], dice["mean"] - dice["baseline"]
         if gain <= 0:
             found.append("The mean Dice is no better than that of calling every pixel positive.")
         elif gain < LITTLE_DICE_GAIN:
             found.append(f"The mean Dice gains only {gain:.3f} over calling every pixel positive.")
-        if dice["mean"] < POOR_DICE:
-            found.append("The outlines are found poorly: do not rely on them.")
-            if findings.could_encode:
-                found[-1] += " A pretrained network's features often do far better: try --encoder dinov2."
+    if score is not None and score < POOR_DICE:
+        found.append("The outlines are found poorly: do not rely on them.")
+        if findings.could_encode:
+            found[-1] += " A pretrained network's features often do far better: try --encoder dinov2."
     return found

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Encoder:
     ----------
     name, revision
         Its folder, or else its id and commit on Hugging Face.
-    digest, patch, tile
+    digest, probe, patch, tile, mean, deviation
         As `Transformer` has them.
     black, white
         The values of each band that it sees as those.
@@ -38,8 +39,11 @@ class Encoder:
 
     name: str
     digest: str
+    probe: np.ndarray
     patch: int
     tile: int
+    mean: np.ndarray
+    deviation: np.ndarray
     black: np.ndarray
     white: np.ndarray
     centre: np.ndarray
@@ -56,8 +60,10 @@ class Encoder:
             )
         black, centre = checked(self.black, "black", None), checked(self.centre, "centre", None)
         white = checked(self.white, "white", len(black))
-        if (white <= black).any():
-            raise InputError("An encoder's white must be above its black.")
+        mean, deviation = checked(self.mean, "mean", 3), checked(self.deviation, "deviation", 3)
+        if (white <= black).any() or deviation.min() <= 0:
+            raise InputError("An encoder's white must be above its black, and its deviations above zero.")
+        vars(self).update(mean=mean, deviation=deviation, probe=checked(self.probe, "probe", 8))
         components = checked(self.components, "components", None, len(centre))
         vars(self).update(black=black, white=white, centre=centre, components=components)
         vars(self).update(patch=int(self.patch), tile=int(self.tile), _encoded=Cache(KEPT_BYTES))
@@ -67,6 +73,9 @@ class Encoder:
 
     def to_json(self) -> dict[str, Any]:
         record = {each.name: getattr(self, each.name) for each in fields(self)}
+        if self.revision is None and (folder := Path(self.name)).is_absolute():  # which may name its user
+            inside = folder.is_relative_to(Path.cwd())
+            record["name"] = folder.relative_to(Path.cwd()).as_posix() if inside else folder.name
         return {key: np.asarray(value).tolist() for key, value in record.items() if value is not None}
 
     @property
@@ -104,6 +113,11 @@ class Encoder:
                 f"The weights of the encoder '{self.name}' are not those that the model was trained with (SHA-256 "
                 f"{found.digest[:12]}, not {self.digest[:12]}). Give --encoder the original, or train again."
             )
+        if np.abs(found.probe - self.probe).max() > 0.02 * np.abs(self.probe).max():
+            raise InputError(
+                f"The encoder '{self.name}' has the weights of the training, but gives other features. Give "
+                "--encoder a copy with the original config.json, or train again."
+            )
         return found
 
     def tiles(self, block: Block, crop: Crop) -> Iterator[tuple[Span, Span, np.ndarray]]:
@@ -124,12 +138,11 @@ class Encoder:
 
     def tokens(self, bands: np.ndarray) -> np.ndarray:
         """The transformer's own, for one tile. Three bands are its colours, and any others are averaged to grey."""
-        network = self._transformer
         pixels = ((bands.transpose(1, 2, 0) - self.black) / (self.white - self.black)).clip(0, 1)
         pixels = pixels if len(bands) == 3 else pixels.mean(axis=2, keepdims=True)
-        pixels = np.nan_to_num(((pixels - network.mean) / network.deviation).astype(np.float32))
+        pixels = np.nan_to_num(((pixels - self.mean) / self.deviation).astype(np.float32))
         margins = [(0, 0), *((0, -side % self.patch) for side in bands.shape[1:])]
-        return network.tokens(np.pad(pixels.transpose(2, 0, 1), margins, "symmetric"))
+        return self._transformer.tokens(np.pad(pixels.transpose(2, 0, 1), margins, "symmetric"))
 
     def encoded(self, bands: np.ndarray, tokens: np.ndarray | None = None) -> np.ndarray:
         """The components of a tile, as planes of patches. They are made once, from its `tokens` if given."""

@@ -31,6 +31,10 @@ def fetch(name: str, revisions: Mapping[str, str | None] = {}) -> tuple[str, str
     from huggingface_hub.utils import disable_progress_bars
 
     name = ALIASES.get(name, name)
+    if not name or Path(name).is_file():
+        raise InputError(
+            f"The encoder '{name}' is no folder. Give the folder of its files, or an id such as dinov2."
+        )
     if Path(name).is_dir():
         return str(Path(name).resolve()), None
     revision = revisions.get(name)
@@ -94,6 +98,8 @@ class Transformer:
     ----------
     digest
         The SHA-256 of the files of its weights.
+    probe
+        A little of what it makes of a fixed image. That also depends on its configuration.
     patch, tile
         The side of a patch in pixels, and that of the images it was made for in patches.
     mean, deviation
@@ -123,7 +129,8 @@ class Transformer:
             # Some kinds take images of another size only when they are asked to.
             parameters = inspect.signature(self._model.forward).parameters
             self._options = dict.fromkeys(parameters.keys() & {"interpolate_pos_encoding"}, True)
-            self.tokens(np.zeros((3, 2 * self.patch, 3 * self.patch), np.float32))
+            waves = np.sin(np.arange(18 * self.patch**2, dtype=np.float32)).reshape(3, 2 * self.patch, -1)
+            self.probe = self.tokens(waves)[1, 1, -8:].astype(float).round(4)
         except Exception as error:  # each kind of model fails in its own way
             raise InputError(f"Cannot use '{folder}' as an encoder ({_cause(error)}). {SUITABLE}") from None
 

@@ -37,6 +37,10 @@ class ContextOptions:
     normalize: bool | None = None
     smooth: float | None = None
 
+    def may_filter(self, auto: bool) -> bool:
+        """Whether a picture's features may come from beyond each pixel."""
+        return bool(self.encoder or self.sigmas or (auto if self.features is None else self.features))
+
     @property
     def sigmas(self) -> tuple[float, ...]:
         asked = () if self.scales is None else self.scales
@@ -112,7 +116,7 @@ def _centre(data: Labelled) -> Centre:
 def _with_bank(plain: Context, choices: Sequence[tuple[float, ...]], bands: int) -> Context:
     for scales in choices:
         context = replace(plain, scales=scales, derivatives=True)
-        if bands * len(context.added(["band"])) <= MOST_FILTERED:
+        if bands * len(context.bank.added(["band"])) <= MOST_FILTERED:
             return context
     return replace(context, derivatives=False)
 

@@ -52,19 +52,31 @@ class MostDice:
         given = others[found.probabilities[others].argmax(axis=0)] if classes > 2 else others
         rest = found.probabilities[self.background].clip(1e-6, 1 - 1e-6)
         passed = ((np.log((1 - rest) / rest) - LOG_ODDS[0]) / STEP + 1).clip(0, LEVELS).astype(int)
-        keys = ((cells * (LEVELS + 1) + passed) * classes + given) * 2 + (given == y)
-        counts = np.bincount(keys, weights, count * (LEVELS + 1) * classes * 2).reshape(count, -1, classes, 2)
-        above = counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        axes = (
+            count,
+            LEVELS + 1,
+            classes,
+            2,
+        )  # the cell, the cut-offs passed, the class given, and whether it is right
+        keys = np.ravel_multi_index((cells, passed, given, given == y), axes)
+        counts = np.bincount(keys, weights, np.prod(axes)).reshape(axes)
+        above = np.flip(np.flip(counts[:, 1:], 1).cumsum(axis=1), 1)  # what passes each cut-off
         true = np.bincount(cells * classes + y, weights, count * classes).reshape(count, 1, classes)
         return np.stack(np.broadcast_arrays(above[..., 1], true, above.sum(axis=3)), axis=1, dtype=np.float32)
 
     def scores(self, tallies: np.ndarray, images: np.ndarray) -> np.ndarray:
-        """The Dice of each image, under each candidate and cut-off."""
+        """The Dice of each image that has an outline, under each candidate and cut-off.
+
+        They share the false alarms of the others. To score those as perfect would reward finding nothing.
+        """
         numbers, places = np.unique(images, return_inverse=True)
         sums = np.zeros((len(numbers), *tallies.shape[1:]), tallies.dtype)
         for place, own in zip(places, tallies, strict=True):
             sums[place] += own
         hits, true, given = np.moveaxis(sums, 2, 0)
+        if (outlined := np.delete(true[:, 0, 0], self.background, axis=1).any(axis=1)).any():
+            alarms = given[~outlined].sum(axis=0) / outlined.sum()
+            hits, true, given = hits[outlined], true[outlined], given[outlined] + alarms
         return mean_dice(hits, true, given, self.background)
 
     def best(self, tallies: np.ndarray, groups: np.ndarray, images: np.ndarray) -> tuple[int, Cutoff | None]:

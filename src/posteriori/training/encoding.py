@@ -23,8 +23,14 @@ def fit_encoder(data: Labelled, name: str | PathLike[str]) -> Encoder:
     if (folder := transformer.locate(address, revision)) is None:
         raise InputError(f"The encoder '{address}' has no config.json. {transformer.SUITABLE}")
     network, bands = transformer.load(folder), len(data.bands)
-    blank = dict(black=np.zeros(bands), white=np.ones(bands), centre=np.zeros(1), components=np.zeros((1, 1)))
-    draft = Encoder(address, network.digest, network.patch, network.tile, revision=revision, **blank)
+    known = {
+        name: getattr(network, name) for name in ("digest", "probe", "patch", "tile", "mean", "deviation")
+    }
+    # Until its range and components are known, it serves to cut the tiles.
+    known |= dict(
+        black=np.zeros(bands), white=np.ones(bands), centre=np.zeros(1), components=np.zeros((1, 1))
+    )
+    draft = Encoder(name=address, revision=revision, **known)
     tiles = _sampled_tiles(data, draft)
     black, white = _range(tiles)
     draft = replace(draft, black=black, white=white)
@@ -33,8 +39,8 @@ def fit_encoder(data: Labelled, name: str | PathLike[str]) -> Encoder:
         np.vstack([each.reshape(-1, each.shape[2]) for each in tokens])
     )
     encoder = replace(draft, centre=centre, components=components)
-    for tile, own in zip(tiles, tokens, strict=True):
-        encoder.encoded(tile, own)
+    for tile, found in zip(tiles, tokens, strict=True):
+        encoder.encoded(tile, found)
     return encoder
 
 

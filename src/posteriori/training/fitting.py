@@ -56,7 +56,7 @@ def fit_model(
             # Pixels come in few groups, among which most gains are chance.
             margin = CAUTIOUS if method == "auto" and folds.pixels else EAGER
             selection = Selection(families, validation, calibrate=tuned, margin=margin)
-            if method == "auto" and (members := discriminative(folds, data.features)):
+            if method == "auto" and (members := discriminative(folds, data.features, data.context)):
                 selection = Blending(selection, members, validation)
         chosen = selection.chosen
         family, temperature = chosen.family, chosen.temperature

@@ -78,16 +78,19 @@ def _for_pixels(folds: Folds) -> list[Family]:
 
 def for_filtered(context: Context) -> Family:
     """With so many features, a covariance for each class learns the training images. An encoder's do so sooner."""
-    return Gaussian("pooled", 0.1 if context.encoder else 0.01)
+    return Gaussian("pooled", 0.3 if context.encoder else 0.01)
 
 
-def discriminative(folds: Folds, columns: Sequence[Column]) -> list[Family]:
+def discriminative(folds: Folds, columns: Sequence[Column], context: Context) -> list[Family]:
     """What `auto` blends with its generative model. Trees are too slow for millions of pixels."""
     inputs = sum(max(len(column.levels or ()), 1) for column in columns)
     if inputs > MOST_LEVELS or _mostly_gaps(folds):
         return []
     units = 32 if folds.pixels and inputs > MANY_BANDS else 64
-    members: list[Family] = [Network(units=units, steps=800, batch=128, draws_gaps=True)]
+    # The pixels of an encoder's patch all say the same, so they need a firmer penalty.
+    members: list[Family] = [
+        Network(0.01 if context.encoder else 1.0, units=units, steps=800, batch=128, draws_gaps=True)
+    ]
     if not folds.pixels:
         members.append(ExtraTrees(draws_gaps=True))
     return [member.suited_to(folds.rows, columns) for member in members]

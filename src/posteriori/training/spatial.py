@@ -117,7 +117,7 @@ class HeldOutMaps:
         """An image's scores in place of its features, and what decides by those. A later pass finds them made."""
         key = (
             fold,
-            bands.place,
+            repr((bands.place, bands.inner)),  # windows with wide halos may hold the same pixels
             *(fingerprint(each) for each in (bands.rows.T, bands.valid, bands.medians) if each is not None),
         )
         classes = len(predictor.trained)

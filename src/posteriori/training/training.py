@@ -27,6 +27,7 @@ from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Summary
 from posteriori.spatial.context import Smoothing
+from posteriori.training.blocks import in_large_blocks
 from posteriori.training.calibration import (
     hold_out,
     with_floor,
@@ -73,6 +74,8 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     rules, rng = by_kind(options.rules), np.random.default_rng(0)
     if MinimumRisk in rules:
         rules[MinimumRisk].matrix(data.classes)  # a mistake in them should not wait for the fit
+    if data.pictures and options.context.may_filter(options.method == "auto"):
+        data = in_large_blocks(data)
     # The groups that set a cap's threshold take no part in anything before that.
     cap = rules.get(NeymanPearson)
     data, calibration = (data, data) if cap is None else hold_out(data, cap, rng)

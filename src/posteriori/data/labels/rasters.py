@@ -145,18 +145,19 @@ class BlockLabels(RasterLabels):
 
     def __init__(self, raster: ClassRaster, grid: Grid, notes: list[str]) -> None:
         # A power of two, so that blocks and windows share their edges.
-        self._side = max(1 << ((max(grid.shape) - 1) // BLOCKS).bit_length(), LEAST_BLOCK)
-        note = (
-            "The labels cover most of the scene or are scattered, "
-            f"so the units are blocks of {self._side:,} pixels a side."
-        )
-        super().__init__(raster, grid, [*notes, note])
+        self.side = max(1 << ((max(grid.shape) - 1) // BLOCKS).bit_length(), LEAST_BLOCK)
+        self.count = -(-max(grid.shape) // self.side)  # along the longer side
+        super().__init__(raster, grid, [*notes, about_blocks(self.side)])
 
     def _groups_in(self, window: Window, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
-        rows, columns = (np.arange(*span) // self._side for span in window.toranges())
+        rows, columns = (np.arange(*span) // self.side for span in window.toranges())
         if rows[0] == rows[-1] and columns[0] == columns[-1]:
             return np.array(rows[0] * BLOCKS + columns[0])
         return rows[:, None] * BLOCKS + columns
+
+
+def about_blocks(side: int) -> str:
+    return f"The labels cover most of the scene or are scattered, so the units are blocks of {side:,} pixels a side."
 
 
 class PatchLabels(RasterLabels):
