@@ -31,9 +31,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/has-core: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --quiet --editable .
+	$(BIN)/pip install --disable-pip-version-check --quiet --no-compile --editable .
 	@touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --quiet --editable '.[$*]'
+	$(BIN)/pip install --disable-pip-version-check --quiet --no-compile --editable '.[$*]'
 	@touch $@

@@ -179,7 +179,7 @@ def test_probabilities_and_confidence_follow_bayes_rule(succeed):
     succeed(f"{CLASSIFY} -o map.tif --probabilities p.tif --confidence c.tif {priors}")
 
     scorer = json.loads(Path("model.json").read_text())["scorer"]
-    normals = map(stats.multivariate_normal, scorer["means"], scorer["covariances"])
+    normals = map(stats.multivariate_normal, scorer["means"], scorer["covariances"], strict=True)
     joint = np.array([each.logpdf(cube[:, ~GAP].T) for each in normals]) + np.log([[0.2], [0.3], [0.5]])
     posteriors = read("p.tif")
     np.testing.assert_allclose(posteriors[:, ~GAP], special.softmax(joint, axis=0), atol=1e-3)

@@ -116,7 +116,7 @@ def near_path(path: object) -> str:
         while not wrong.parent.exists() and wrong != wrong.parent:
             wrong = wrong.parent
         names = {each.name.casefold(): each for each in wrong.parent.iterdir() if each != wrong}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     # A shared ending alone would make any two short names alike.
     alike = difflib.get_close_matches(wrong.name.casefold(), names, cutoff=0.7)

@@ -2,12 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-Step = TypeVar("Step")
 
 
-def tracked(
+def tracked[Step](
     steps: Iterable[Step], doing: str, total: int | None = None, shown: bool = True
 ) -> Iterable[Step]:
     """`total` is for steps that have no length of their own."""

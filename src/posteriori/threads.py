@@ -4,13 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from posteriori.errors import InputError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-Results = Generator[Result, None, None]
 
 
 class Workers:
@@ -24,9 +20,9 @@ class Workers:
             threads = max(cores + 1 + (threads or -1), 1)
         self.count = threads
 
-    def map(
+    def map[Task, Result](
         self, work: Callable[[Task], Result], tasks: Iterable[Task], together: int = 1
-    ) -> Results[Result]:
+    ) -> Generator[Result]:
         """The results, in the order of the tasks. On a cluster, so many tasks travel `together`."""
         if self.count == 1:
             yield from map(work, tasks)
@@ -35,14 +31,14 @@ class Workers:
         with ThreadPoolExecutor(self.count) as pool:
             yield from in_order(lambda task: pool.submit(work, task), tasks, ahead, Future.result)
 
-    def share(self) -> "Workers":
+    def share(self) -> Workers:
         """What one job gets, where there are as many jobs side by side as workers."""
         return Workers(1)
 
 
-def in_order(
+def in_order[Task, Result](
     submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int, take: Callable[[Any], Result]
-) -> Results[Result]:
+) -> Generator[Result]:
     """Results in the order of the tasks, with at most `ahead` of them running or waiting to be taken.
 
     `submit` turns a task into a future, and `take` waits for a future's result.

@@ -40,7 +40,9 @@ def measures(
     columns: dict[str, Any] = {"id": classes.ids, "name": classes.names, "color": classes.colors}
     columns |= {"reference": map(round, totals), "mapped": map(round, given.sum(axis=0))}
     by_class = {"users": (hits, given), "producers": (hits, true), "f1": (2 * hits, true + given)}
-    columns |= {key: map(share_of_groups, parts.T, whole.T) for key, (parts, whole) in by_class.items()}
+    columns |= {
+        key: map(share_of_groups, parts.T, whole.T, strict=True) for key, (parts, whole) in by_class.items()
+    }
     entries, counts = records(columns), tally.confusion.round().astype(int)
     result: dict[str, Any] = {
         "count": round(sizes.sum()),

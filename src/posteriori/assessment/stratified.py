@@ -57,8 +57,8 @@ def stratified(counts: np.ndarray, mapped: np.ndarray) -> dict[str, Any]:
         columns = {
             "mapped_area": mapped[: len(areas)].tolist(),
             "area": [scaled(share(each, var, step / total, normal=big), total) for each, var, big in extents],
-            "users": list(map(share, users, spreads.diagonal(), 1 / points[: len(areas), 0])),
-            "producers": list(map(share, producers, producers_variances, step / areas)),
+            "users": list(map(share, users, spreads.diagonal(), 1 / points[: len(areas), 0], strict=True)),
+            "producers": list(map(share, producers, producers_variances, step / areas, strict=True)),
         }
     return {
         "accuracy": share(right.sum() / total, own.sum() / total**2, step / total),

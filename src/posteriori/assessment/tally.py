@@ -37,7 +37,7 @@ class Tally:
         self._groups = np.empty(0, np.int64)
 
     @classmethod
-    def of(cls, stream: Iterable[Predicted], classes: int, costs: np.ndarray | None = None) -> "Tally":
+    def of(cls, stream: Iterable[Predicted], classes: int, costs: np.ndarray | None = None) -> Tally:
         tally = cls(classes, costs)
         for cases in stream:
             tally.add(cases)

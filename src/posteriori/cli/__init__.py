@@ -75,6 +75,5 @@ def launch() -> None:
     try:
         main()
     finally:
-        if sys.version_info >= (3, 12):  # where a raster left for shutdown to close may print a blank error
-            gc.collect()
+        gc.collect()  # a raster left for shutdown to close may print a blank error
         gc.freeze()

@@ -30,6 +30,6 @@ def output_is_saved_apart() -> bool:
     """Whether standard output goes to a file that standard error does not."""
     try:
         out, error = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
-    except (OSError, ValueError):  # a stream with no file behind it
+    except OSError, ValueError:  # a stream with no file behind it
         return False
     return stat.S_ISREG(out.st_mode) and not os.path.samestat(out, error)

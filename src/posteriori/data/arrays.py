@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -24,7 +24,7 @@ from posteriori.io.raster.bands import Band
 from posteriori.model import Features, Model
 from posteriori.model.layers import band_names
 from posteriori.spatial import Block, Context
-from posteriori.threads import Results, Workers
+from posteriori.threads import Workers
 
 LAZY_BLOCKS = 32  # that Dask computes at once
 
@@ -161,7 +161,7 @@ class ArrayData(Dataset):
 class LazyWorkers(Workers):
     """Works on each labelled block where its chunks lie, so that only the summaries travel."""
 
-    def map(self, work: Callable[[Any], Any], tasks: Iterable[Any], together: int = 1) -> Results[Any]:
+    def map(self, work: Callable[[Any], Any], tasks: Iterable[Any], together: int = 1) -> Generator[Any]:
         import dask
 
         def pinned(task: Any) -> Any:

@@ -46,7 +46,7 @@ class Part(ABC):
 
     name: str
     case: str
-    grid: "Grid | None"
+    grid: Grid | None
     features: Features
     precision: type
 

@@ -19,11 +19,11 @@ class Fingerprints:
         self._lowest = np.partition(hashes, 4 * KEPT)[: 4 * KEPT].copy() if len(hashes) > 4 * KEPT else hashes
 
     @classmethod
-    def of(cls, rows: Rows, by_group: bool) -> "Fingerprints":
+    def of(cls, rows: Rows, by_group: bool) -> Fingerprints:
         """Pixels are hashed by group, since single ones recur. Rows of a table are known however they are grouped."""
         return cls(_hashes(rows, by_group) if isinstance(rows.X, np.ndarray) else None)
 
-    def __add__(self, other: "Fingerprints") -> "Fingerprints":
+    def __add__(self, other: Fingerprints) -> Fingerprints:
         return Fingerprints(np.concatenate([self._lowest, other._lowest]))
 
     @property

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,9 +18,8 @@ from posteriori.model import Classes, Features, Model, Summary
 from posteriori.model.matching import look_up
 from posteriori.progress import tracked
 from posteriori.spatial import Block, Context
-from posteriori.threads import Result, Workers
+from posteriori.threads import Workers
 
-Statistics = TypeVar("Statistics")
 KEPT_PICTURES, KEPT_VALUES = 100, 100_000_000
 COPIES = "distinct row"  # the group of a row and its copies
 
@@ -38,7 +37,7 @@ class LabelledBlock(NamedTuple):
     image: int = 0
     shapes: np.ndarray | None = None
 
-    def where(self, kept: np.ndarray) -> "LabelledBlock":
+    def where(self, kept: np.ndarray) -> LabelledBlock:
         places = np.flatnonzero(kept)
         chosen = places if self.block.chosen is None else np.asarray(self.block.chosen)[places]
         block = self.block._replace(chosen=chosen)
@@ -227,7 +226,7 @@ class Labelled:
         """The cases of some groups, or of all the others."""
         return replace(self, filters=(*self.filters, (groups, inside)))
 
-    def map(self, work: Callable[[LabelledBlock], Result], context: Context) -> Iterator[Result]:
+    def map[Result](self, work: Callable[[LabelledBlock], Result], context: Context) -> Iterator[Result]:
         """Work on each block, in order. The blocks hold bands, with the halo that the context needs."""
         # The work may travel, and should do so without the data.
         filters, regroup, source = self.filters, self.regroup, self.source
@@ -243,7 +242,7 @@ class Labelled:
             return self.workers.map(filtered, self.memory or ())
         return self.workers.map(lambda task: filtered(task.read()), source.tasks(context))
 
-    def total(self, summarize: Callable[[Rows], Statistics]) -> Statistics:
+    def total[Statistics](self, summarize: Callable[[Rows], Statistics]) -> Statistics:
         """The sum of the blocks' statistics."""
         context, classes, grouped = (
             self.context.with_smoothing(0),

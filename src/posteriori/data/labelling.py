@@ -66,7 +66,7 @@ class _Count:
     memory: list[LabelledBlock] | None = None
     size: int = 0
 
-    def add(self, other: "_Count") -> None:
+    def add(self, other: _Count) -> None:
         self.lost += other.lost
         self.known |= other.known
         self.members += other.members

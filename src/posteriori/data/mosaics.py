@@ -29,7 +29,7 @@ class Mosaic(Layer):
             raise different_bands(tiles)
         # The spare bands too.
         every = (ReadOptions(range(1, len(bands) + 1), nodata=nodata, missing="nodata") for bands in named)
-        self._tiles = list(map(Scene, tiles, every))
+        self._tiles = list(map(Scene, tiles, every, strict=True))
         spelling = {whole_key(name): name for own in reversed(names) for name in own}
         order = list(dict.fromkeys(whole_key(name) for own in names for name in own))
         numbers = {each: number for number, each in enumerate(order, 1)}

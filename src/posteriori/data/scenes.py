@@ -192,9 +192,9 @@ class Scene(Part):
             gaps += own_gaps
         values = parts[0] if len(parts) == 1 else np.concatenate(parts)
         for mask in self.date_masks:
-            gaps = list(map(either, gaps, mask.gaps([band.name for band in bands], window)))
+            gaps = list(map(either, gaps, mask.gaps([band.name for band in bands], window), strict=True))
         for fill in self._fills:
-            gaps = list(map(either, gaps, fill.gaps(bands, values)))
+            gaps = list(map(either, gaps, fill.gaps(bands, values), strict=True))
         return values, gaps
 
     def read(self, window: Window) -> Block:
@@ -221,10 +221,10 @@ class Scene(Part):
         """The pixels that any mask leaves out."""
         return reduce(either, (mask.hides(window) for mask in self.masks), None)
 
-    def reader(self, context: Context) -> "WindowReader":
+    def reader(self, context: Context) -> WindowReader:
         return WindowReader(self, self.halo(context), self._medians if context.needs_medians else None)
 
-    def reader_of_all(self, context: Context) -> "WindowReader":
+    def reader_of_all(self, context: Context) -> WindowReader:
         reader, (height, width) = self.reader(context), self.bands[0].layer.block
         # Whole blocks, and enough of them to be worth a call.
         cell = (

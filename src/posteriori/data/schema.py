@@ -28,7 +28,7 @@ class Schema(NamedTuple):
     columns: list[str]
 
     @classmethod
-    def of(cls, table: Table, features: Features) -> "Schema":
+    def of(cls, table: Table, features: Features) -> Schema:
         """Columns are matched by name, or by place if the model knows no names."""
         names = table.names.values()
         if not (features.named or set(features.names) <= set(names)):
@@ -92,7 +92,7 @@ class Survey(NamedTuple):
     counts: dict[str, Counter[str | None]]
 
     @classmethod
-    def of(cls, table: Table, columns: Sequence[str], labels: Sequence[str] = ()) -> "Survey":
+    def of(cls, table: Table, columns: Sequence[str], labels: Sequence[str] = ()) -> Survey:
         def survey(batch: Batch) -> tuple[np.ndarray, list[Counter[str | None]]]:
             numerals = np.array([batch.numerals(column) for column in columns], np.int64).reshape(-1, 2)
             return numerals, [batch.counts(column) for column in labels]

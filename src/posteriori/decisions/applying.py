@@ -46,7 +46,7 @@ class Prediction(NamedTuple):
     probabilities: ndarray | None = None
     ratios: ndarray | None = None
 
-    def part(self, rows: slice | ndarray) -> "Prediction":
+    def part(self, rows: slice | ndarray) -> Prediction:
         """Some of the rows. A slice gives a view, through which results can be written."""
         return Prediction(*(None if each is None else each[..., rows] for each in self))  # type: ignore[arg-type]
 

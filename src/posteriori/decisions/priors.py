@@ -36,7 +36,7 @@ def resolve_priors(priors: Priors, classes: ClassNames, totals: np.ndarray) -> n
     ordered = _in_order(dict(given.items()), classes, totals) if hasattr(given, "items") else given
     try:
         shares = np.array(ordered, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The priors must be numbers. {EXAMPLE}") from None
     if shares.shape != totals.shape:
         raise InputError(f"There are {shares.size} priors for {len(totals)} classes. Give each class one.")

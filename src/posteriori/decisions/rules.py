@@ -291,7 +291,7 @@ class Rule:
         return {name: value for name, value in _plain(self).items() if value}
 
     @classmethod
-    def from_json(cls, record: dict[str, Any]) -> "Rule":
+    def from_json(cls, record: dict[str, Any]) -> Rule:
         record = dict(record)
         for name, kind in ("floor", Floor), ("threshold", Threshold), ("cutoff", Cutoff):
             if name in record:

@@ -86,7 +86,9 @@ def _by_betting(cases: Cases, cap: float, delta: float) -> float:
 
     def fails(errors: int) -> bool:
         rates = np.bincount(groups[:errors], shares[:errors], n)
-        return rates.max() > 1 - 1e-9 or np.log1p(-rates).sum() - n * math.log1p(-cap) < -math.log(delta)
+        return bool(
+            rates.max() > 1 - 1e-9 or np.log1p(-rates).sum() - n * math.log1p(-cap) < -math.log(delta)
+        )
 
     return float(cases.scores[order[bisect_left(range(1, len(order)), True, key=fails)]])
 

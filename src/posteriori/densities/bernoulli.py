@@ -109,7 +109,7 @@ class BinaryCounts:
     weights: np.ndarray
     stray: np.ndarray  # columns with a third value
 
-    def __add__(self, other: Self) -> "BinaryCounts":
+    def __add__(self, other: Self) -> BinaryCounts:
         both = np.hstack([self.values, other.values])
         values = np.stack([np.fmin.reduce(both, axis=1), np.fmax.reduce(both, axis=1)], axis=1)
         weights = np.concatenate([self.weights, other.weights], axis=2)

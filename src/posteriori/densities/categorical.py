@@ -80,7 +80,7 @@ class CategoryCounts:
 
     columns: tuple[tuple[np.ndarray, np.ndarray], ...]
 
-    def __add__(self, other: Self) -> "CategoryCounts":
+    def __add__(self, other: Self) -> CategoryCounts:
         merged = []
         for pair in zip(self.columns, other.columns, strict=True):
             values = np.union1d(pair[0][0], pair[1][0])

@@ -24,7 +24,7 @@ class Settings:
     """Fields that scikit-learn can copy and search over, without importing it."""
 
     @property
-    def nested(self) -> dict[str, "Family"]:
+    def nested(self) -> dict[str, Family]:
         """The families inside this one, by the name that leads to their settings."""
         return {name: value for name, value in vars(self).items() if isinstance(value, Family)}
 
@@ -146,7 +146,7 @@ class Family(Settings, ABC):
         """
         return replace(self, **settings)
 
-    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> "Family":
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Family:
         """A copy with whatever follows from the data filled in.
 
         Parameters

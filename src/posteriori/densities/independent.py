@@ -100,7 +100,7 @@ class PartStatistics:
 
     parts: tuple[Any, ...]
 
-    def __add__(self, other: Self) -> "PartStatistics":
+    def __add__(self, other: Self) -> PartStatistics:
         return PartStatistics(tuple(a + b for a, b in zip(self.parts, other.parts, strict=True)))
 
 

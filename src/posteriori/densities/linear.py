@@ -95,6 +95,6 @@ class Linear(Scorer):
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         return self.score_plainly(np.where(np.isnan(X), self.center, X), relative)
 
-    def marginal(self, columns: np.ndarray) -> "Linear":
+    def marginal(self, columns: np.ndarray) -> Linear:
         center, scale = self.center[columns], self.scale[columns]
         return replace(self, center=center, scale=scale, weights=self.weights[:, columns])

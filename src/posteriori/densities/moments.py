@@ -30,7 +30,7 @@ class Moments:
     gaps: Sample | None = None
 
     @classmethod
-    def of(cls, rows: Rows, diagonal: bool = False) -> "Moments":
+    def of(cls, rows: Rows, diagonal: bool = False) -> Moments:
         if not diagonal:
             check_covariances(rows.n_classes, rows.X.shape[1])
         size = max(CHUNK_VALUES // rows.X.shape[1], 4096)
@@ -70,7 +70,7 @@ class Moments:
             scatter[k] = np.einsum("ij,ij->i", x, x) if diagonal else x @ x.T
         return cls(weight, count, mean, scatter, gaps)
 
-    def __add__(self, other: Self) -> "Moments":
+    def __add__(self, other: Self) -> Moments:
         weight = self.weight + other.weight
         share = ratio(other.weight, weight)
         step = other.mean - self.mean
@@ -85,7 +85,7 @@ class Moments:
         return np.maximum(self.weight - ddof * np.minimum(ratio(self.weight, self.count), 1), 0)
 
     @cached_property
-    def diagonal(self) -> "Moments":
+    def diagonal(self) -> Moments:
         scatter = self.scatter if self.scatter.ndim == 2 else np.einsum("kii->ki", self.scatter)
         weight, count = (np.broadcast_to(each, self.mean.shape) for each in (self.weight, self.count))
         return Moments(weight, count, self.mean, scatter)
@@ -101,7 +101,7 @@ class Moments:
         return mean, ratio(scatter.sum(axis=0), total), between
 
     @cached_property
-    def completed(self) -> "Moments":
+    def completed(self) -> Moments:
         """The moments with the gaps marginalised out."""
         if self.gaps is None or not self.gaps.counts.any():
             return self

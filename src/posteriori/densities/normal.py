@@ -110,7 +110,7 @@ class Normal(Density):
         return Linear(*self.frame, whitened @ self._inverse_roots, -0.5 * (whitened**2).sum(axis=1))
 
     @cached_property
-    def _projected(self) -> "tuple[Linear, Normal] | None":
+    def _projected(self) -> tuple[Linear, Normal] | None:
         """Where classes differ only along a few of Fisher's directions: the way to those, and the classes there."""
         classes, d = self.shape
         if self.covariance != "full" or not 1 < classes < d / 2 or d < 16:
@@ -229,7 +229,7 @@ class Normal(Density):
         kernels.gapped(x, factors.swapaxes(1, 2).copy(), self._centred, np.empty((d, d)), np.empty(d), scores)
         return scores
 
-    def marginal(self, columns: np.ndarray) -> "Normal":
+    def marginal(self, columns: np.ndarray) -> Normal:
         kept = self.covariances[..., columns]
         kept = kept if self.covariance == "diagonal" else kept[..., columns, :]
         return Normal(self.means[:, columns], kept, self.covariance)

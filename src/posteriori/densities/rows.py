@@ -30,7 +30,7 @@ class SparseRows:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Index) -> "SparseRows":
+    def __getitem__(self, index: Index) -> SparseRows:
         return SparseRows(self.matrix[index])
 
     def where(self, values: np.ndarray) -> Any:
@@ -80,7 +80,7 @@ class Rows:
             self, X=_take(self.X, index), y=self.y[index], weights=self.weights[index], groups=groups
         )
 
-    def __add__(self, other: Self) -> "Rows":
+    def __add__(self, other: Self) -> Rows:
         grouped = self.groups is not None and other.groups is not None
         X, y = np.concatenate([self.X, other.X]), np.concatenate([self.y, other.y])
         groups = np.concatenate([self.groups, other.groups]) if grouped else None
@@ -106,7 +106,7 @@ class Rows:
         """The weight of each class."""
         return np.bincount(self.y, self.weights, self.n_classes)
 
-    def distinct(self) -> "Rows":
+    def distinct(self) -> Rows:
         """Each different row once, with the weight of its copies, in an order that ignores the given one."""
         classes = [self.y] if self.groups is None else [self.groups, self.y]
         rows = self[_sorted([*self.X.T[::-1], *classes])]
@@ -171,7 +171,7 @@ class Sample:
         kept = _thin(rows, np.minimum(counts, capacity), np.random.default_rng(counts))
         return cls(kept, counts, rows.totals, capacity)
 
-    def __add__(self, other: Self) -> "Sample":
+    def __add__(self, other: Self) -> Sample:
         counts = self.counts + other.counts
         rng = np.random.default_rng(counts)
         size = np.minimum(counts, self.capacity)

@@ -16,7 +16,7 @@ from posteriori.densities.rows import Rows, Sample
 class Sampled:
     sample: Sample
 
-    def __add__(self, other: Self) -> "Sampled":
+    def __add__(self, other: Self) -> Sampled:
         return Sampled(self.sample + other.sample)
 
     @cached_property

@@ -58,7 +58,7 @@ class Scorer(ABC):
     repairs: tuple[Repair, ...] = field(default=(), kw_only=True, repr=False)
     tag: ClassVar[str]  # its name in the model file
     rare_pattern: ClassVar[int] = 0  # fewer rows than this with the same gaps go to `score_each`
-    types: ClassVar[dict[str, type["Scorer"]]] = {}
+    types: ClassVar[dict[str, type[Scorer]]] = {}
 
     def __init_subclass__(cls) -> None:
         if "tag" in vars(cls):
@@ -87,7 +87,7 @@ class Scorer(ABC):
         """
 
     @abstractmethod
-    def marginal(self, columns: np.ndarray) -> "Scorer":
+    def marginal(self, columns: np.ndarray) -> Scorer:
         """The scorer for rows of which only these columns, in rising order, are known.
 
         Parameters
@@ -119,7 +119,7 @@ class Scorer(ABC):
         return np.zeros(self.shape[1]), np.ones(self.shape[1])
 
     @property
-    def generative(self) -> "Density | None":
+    def generative(self) -> Density | None:
         """The class densities behind the scores, if there are any."""
         return None
 
@@ -347,7 +347,7 @@ class Scorer(ABC):
         score(x, scores)
         return scores[:, : len(X)]
 
-    def _cached_marginal(self, columns: np.ndarray) -> "Scorer":
+    def _cached_marginal(self, columns: np.ndarray) -> Scorer:
         if len(columns) == self.shape[1]:
             return self
         cache = vars(self).setdefault("_marginals", {})
@@ -443,7 +443,7 @@ class Density(Scorer):
         return self.scores(np.asarray(X, np.float64)).T
 
     @abstractmethod
-    def marginal(self, columns: np.ndarray) -> "Density":
+    def marginal(self, columns: np.ndarray) -> Density:
         """The density of these columns, in rising order, with the others integrated out.
 
         Parameters

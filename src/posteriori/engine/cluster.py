@@ -3,7 +3,7 @@
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -14,7 +14,7 @@ import numpy as np
 
 from posteriori.errors import InputError, MissingFileError
 from posteriori.io.raster.files import configure_process, gdal
-from posteriori.threads import Result, Results, Task, Workers, in_order
+from posteriori.threads import Workers, in_order
 
 CONNECT, PATIENCE = 5, 30  # seconds to wait for the scheduler, and for a worker while there is none
 MOST_THREADS = 32  # here, that each feed the cluster an image of a folder
@@ -31,9 +31,9 @@ class Cluster(Workers):
         super().__init__(min(self.slots, MOST_THREADS))
         self._check_versions()
 
-    def map(
+    def map[Task, Result](
         self, work: Callable[[Task], Result], tasks: Iterable[Task], together: int = 1
-    ) -> Results[Result]:
+    ) -> Generator[Result]:
         import cloudpickle
 
         # Unlike scattered data, the result of a task is made again when its worker dies.
@@ -63,7 +63,7 @@ class Cluster(Workers):
             raise ClusterError("Several workers died on one block. Give them more memory.") from None
         except ImportError as error:
             raise ClusterError(f"A worker lacks '{error.name}'. Install the same packages there.") from None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise ClusterError(f"The scheduler at '{self._address}' was lost. Start it again.") from None
         if isinstance(result, InputError):
             raise result
@@ -114,7 +114,7 @@ def _connect(address: str) -> Any:
         raise ClusterError("--scheduler needs Dask. Run: pip install 'posteriori[dask]'") from None
     try:
         return Client(address, timeout=CONNECT, set_as_default=False)
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise ClusterError(
             f"No Dask scheduler answers at '{address}'. Give the address that `dask scheduler` prints, "
             "such as tcp://host:8786."

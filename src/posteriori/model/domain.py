@@ -97,7 +97,7 @@ def _clouds(X: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, ...]:
     for _ in range(6):
         nearest = ((centres**2).sum(axis=1) - 2 * Z @ centres.T).argmin(axis=1)
         sizes = np.bincount(nearest)
-        clusters = [Z[nearest == k] for k in np.flatnonzero(sizes >= min(LEAST_PIXELS, sizes.max()))]
+        clusters = [Z[nearest == k] for k in np.flatnonzero(sizes >= min(LEAST_PIXELS, int(sizes.max())))]
         centres = np.array([each.mean(axis=0) for each in clusters])
     covariances = np.array([np.cov(each.T, ddof=0) + BLUR**2 * np.eye(len(bands)) for each in clusters])
     whitenings = np.tril(np.linalg.inv(np.linalg.cholesky(covariances))) / deviation

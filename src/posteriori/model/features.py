@@ -53,7 +53,7 @@ class Features(tuple[Feature, ...]):
     def named(self) -> bool:
         return any(feature.name != f"x{j}" for j, feature in enumerate(self))
 
-    def under(self, context: Context) -> "Features":
+    def under(self, context: Context) -> Features:
         """These bands, followed by the features that a context makes from them."""
         return Features([*self, *map(Feature, context.added(self.names))])
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,6 @@ FORMAT = "posteriori-model"
 VERSION = 2  # each earlier one is the same without some optional fields
 CLASS_KEYS = "id", "name", "color", "prior", "total"
 MOST_BYTES = 2**30
-
-Kind = TypeVar("Kind", bound=ModelParts)
 
 
 def to_json(model: ModelParts) -> dict[str, Any]:
@@ -45,7 +43,7 @@ def to_json(model: ModelParts) -> dict[str, Any]:
     }
 
 
-def from_json(record: dict[str, Any], kind: type[Kind]) -> Kind:
+def from_json[Kind: ModelParts](record: dict[str, Any], kind: type[Kind]) -> Kind:
     ids, names, colors, priors, totals = zip(*map(itemgetter(*CLASS_KEYS), record["classes"]), strict=True)
     return kind(
         Features(Feature(**each) for each in record["features"]),
@@ -68,7 +66,7 @@ def save(model: ModelParts, path: PathName, *, overwrite: bool = False) -> None:
         drafts[path].write_bytes(content)
 
 
-def read(path: PathName, kind: type[Kind]) -> Kind:
+def read[Kind: ModelParts](path: PathName, kind: type[Kind]) -> Kind:
     if not Path(path).is_file():
         raise InputError(
             f"There is no model file '{path}'.{near_path(path)} "

@@ -116,7 +116,7 @@ class Predictor:
         return lambda each: (solved(each.strength), each.temperature), novel
 
     @cached_property
-    def _before_rule(self) -> "Predictor":
+    def _before_rule(self) -> Predictor:
         return replace(self, rule=Rule(floor=self.rule.floor))
 
     @cached_property

@@ -29,7 +29,7 @@ class Extent(NamedTuple):
     metres: float | None
 
     @classmethod
-    def of(cls, scene: Scene) -> "Extent":
+    def of(cls, scene: Scene) -> Extent:
         metres = scene.spacing[0] * 1e-6 if scene.spacing else pixel_metres(scene.grid)
         return cls(scene.grid.width, scene.grid.height, metres)
 

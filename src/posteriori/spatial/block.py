@@ -52,7 +52,7 @@ class Block(NamedTuple):
         assert self.shape is not None
         return layers.reshape(*layers.shape[:-1], *self.shape)
 
-    def without(self, hidden: np.ndarray | None) -> "Block":
+    def without(self, hidden: np.ndarray | None) -> Block:
         """The block with more of its cases as nodata."""
         if hidden is None or not hidden.any():
             return self
@@ -73,7 +73,7 @@ class Block(NamedTuple):
         """Of layers that run over the window, the chosen cases."""
         return layers if self.chosen is None else layers[:, self.chosen]
 
-    def cropped(self, halo: int) -> "Block":
+    def cropped(self, halo: int) -> Block:
         """The block with a narrower halo."""
         if self.inner is None:
             return self
@@ -91,7 +91,7 @@ class Block(NamedTuple):
             place=None,
         )
 
-    def near_chosen(self, halo: int) -> "Block":
+    def near_chosen(self, halo: int) -> Block:
         """The block without the rows and columns of pixels that are beyond a halo from every chosen one."""
         if not isinstance(self.chosen, np.ndarray) or not len(self.chosen):
             return self
@@ -111,7 +111,7 @@ class Block(NamedTuple):
             chosen=np.searchsorted(down, places[0]) * len(across) + np.searchsorted(across, places[1]),
         )
 
-    def cases(self) -> "Block":
+    def cases(self) -> Block:
         """The wanted cases alone, without their neighbours."""
         block, chosen = self.cropped(0), self.chosen
         if chosen is None:

@@ -33,7 +33,7 @@ class Sums(NamedTuple):
     values: np.ndarray
     table: np.ndarray
 
-    def of(self, chosen: np.ndarray) -> "Sums":
+    def of(self, chosen: np.ndarray) -> Sums:
         return Sums(self.seeds[chosen], self.values[chosen], self.table[:, chosen])
 
 

@@ -74,7 +74,7 @@ def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".")
 
 
-def load(folder: Path) -> "Transformer":
+def load(folder: Path) -> Transformer:
     """Threads and models share one copy, for as long as the weights stay as they are."""
     weights = sorted(folder.glob("model*.safetensors"))
     if not (weights and (folder / "config.json").is_file()):
@@ -87,7 +87,7 @@ def load(folder: Path) -> "Transformer":
 
 
 @lru_cache(1)
-def _load(folder: Path, weights: tuple[tuple[Path, int], ...]) -> "Transformer":
+def _load(folder: Path, weights: tuple[tuple[Path, int], ...]) -> Transformer:
     return Transformer(folder, [path for path, _ in weights])
 
 

@@ -87,7 +87,7 @@ def label_arrays(labels: Source, options: LabelOptions, pixels: bool) -> tuple[l
     return [ClassRaster(layer, REMEDY, text=key.classes.text) for layer in layers], key.notes
 
 
-def raster_labels(raster: ClassRaster, grid: Grid, notes: list[str]) -> "RasterLabels":
+def raster_labels(raster: ClassRaster, grid: Grid, notes: list[str]) -> RasterLabels:
     return (BlockLabels if suits_blocks(raster, grid) else PatchLabels)(raster, grid, notes)
 
 

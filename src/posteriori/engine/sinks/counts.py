@@ -54,7 +54,7 @@ class Counts:
         if self._ground is not None:
             self._areas += self._ground.areas_of(self._codes, counts, labels, block.piece)
 
-    def add(self, other: "Counts") -> None:
+    def add(self, other: Counts) -> None:
         """Those of another plane, whose pixels may have another size."""
         self._counts += other._counts
         self._areas += other._areas

@@ -48,7 +48,7 @@ class ZoneCounts:
         """An image among others lists only the zones that lie on it."""
         names, ground, found = np.array(self._zones.names, object), self._ground, self._counts.any(axis=1)
         if not (self._among_others or found.all()):
-            empty = f"{counted((~found).sum(), 'zone')} ({listing(names[~found], 3)})"
+            empty = f"{counted(int((~found).sum()), 'zone')} ({listing(names[~found], 3)})"
             warn(f"No pixel of the scene has its centre in {empty}.")
         areas = self._areas if ground.pixel is None else self._counts * ground.pixel
         kept = found if self._among_others else slice(None)

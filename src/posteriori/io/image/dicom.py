@@ -48,7 +48,7 @@ class Dicom(Stack):
                     "T": float(file.get("FrameTime") or 0) / 1000,
                 }
 
-    def picture(self, plane: int) -> "Frame":
+    def picture(self, plane: int) -> Frame:
         with decoding(self.path):
             return Frame(self, plane)
 

@@ -66,7 +66,7 @@ class Nifti(Stack):
         scaled = (self._proxy.slope, self._proxy.inter) != (1, 0)
         self.dtype = "uint8" if stored.names else "float32" if scaled else stored.name
 
-    def picture(self, plane: int) -> "Slice":
+    def picture(self, plane: int) -> Slice:
         return Slice(self, plane)
 
     def stored(self, plane: int) -> np.ndarray:

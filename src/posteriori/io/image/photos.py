@@ -98,7 +98,7 @@ def decoding(path: PathName) -> Iterator[None]:
     """Decoders raise errors of every kind for a damaged file."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         if type(error).__name__ == "DecompressionBombError":

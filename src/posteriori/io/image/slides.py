@@ -37,7 +37,7 @@ class TiffStack(Stack):
     def __init__(self, path: PathName) -> None:
         super().__init__(path)
         with decoding(path), tifffile.TiffFile(path) as file:
-            every: list[Any] = file.series
+            every: list[Any] = list(file.series)
             first, page = every[0], every[0].keyframe
             images = [k for k, each in enumerate(every) if k == 0 or not _is_aside(each)]
             described = describe(file)
@@ -93,7 +93,7 @@ class TiffStack(Stack):
             self.palette, self.dtype = (page.colormap.T >> 8).astype(np.uint8), "uint8"
             self.channels = COLORS if len(shown_colors(self.palette)) == 3 else (None,)
 
-    def picture(self, plane: int) -> "Slide":
+    def picture(self, plane: int) -> Slide:
         return Slide(self, plane)
 
 

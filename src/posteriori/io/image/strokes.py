@@ -33,7 +33,7 @@ def style_of(
         areas, radii = np.bincount(patches[drawn])[1:], np.zeros(count)
         np.maximum.at(radii, patches[drawn] - 1, ndimage.distance_transform_edt(drawn)[drawn])
         stroke = (radii <= PEN) | (areas >= LONG * (2 * radii) ** 2)
-        pixels, thin = pixels + areas.sum(), thin + areas[stroke].sum()
+        pixels, thin = pixels + int(areas.sum()), thin + int(areas[stroke].sum())
         thick += areas[~stroke & (radii > max(BRUSH, BRUSH_SHARE * max(ids.shape)))].sum()
     if shared > ABUTTING * borders or thick > MOST * pixels:
         return "solid"

@@ -60,7 +60,7 @@ def read_tags(file: BinaryIO, head: bytes) -> dict[int, Any]:
             tags.setdefault(
                 tag, struct.unpack_from(offset[0] + "H", value)[0] if tag == ORIENTATION else value
             )
-    except (struct.error, ValueError, OSError):
+    except struct.error, ValueError, OSError:
         return {}  # GDAL will say what is wrong
     return tags
 
@@ -76,7 +76,7 @@ def lacks_pages(file: BinaryIO, head: bytes) -> bool:
             (count,) = number.unpack(file.read(number.size))
             file.seek(count * entry.size, 1)
             (start,) = offset.unpack(file.read(offset.size))
-    except (struct.error, ValueError, OSError, OverflowError):
+    except struct.error, ValueError, OSError, OverflowError:
         return True
     return False
 

@@ -46,7 +46,7 @@ class Control:
         z = self.rpcs.height_off if self.rpcs else 0
         try:
             transformer = GCPTransformer(self.points) if self.points else RPCTransformer(self.rpcs)
-        except (ValueError, CPLE_BaseError):
+        except ValueError, CPLE_BaseError:
             raise InputError(
                 "The scene's control points are too few, or in a line, so shapes cannot be placed by them. "
                 "Add some, or give a label raster of the scene's size."

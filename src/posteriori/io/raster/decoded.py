@@ -21,7 +21,7 @@ MOST_BLOCK_PIXELS = 2**23
 class DecodedBlocks:
     """One temporary file for all open layers. When it is full, it starts again."""
 
-    _in_use: ClassVar[WeakValueDictionary[str, "DecodedBlocks"]] = WeakValueDictionary()
+    _in_use: ClassVar[WeakValueDictionary[str, DecodedBlocks]] = WeakValueDictionary()
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it is closed with its last layer)
@@ -30,7 +30,7 @@ class DecodedBlocks:
         self._lock, self._decoding = threading.Lock(), defaultdict[Hashable, threading.Lock](threading.Lock)
 
     @classmethod
-    def shared(cls) -> "DecodedBlocks":
+    def shared(cls) -> DecodedBlocks:
         return cls._in_use.get("blocks") or cls._in_use.setdefault("blocks", cls())
 
     def read(

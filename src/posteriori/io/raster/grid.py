@@ -87,7 +87,7 @@ class Grid:
         left, bottom, right, top = self.bounds_in(crs)
         return (right - left) * (top - bottom) / (self.width * self.height)
 
-    def overlaps(self, other: "Grid") -> bool:
+    def overlaps(self, other: Grid) -> bool:
         if any(grid.control and not grid.rectified for grid in (self, other)):
             raise InputError(
                 f"Rasters of {self.width} × {self.height} and {other.width} × {other.height} pixels cannot be "
@@ -96,7 +96,7 @@ class Grid:
         a, b = self.bounds(), other.bounds_in(self.crs)
         return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         """Whether the pixels coincide. Without a transform, the same size is all there is to go by."""
         if (self.width, self.height) != (other.width, other.height):
             return False

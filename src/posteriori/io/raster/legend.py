@@ -43,7 +43,7 @@ class Legend(NamedTuple):
     def tags(self) -> dict[str, str]:
         return {TAG: json.dumps(self._asdict())}
 
-    def with_special(self) -> "Legend":
+    def with_special(self) -> Legend:
         """With names and colours for rejected and novel pixels too."""
         names = {value: name for name, value in self.special.items()}
         colors = {value: SPECIAL_COLORS[name] for value, name in names.items()}

@@ -27,7 +27,7 @@ BATCH_CELLS = 300_000
 MOST_COLUMNS = 100_000
 
 
-def open_table(path: PathName, names: Iterable[str] = ()) -> "Table":
+def open_table(path: PathName, names: Iterable[str] = ()) -> Table:
     """The header is the row that holds the most `names`, or else the first that is as wide as the table."""
     if not Path(path).is_file():
         raise InputError(f"There is no table '{path}'.{near_path(path)} Check the path.")

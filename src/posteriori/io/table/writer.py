@@ -61,7 +61,7 @@ def _writing(path: Path) -> Iterator[None]:
     """Look for a full disk before the batches are removed, which frees it."""
     try:
         yield
-    except (pl.exceptions.PolarsError, OSError):
+    except pl.exceptions.PolarsError, OSError:
         check_room(path)
         raise
 
