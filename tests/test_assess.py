@@ -41,7 +41,7 @@ def test_measures_agree_with_scikit_learn(tmp_path, k):
     assert result["baseline"] == pytest.approx(np.bincount(y).max() / 500)
     assert result["log_loss"] == pytest.approx(metrics.log_loss(y, p))
     assert result["brier"] == pytest.approx(metrics.brier_score_loss(y, p[:, 1] if k == 2 else p))
-    expected = metrics.precision_recall_fscore_support(y, given)[:3]
+    expected = metrics.precision_recall_fscore_support(y, given, average=None)[:3]
     np.testing.assert_allclose([values(result, name) for name in ("users", "producers", "f1")], expected)
     for j, own in enumerate(result["classes"]):
         assert own["auc"] == pytest.approx(metrics.roc_auc_score(y == j, p[:, j]))

@@ -11,11 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
 from synthetic import write_raster
 
 import posteriori as po
 from posteriori.densities.forest import ForestScorer
 from posteriori.model.external import as_model
+from posteriori.training.adam import fit_network
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 
@@ -203,3 +205,18 @@ def test_one_field_a_class_gets_a_safe_model(data, tmp_path):
     mapped(model, folder / "scene.tif", tmp_path)
     assert "held_out" not in model.summary and model.summary["chosen"].startswith("pooled")
     assert po.assess(tmp_path / "map.tif", folder / "test.tif")["accuracy"]["value"] >= 0.95
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("classes", [2, 5])
+def test_adam_takes_the_steps_of_scikit_learn(classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, classes, 1000)
+    X = rng.normal(y[:, None] / 3, 1, (1000, 7)).astype(np.float32)
+    settings = dict(
+        alpha=0.3, batch_size=50, learning_rate_init=0.01, max_iter=1, shuffle=False, random_state=0
+    )
+    theirs = MLPClassifier((16,), **settings).fit(X, y)
+    ours = fit_network(X, y, np.arange(1000).reshape(-1, 50), 16, 0.01, 0.3)
+    for found, expected in zip(ours[::2] + ours[1::2], theirs.coefs_ + theirs.intercepts_, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)

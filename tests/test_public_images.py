@@ -30,7 +30,9 @@ def held_out_dice(source, folder, folds):
     return np.mean(scores)
 
 
-@pytest.mark.parametrize(("name", "folds", "least"), [("ocdc", 5, 0.84), ("wbc1", 2, 0.95)])
+@pytest.mark.parametrize(
+    ("name", "folds", "least"), [pytest.param("ocdc", 5, 0.84, marks=pytest.mark.slow), ("wbc1", 2, 0.95)]
+)
 def test_default_finds_the_outlines(data, tmp_path, name, folds, least):
     dice = held_out_dice(data / "images" / name, tmp_path, folds)
     print(name, dice)

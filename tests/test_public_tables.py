@@ -42,6 +42,7 @@ def held_out(path, target, split, folder):
     return 100 * np.mean(result[target] == result["predicted"]), loss
 
 
+@pytest.mark.slow
 def test_default_beats_a_random_forest(data, tmp_path):
     results = {
         name: held_out(data / "tables" / f"{name}.csv", target, split, tmp_path)

@@ -130,7 +130,7 @@ def test_agrees_with_kernel_density():
 def test_agrees_with_logistic_regression(classes):
     X, y = blobs(classes=6, spread=1)
     y %= classes
-    theirs = make_pipeline(StandardScaler(), LogisticRegression(C=0.3, tol=1e-9)).fit(X, y)
+    theirs = make_pipeline(StandardScaler(), LogisticRegression(alpha=1 / 0.3, tol=1e-9)).fit(X, y)
     ours = po.PosteriorClassifier(C=0.3).fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-4)
 

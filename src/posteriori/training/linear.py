@@ -87,7 +87,7 @@ class Logistic(LinearFamily):
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.linear_model import LogisticRegression
 
-        fitted = LogisticRegression(C=self._within("C", 1e-12, np.inf), max_iter=2000, tol=1e-6)
+        fitted = LogisticRegression(alpha=1 / self._within("C", 1e-12, np.inf), max_iter=2000, tol=1e-6)
         fitted.fit(rows.X, rows.y, rows.weights)
         weights, intercepts = fitted.coef_, fitted.intercept_
         if rows.n_classes == 2:  # scikit-learn gives one rule, for the second class against the first

@@ -1,6 +1,5 @@
-"""Posteriors without densities, with curved boundaries: a neural network and a forest. scikit-learn fits them."""
+"""Posteriors without densities, with curved boundaries: a neural network and a forest."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from posteriori import kernels
 from posteriori.densities import Family, Linear, Rows, Sample, Scorer
 from posteriori.densities.family import Column
 from posteriori.densities.forest import ForestScorer
@@ -15,6 +15,7 @@ from posteriori.densities.indicators import Indicators, with_indicators
 from posteriori.densities.network import NetworkScorer
 from posteriori.densities.rows import repeated
 from posteriori.threads import Workers
+from posteriori.training.adam import fit_network
 from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
@@ -84,35 +85,20 @@ class Network(NonlinearFamily):
         return f"neural network of {self.units} hidden units"
 
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> NetworkScorer:
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.neural_network import MLPClassifier
-
-        # scikit-learn spends more on an epoch than on a batch, so an epoch is many passes over a small table.
         batch = min(self.batch, len(rows))
-        seen = batch * min(self.steps, MOST_EPOCHS * len(rows) // batch)
-        epochs = -(-seen * rows.X.shape[1] // (MOST_VALUES // 4))
-        drawn = _balanced(rows, max(seen // epochs, 4 * rows.n_classes))
-        # scikit-learn weighs its penalty against one batch, and C weighs it against all the rows.
+        steps = min(self.steps, MOST_EPOCHS * len(rows) // batch)
+        drawn = _balanced(rows, max(batch * steps, 4 * rows.n_classes))
+        # C weighs the penalty against all the rows, and a step sees one batch.
         penalty = batch / max(len(rows), rows.weights.sum()) / self._within("C", 1e-12, np.inf)
-        fitted = MLPClassifier(
-            (self.units,),
-            alpha=penalty,
-            batch_size=batch,
-            # More steps can be smaller, and end nearer the best.
-            learning_rate_init=min(8 / self.steps, 0.01),
-            max_iter=epochs,
-            shuffle=False,
-            random_state=0,
+        rate = min(8 / self.steps, 0.01)  # more steps can be smaller, and end nearer the best
+        present, y = np.unique(rows.y, return_inverse=True)
+        batches = (drawn[each] for each in kernels.slices(len(drawn), batch))
+        inner, biases, outer, own = fit_network(
+            rows.X.astype(np.float32), y, batches, self.units, rate, penalty
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted.fit(rows.X.astype(np.float32)[drawn], rows.y[drawn])
         weights, intercepts = np.zeros((rows.n_classes, self.units)), np.zeros(rows.n_classes)
-        # Of two classes, it scores only the second against the first.
-        scored = fitted.classes_[-len(fitted.intercepts_[1]) :]
-        weights[scored], intercepts[scored] = fitted.coefs_[1].T, fitted.intercepts_[1]
-        return NetworkScorer(
-            Linear(center, scale, fitted.coefs_[0].T, fitted.intercepts_[0]), weights, intercepts
-        )
+        weights[present[-len(own) :]], intercepts[present[-len(own) :]] = outer.T, own
+        return NetworkScorer(Linear(center, scale, inner.T, biases), weights, intercepts)
 
 
 def _balanced(rows: Rows, n: int) -> np.ndarray:
