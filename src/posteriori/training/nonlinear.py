@@ -21,7 +21,7 @@ from posteriori.training.linear import count_levels, standard_frame
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
 MOST_REPEATS = 10_000
 FEW_DONORS = 20
-MOST_EPOCHS = 300
+MOST_EPOCHS, EPOCH_VALUES = 300, 5_000_000
 MOST_LEAVES = 2_048
 
 
@@ -86,13 +86,14 @@ class Network(NonlinearFamily):
 
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> NetworkScorer:
         batch = min(self.batch, len(rows))
-        steps = min(self.steps, MOST_EPOCHS * len(rows) // batch)
-        drawn = _balanced(rows, max(batch * steps, 4 * rows.n_classes))
+        seen = batch * min(self.steps, MOST_EPOCHS * len(rows) // batch)
+        epochs = -(-seen * rows.X.shape[1] // EPOCH_VALUES)
+        drawn = _balanced(rows, max(seen // epochs, 4 * rows.n_classes))
         # C weighs the penalty against all the rows, and a step sees one batch.
         penalty = batch / max(len(rows), rows.weights.sum()) / self._within("C", 1e-12, np.inf)
         rate = min(8 / self.steps, 0.01)  # more steps can be smaller, and end nearer the best
         present, y = np.unique(rows.y, return_inverse=True)
-        batches = (drawn[each] for each in kernels.slices(len(drawn), batch))
+        batches = epochs * [drawn[each] for each in kernels.slices(len(drawn), batch)]
         inner, biases, outer, own = fit_network(
             rows.X.astype(np.float32), y, batches, self.units, rate, penalty
         )
