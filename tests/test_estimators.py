@@ -19,6 +19,7 @@ ESTIMATORS = [
     po.PosteriorClassifier(method="network"),
     po.DiscriminantClassifier("fisher"),
     po.DiscriminantClassifier("perceptron"),
+    po.BayesClassifier("multinomial"),
 ]
 
 

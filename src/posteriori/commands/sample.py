@@ -53,7 +53,7 @@ def sample(
     if seed is not None and seed < 0:
         raise InputError(f"The seed cannot be {seed}. Give a whole number from 0 up.")
     target = model.summary.get("target", "class")
-    while target in model.features.names:
+    while target in model.features.columns:
         target += "_"
     rng, counts = np.random.default_rng(seed), np.zeros(len(model.classes) + len(NO_CLASS), np.int64)
     starts = range(0, n, max(BATCH_CELLS // len(model.features), 100))
@@ -61,6 +61,6 @@ def sample(
     with drafts, table_writer(drafts[output]) as write:
         for start in tracked(starts, "Sampling"):
             X, y = model.sample(min(starts.step, n - start), rng)
-            write(model.features.decode(X) | {target: model.classes.labels[y]}, None)
+            write(model.features.as_table(X) | {target: model.classes.labels[y]}, None)
             counts += np.bincount(y, minlength=len(counts))
     return count_record(model, output, "row", counts)

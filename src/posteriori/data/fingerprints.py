@@ -6,6 +6,7 @@ import numpy as np
 
 from posteriori.data.groups.copies import row_hashes
 from posteriori.densities import Rows
+from posteriori.densities.sparse import narrowed
 
 KEPT = 256
 SMALL_GROUP = 5  # rows; a smaller group of pixels may recur by chance
@@ -21,7 +22,7 @@ class Fingerprints:
     @classmethod
     def of(cls, rows: Rows, by_group: bool) -> Fingerprints:
         """Pixels are hashed by group, since single ones recur. Rows of a table are known however they are grouped."""
-        return cls(_hashes(rows, by_group) if isinstance(rows.X, np.ndarray) else None)
+        return cls(_hashes(rows, by_group))
 
     def __add__(self, other: Fingerprints) -> Fingerprints:
         return Fingerprints(np.concatenate([self._lowest, other._lowest]))
@@ -46,7 +47,7 @@ class Fingerprints:
 
 
 def _hashes(rows: Rows, by_group: bool) -> np.ndarray:
-    hashes = row_hashes(rows.X.astype(np.float32))
+    hashes = row_hashes(narrowed(rows.X).astype(np.float32))
     groups = np.unique(rows.groups) if by_group and rows.groups is not None else np.empty(0)
     if rows.groups is not None and 0 < SMALL_GROUP * len(groups) <= len(rows):
         sums = np.zeros(len(groups), np.uint64)

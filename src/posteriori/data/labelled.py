@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from posteriori.data.fingerprints import Fingerprints
 from posteriori.data.groups.copies import Numbering, comparable, find_copies
 from posteriori.decisions import Outputs
 from posteriori.densities import Rows, Sample
+from posteriori.densities.sparse import NARROW, SparseRows
 from posteriori.model import Classes, Features, Model, Summary
 from posteriori.model.matching import look_up
 from posteriori.progress import tracked
@@ -205,7 +206,7 @@ class Labelled:
 
     def with_copies_joined(self, sample: Rows) -> Self:
         """The rows with their copies as one group, unless chance explains those in a sample of them."""
-        if self.group != "row" or not isinstance(sample.X, np.ndarray):
+        if self.group != "row":
             return self
         if (number := find_copies(sample)) is None:
             return self
@@ -266,10 +267,13 @@ class Labelled:
 
     def sample(self) -> Sample:
         """As many rows as choosing a method needs, in bounded memory. The context has no say in which."""
-        capacity = int(
-            np.clip(8e6 / len(self.classes) / len(self.bands), 1000, 10_000 if self.pictures else 20_000)
-        )
-        return self.total(partial(Sample.of, capacity=capacity))
+        classes, bands, most = len(self.classes), len(self.bands), 10_000 if self.pictures else 20_000
+
+        def sample(rows: Rows) -> Sample:
+            width = NARROW if isinstance(rows.X, SparseRows) else bands
+            return Sample.of(rows, int(np.clip(8e6 / classes / width, 1000, most)))
+
+        return self.total(sample)
 
     def predicted(self, model: Model, outputs: Outputs) -> Iterator[Predicted]:
         """What a model makes of each block, exactly as in `classify`."""

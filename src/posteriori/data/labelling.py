@@ -17,8 +17,9 @@ from posteriori.data.groups.joining import join_labels
 from posteriori.data.labelled import Labelled, LabelledBlock, LabelledParts, Task
 from posteriori.data.options import LabelOptions
 from posteriori.data.scenes import Scene
-from posteriori.data.shift import Look
+from posteriori.data.shift import Look, look_at
 from posteriori.densities import Rows, Sample
+from posteriori.densities.sparse import SparseRows, narrowed
 from posteriori.errors import InputError, counted
 from posteriori.model import Model, Summary
 from posteriori.model.matching import Matched, look_up, match_classes
@@ -145,7 +146,7 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
         notes.append(f"{counted(count.lost.sum(), f'labelled {part.case}')} left out as nodata or masked.")
     summary = Summary(notes=notes, warnings=[*labels.warnings, *matched.warnings])
     if data.model is not None:
-        seen = [] if count.sample is None else [Look(count.sample.rows.X)]
+        seen = [] if count.sample is None else [_look_at_rows(count.sample.rows.X)]
         summary["warnings"] += _shifts(data, data.model, parts, seen)
     if joined is not None:
         notes.append(joined.note)
@@ -202,6 +203,10 @@ def _is_picture(data: Dataset, part: Part) -> bool:
     return part.is_picture or (data.in_memory and in_8_bits and not part.grid.georeferenced)
 
 
+def _look_at_rows(X: np.ndarray) -> Look:
+    return look_at(Block(X)) if isinstance(X, SparseRows) else Look(X)
+
+
 def _shifts(data: Dataset, model: Model, parts: Sequence[tuple[Part, Labels]], seen: list[Look]) -> list[str]:
     """Refuse labelled data that are unlike the model's training data, or warn of them, as `classify` would."""
     if isinstance(data, FolderData):
@@ -235,10 +240,10 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     lost = look_up(task.places, truth.ids.ravel()[truth.known.ravel() & ~valid])
     cases = Block(block.cases().rows)
     rows = Rows(comparable(cases.rows), y, weights, classes, groups)
-    capacity = max(SAMPLED_VALUES // classes // rows.X.shape[1], 200)
+    capacity = max(SAMPLED_VALUES // classes // narrowed(rows.X).shape[1], 200)
     return _Count(
         lost=np.bincount(lost, minlength=classes),
-        known=~np.isnan(rows.X).all(axis=0),
+        known=~np.isnan(rows.X).all(axis=0) if case == "pixel" else np.ones(rows.X.shape[1], bool),
         members=[np.unique(keys[np.diff(keys, prepend=-1) != 0])],
         cases=len(y),
         borders=_borders(truth),

@@ -6,8 +6,11 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from posteriori.data.groups.copies import ENOUGH_ROWS
+from posteriori.data.words import count_words, is_wordy, vocabulary
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame
@@ -18,11 +21,12 @@ from posteriori.spatial import Block
 from posteriori.threads import Workers
 
 MOST_LEVELS = 1000
+MOST_PHRASES = 50  # different ones in a column, past which they are free text rather than categories
 OVERRIDE = "If it is a feature, add --group none."
 
 
 class Schema(NamedTuple):
-    """Some features, and the column of a table that holds each."""
+    """Some features, and the column of a table that holds each. All the words of a text have just one."""
 
     features: Features
     columns: list[str]
@@ -38,17 +42,18 @@ class Schema(NamedTuple):
                     f"order of training, but '{table.path}' has {len(names)}: {listing(names)}."
                 )
             return cls(features, table.columns)
-        if len(features) > 1 and not {*map(canonical, features.names)} & {*map(canonical, names)}:
+        if len(features.columns) > 1 and not {*map(canonical, features.columns)} & {*map(canonical, names)}:
             raise InputError(
-                f"The model was trained on {listing(features.names, 6)}, but '{table.path}' has no column of those "
+                f"The model was trained on {listing(features.columns, 6)}, but '{table.path}' has no column of those "
                 f"names. It has {listing(names, 6)}. Check that the model is the right one."
             )
-        return cls(features, [table.find(name) for name in features.names])
+        return cls(features, [table.find(name) for name in features.columns])
 
     def read(self, batch: Batch) -> Block:
-        """Rows of floats. A category is its position; one that is missing or unseen is NaN."""
-        X, unseen = np.empty((len(batch), len(self.features)), order="F"), {}
-        for values, column, feature in zip(X.T, self.columns, self.features, strict=True):
+        """Rows of floats, sparse if they count words. A category is its position, or NaN if missing or unseen."""
+        plain = self.features.plain
+        X, unseen = np.empty((len(batch), len(plain)), order="F"), {}
+        for values, column, feature in zip(X.T, self.columns[: len(plain)], plain, strict=True):
             if feature.levels is None:
                 values[:] = batch.numbers(column)
                 continue
@@ -56,7 +61,9 @@ class Schema(NamedTuple):
             values[:] = batch.positions(column, places)
             if gaps := int(np.isnan(values).sum()):
                 unseen[column] = gaps - batch.counts(column)[None]
-        return Block(X, unseen=unseen)
+        texts = zip(self.columns[len(plain) :], self.features.words.values(), strict=True)
+        counts = [count_words(batch.text(column), pl.Series(words)) for column, words in texts]
+        return Block(SparseRows.side_by_side([X, *counts]) if counts else X, unseen=unseen)
 
 
 class FrameSchema(Schema):
@@ -125,21 +132,32 @@ def usable_features(
 ) -> tuple[Features, list[str], list[str]]:
     """The surveyed columns that can be learnt from, with notes and warnings on the others."""
     levels, features, notes, warnings = find_levels(table, survey.text), [], [], []
+    words, first = list[Feature](), next(table.batches())
     for column in identifiers:
         warnings.append(f"'{table.names[column]}' is not used: it says who a row is about. {OVERRIDE}")
     for column, known in survey.known.items():
         name, count = table.names[column], len(levels.get(column, ()))
+        varied = known >= ENOUGH_ROWS and count > known / 2
         if not known:
             notes.append(f"'{name}' is not used: it is empty.")
         elif column in table.unnamed:
             warnings.append(f"'{name}' is not used: it has no name. Give it one if it is a feature.")
+        elif (varied or count > MOST_PHRASES) and is_wordy(first.text(column)):
+            found = vocabulary(batch.text(column) for batch in table.batches())
+            words += [Feature.counting(word, name) for word in found]
+            if found:
+                notes.append(f"'{name}' is free text, read as the counts of {counted(len(found), 'word')}.")
+            else:
+                warnings.append(
+                    f"'{name}' is not used: it is free text, and its rows have no words in common."
+                )
         elif count > MOST_LEVELS:
             warnings.append(f"'{name}' is not used: it is text with over {MOST_LEVELS:,} values, like an id.")
-        elif known >= ENOUGH_ROWS and count > known / 2:
+        elif varied:
             warnings.append(f"'{name}' is not used: it is text with a value for most rows, like an id.")
         else:
             features.append(Feature(name, levels.get(column)))
-    if not features:
+    if not (features or words):
         reasons = " ".join(notes + warnings) or "Add one, or ignore fewer."
         raise InputError(f"'{table.path}' has no column left to learn from. {reasons}")
-    return Features(features), notes, warnings
+    return Features(features + words), notes, warnings

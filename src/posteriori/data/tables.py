@@ -119,7 +119,7 @@ class TableData(Dataset):
 
     def parts(self) -> list[TablePart]:
         assert self.model is not None
-        table, _ = self.open(LabelOptions(), self.model.bands.names)
+        table, _ = self.open(LabelOptions(), self.model.bands.columns)
         return [TablePart(table, _schema(table, self.model), self.options)]
 
     def labelled_parts(self, options: LabelOptions) -> list[tuple[TablePart, Labels]]:
@@ -139,7 +139,7 @@ class TableData(Dataset):
         survey = Survey.of(table, columns, labels)
         features, notes, warnings = usable_features(table, survey, dropped)
         schema, first = Schema.of(table, features), next(table.batches())
-        for name, column in zip(features.names, schema.columns, strict=True):
+        for name, column in zip(features.columns, schema.columns, strict=True):
             if column not in survey.text and like_an_id(first.numbers(column)):
                 warnings.append(
                     f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."

@@ -10,6 +10,7 @@ from posteriori.densities.independent import Independent
 from posteriori.densities.kernel import KernelDensity
 from posteriori.densities.linear import Linear
 from posteriori.densities.mixture import Mixture
+from posteriori.densities.multinomial import Multinomial
 from posteriori.densities.ranked import Ranked
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import Density, Scorer

@@ -1,6 +1,6 @@
 """Independent binary features."""
 
-from collections.abc import Hashable, Iterator, Sequence, Sized
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,24 +13,26 @@ from posteriori.densities.categorical import SMOOTHINGS
 from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.float32 import Float32Form
 from posteriori.densities.linear import Linear
-from posteriori.densities.rows import Rows, SparseRows
+from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, checked
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, listing
 
 CERTAIN = 1e-15  # how near a probability may come to 0 or 1, so that no row is impossible in every class
-Matrix = np.ndarray | SparseRows
 
 
 @dataclass(frozen=True, eq=False)
 class BinaryDensity(Density):
     """P(feature takes the second of its two `values` | class). Any other value is marginalised out.
 
-    With a `threshold`, a feature is instead 1 when above it, and 0 otherwise.
+    With a `threshold`, a feature is instead 1 when above it, and 0 otherwise. With `nearest`, any other value counts
+    as the nearer of the two.
     """
 
     probabilities: np.ndarray
     values: np.ndarray
     threshold: float | None = None
+    nearest: bool = False
     tag = "bernoulli"
 
     def __post_init__(self) -> None:
@@ -70,11 +72,14 @@ class BinaryDensity(Density):
         return signs.float32_form._replace(binary=True)
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        if self.nearest:
+            low, high = self.values.T[:, :, None]
+            x = np.where(x > (low + high) / 2, high, np.where(np.isnan(x), np.nan, low))
         kernels.binary(_binarize(x, self.threshold), self.values, self._slack, self._logs, scores)
 
-    def exact(self, X: Matrix, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        if not isinstance(X, SparseRows):
-            return super().exact(X, relative=relative, valid=valid)
+    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+        if self.nearest:
+            return super().score_sparse(X, relative)
         # Start from a row of zeros, and correct for the entries that are stored.
         entries = _binarize_sparse(X, self.threshold)
         zero = np.einsum("kjv,jv->kj", self._logs, self.values == 0)
@@ -82,13 +87,7 @@ class BinaryDensity(Density):
         for v in range(2):
             found = np.abs(entries.values - self.values[entries.columns, v]) <= self._slack[entries.columns]
             total += entries.where(found) @ self._logs[..., v].T
-        scores = kernels.tile(self.shape[0], len(X), np.float64)
-        scores[:, : len(X)] = total.T
-        scores[:, len(X) :] = 0
-        return scores
-
-    def chunks(self, X: Sized) -> Iterator[slice]:
-        return kernels.slices(len(X), 2**16) if isinstance(X, SparseRows) else super().chunks(X)
+        return total.T
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         return self.score_plainly(X, relative)
@@ -131,6 +130,8 @@ class Bernoulli(Family):
     threshold : float or None, default=None
         For counts or measurements, the level above which a feature is 1. With None, no feature may have more
         than two values.
+    nearest : bool, default=False
+        Whether a third value in new data counts as the nearer of the two, rather than as missing.
 
     Examples
     --------
@@ -144,7 +145,9 @@ class Bernoulli(Family):
 
     smoothing: float | str = 1.0
     threshold: float | None = None
+    nearest: bool = False
     takes_categories = True  # so as to refuse them by name
+    takes_sparse = True
 
     @staticmethod
     def given(probabilities: ArrayLike) -> BinaryDensity:
@@ -180,8 +183,10 @@ class Bernoulli(Family):
         return "binary counts", self.threshold
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
-        _refuse(self.summarize(rows).stray, [column.name for column in columns])
-        return self
+        words = self.threshold is None and all(column.word for column in columns)
+        own = replace(self, threshold=0) if words else self  # a word is there or not
+        _refuse(own.summarize(rows).stray, [column.name for column in columns])
+        return own
 
     def summarize(self, rows: Rows) -> BinaryCounts:
         members = np.zeros((rows.n_classes, len(rows)))
@@ -217,7 +222,8 @@ class Bernoulli(Family):
         low = np.where(ones, 0, low)
         high = np.where(high > low, high, np.maximum(low + 1, np.nextafter(low, np.inf)))
         weights = weights + self._within("smoothing", 0, np.inf) + 1e-300
-        return BinaryDensity(weights[..., 1] / weights.sum(axis=2), np.transpose([low, high]), self.threshold)
+        probabilities = weights[..., 1] / weights.sum(axis=2)
+        return BinaryDensity(probabilities, np.transpose([low, high]), self.threshold, self.nearest)
 
 
 def _binarize(values: np.ndarray, threshold: float | None) -> np.ndarray:
@@ -227,7 +233,8 @@ def _binarize(values: np.ndarray, threshold: float | None) -> np.ndarray:
 def _binarize_sparse(X: SparseRows, threshold: float | None) -> SparseRows:
     if threshold is not None and threshold < 0:
         raise InputError("A threshold below zero would fill a sparse matrix. Make the matrix dense first.")
-    return X if threshold is None else SparseRows.of(X.where(_binarize(X.values, threshold)))
+    X = X.canonical
+    return X if threshold is None else SparseRows(X.where(_binarize(X.values, threshold))).canonical
 
 
 def _refuse(stray: np.ndarray, names: Sequence[str | int]) -> None:

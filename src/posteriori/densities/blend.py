@@ -1,6 +1,6 @@
 """A generative model and some discriminative ones, averaged."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from posteriori.densities.family import Family
 from posteriori.densities.independent import PartStatistics
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import Density, Scorer
+from posteriori.densities.scorer import Density, Repair, Scorer, check_reach
+from posteriori.densities.sparse import gaps_in
 from posteriori.errors import InputError
+
+TELLING = "{}: being missing predicts the class on held-out rows, so a gap there counts as evidence."
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +20,14 @@ class BlendScorer(Scorer):
     """A weighted sum of the `members`' scores: a geometric mean of their posteriors, with which priors still commute.
 
     The first member is a density. It alone scores rows with gaps, since it can integrate those out.
+    A gap in one of the `gap_columns` is then evidence too: `gap_scores` has a column for what each adds, and a last one
+    for what every row gets.
     """
 
     members: tuple[Scorer, ...]
     weights: np.ndarray
+    gap_columns: tuple[int, ...] = ()
+    gap_scores: np.ndarray | None = None
     tag = "blend"
 
     def __post_init__(self) -> None:
@@ -33,6 +40,13 @@ class BlendScorer(Scorer):
             raise InputError(
                 "A blend needs members of the same classes and features, with weights above zero."
             )
+        vars(self).update(gap_columns=tuple(self.gap_columns))
+        if self.gap_columns:
+            check_reach(
+                "scores of gaps", self._settle("gap_scores", self.shape[0], len(self.gap_columns) + 1)
+            )
+        if not all(type(j) is int and 0 <= j < self.shape[1] for j in self.gap_columns):
+            raise InputError("The columns whose gaps count are not among the features.")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,7 +81,7 @@ class BlendScorer(Scorer):
         valid: np.ndarray | None,
     ) -> np.ndarray:
         scores = score(self.members[0], valid)
-        gaps = np.isnan(X).any(axis=1) if X.dtype.kind == "f" and np.isnan(X.min(initial=0)) else None
+        gaps = found if (found := gaps_in(X)).any() else None
         if gaps is not None:
             alone = scores[:, : len(X)][:, gaps]
             valid = ~gaps if valid is None else valid & ~gaps
@@ -79,6 +93,8 @@ class BlendScorer(Scorer):
             scores += own
         if gaps is not None:
             scores[:, : len(X)][:, gaps] = alone
+        if self.gap_columns:
+            scores[:, : len(X)] += self.gap_scores @ gap_flags(X, self.gap_columns)
         return scores
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
@@ -88,6 +104,11 @@ class BlendScorer(Scorer):
         return self if len(columns) == self.shape[1] else self.generative.marginal(columns)
 
 
+def gap_flags(X: np.ndarray, columns: Iterable[int]) -> np.ndarray:
+    """A row for each of the columns that says where it has a gap, and then a row of ones."""
+    return np.vstack([np.isnan(np.asarray(X[:, list(columns)], float)).T, np.ones(len(X))])
+
+
 @dataclass
 class Blend(Family):
     """Families with fixed settings. `shares` sum to one, and `weights` are those with the calibration in them."""
@@ -95,10 +116,13 @@ class Blend(Family):
     members: Sequence[Family]
     shares: Sequence[float]
     weights: Sequence[float]
+    gap_columns: tuple[int, ...] = ()
+    gap_scores: np.ndarray | None = None
+    takes_sparse = True
 
     def __str__(self) -> str:
         parts = [f"{share:.0%} {member}" for member, share in zip(self.members, self.shares, strict=True)]
-        return f"a blend of {' + '.join(parts)}"
+        return f"a blend of {' + '.join(parts)}" if len(parts) > 1 else str(self.members[0])
 
     @property
     def statistics(self) -> Hashable:
@@ -113,4 +137,9 @@ class Blend(Family):
 
     def of(self, members: Sequence[Scorer]) -> BlendScorer:
         """The blend of members that are already fitted."""
-        return BlendScorer(tuple(members), np.array(self.weights), repairs=members[0].repairs)
+        repairs = members[0].repairs + (
+            (Repair(TELLING, columns=self.gap_columns),) if self.gap_columns else ()
+        )
+        return BlendScorer(
+            tuple(members), np.array(self.weights), self.gap_columns, self.gap_scores, repairs=repairs
+        )

@@ -60,10 +60,30 @@ class Lookup(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class CategoricalDensity(Lookup, Density):
-    """The scores are log P(value | class)."""
+    """The scores are log P(value | class). In the columns of `numbers`, an unseen value counts as the nearest."""
 
+    numbers: tuple[int, ...] = ()
     tag = "categorical"
     kind = "density"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(numbers=tuple(self.numbers))
+        if not all(type(j) is int and 0 <= j < len(self.values) for j in self.numbers):
+            raise InputError("The columns of numbers are not among the features.")
+
+    def score(self, x: np.ndarray, scores: np.ndarray) -> None:
+        x = x.copy() if self.numbers else x
+        for j in self.numbers:
+            values = self.values[j]
+            nearest = values[np.searchsorted((values[1:] + values[:-1]) / 2, x[j])]
+            np.copyto(x[j], nearest, where=~np.isnan(x[j]))
+        super().score(x, scores)
+
+    def marginal(self, columns: np.ndarray) -> Self:
+        values, tables = ([each[j] for j in columns] for each in (self.values, self.scores_by_value))
+        numbers = np.flatnonzero(np.isin(columns, self.numbers)).tolist()
+        return type(self)(tuple(values), tuple(tables), tuple(numbers))
 
     def sample(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         X = np.empty((len(y), self.shape[1]))
@@ -99,6 +119,9 @@ class Categorical(Family):
     ----------
     smoothing : float or "auto", default=1.0
         Laplace smoothing: the count added to each value in each class. "auto" tunes it by cross-validation.
+    numbers : tuple of int, default=()
+        The positions of the columns that hold amounts, not codes. There, an unseen value counts as the nearest one
+        that was seen, rather than as missing.
 
     Examples
     --------
@@ -111,6 +134,7 @@ class Categorical(Family):
     """
 
     smoothing: float | str = 1.0
+    numbers: tuple[int, ...] = ()
     takes_categories = True
     statistics = "category counts"
 
@@ -165,7 +189,7 @@ class Categorical(Family):
             weights = weights + self._within("smoothing", 0, np.inf) + 1e-15
             values.append(seen)
             logs.append(np.log(weights / weights.sum(axis=1, keepdims=True)))
-        return CategoricalDensity(tuple(values), tuple(logs))
+        return CategoricalDensity(tuple(values), tuple(logs), self.numbers)
 
 
 def _check_count(values: np.ndarray) -> np.ndarray:

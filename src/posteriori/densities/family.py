@@ -17,6 +17,8 @@ class Column(Protocol):
     def name(self) -> str: ...
     @property
     def levels(self) -> tuple[str, ...] | None: ...
+    @property
+    def word(self) -> str | None: ...
 
 
 @dataclass
@@ -76,7 +78,8 @@ class Family(Settings, ABC):
 
     This is the abstract base of `Gaussian` and the others. A subclass is a dataclass whose fields are its
     settings, and one that is "auto" is tuned by cross-validation. Unless it sets `takes_categories`, training
-    leaves the columns of more than two categories to `Categorical`.
+    leaves the columns of more than two categories to `Categorical`. Unless it sets `takes_sparse`, it leaves
+    counts of words to `Multinomial`.
 
     Examples
     --------
@@ -91,6 +94,7 @@ class Family(Settings, ABC):
     """
 
     takes_categories: ClassVar[bool] = False  # whether it models columns of more than two categories
+    takes_sparse: ClassVar[bool] = False  # and so the counts of words
     always_calibrated: ClassVar[bool] = False  # even without settings to tune, and in either direction
 
     @abstractmethod

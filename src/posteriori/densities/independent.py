@@ -12,8 +12,10 @@ from posteriori.densities.bernoulli import Bernoulli
 from posteriori.densities.categorical import Categorical
 from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.gaussian import Gaussian
+from posteriori.densities.multinomial import Multinomial
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, Scorer, checked
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, unknown
 
 
@@ -75,6 +77,10 @@ class Sum(Scorer):
         pairs = zip(self.parts, self.columns, strict=True)
         return np.sum([part.score_gaps(X[:, columns], relative) for part, columns in pairs], axis=0)
 
+    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+        pairs = zip(self.parts, self.columns, strict=True)
+        return np.array([part.scores(X[:, own], relative=relative) for part, own in pairs]).sum(axis=0)
+
     def marginal(self, columns: np.ndarray) -> Self:
         parts, renumbered = [], []
         for part, own in zip(self.parts, self.columns, strict=True):
@@ -112,8 +118,8 @@ class Independent(Family):
     ----------
     densities : mapping or None, default=None
         A family for some columns, keyed by name, by position from 0, or by a tuple of those to model them
-        jointly. The other columns follow their type: `Bernoulli` for two values, `Categorical` for text, and
-        a diagonal `Gaussian` for numbers.
+        jointly. The other columns follow their type: `Bernoulli` for two values, `Categorical` for categories,
+        `Multinomial` for the words of free text, and a diagonal `Gaussian` for numbers.
 
     Examples
     --------
@@ -126,7 +132,7 @@ class Independent(Family):
     """
 
     densities: Mapping[Any, Family] | None = None
-    takes_categories = True
+    takes_categories = takes_sparse = True
 
     def __str__(self) -> str:
         parts = [f"{family} for {counted(len(key), 'column')}" for key, family in self._parts.items()]
@@ -161,17 +167,18 @@ class Independent(Family):
         taken = {j for key, _ in given for j in key}
         if len(taken) < sum(len(key) for key, _ in given):
             raise InputError("A column is given two densities. Name each column once.")
-        kinds = {j: _kind(rows.X[:, j], column) for j, column in enumerate(columns) if j not in taken}
-        usual = {"text": Categorical(), "binary": Bernoulli(), "number": Gaussian("diagonal", 0)}
+        kinds = {j: _kind(rows, j, column) for j, column in enumerate(columns) if j not in taken}
+        usual = {"text": Categorical(), "binary": Bernoulli(nearest=True), "number": Gaussian("diagonal", 0)}
+        usual["words"] = Multinomial()
         rest = [(tuple(j for j in kinds if kinds[j] == kind), family) for kind, family in usual.items()]
         parts = {}
         for key, family in given + rest:
             if key:
-                parts[key] = adapt_family(family, rows.columns(list(key)), [columns[j] for j in key])
+                parts[key] = adapt_family(family, _part(rows, key, family), [columns[j] for j in key])
         return replace(self, densities=parts)
 
     def summarize(self, rows: Rows) -> PartStatistics:
-        parts = [family.summarize(rows.columns(list(key))) for key, family in self._parts.items()]
+        parts = [family.summarize(_part(rows, key, family)) for key, family in self._parts.items()]
         return PartStatistics(tuple(parts))
 
     def estimate(self, statistics: PartStatistics) -> Scorer:
@@ -184,17 +191,26 @@ class Independent(Family):
             for key, part in zip(self._parts, parts, strict=True)
             for repair in part.repairs
         )
-        densities = tuple(map(Density.from_json, parts))
-        return ProductDensity(densities, tuple(map(np.array, self._parts)), repairs=repairs)
+        kind: type[Sum] = ProductDensity if all(isinstance(part, Density) for part in parts) else Sum
+        return kind(parts, tuple(map(np.array, self._parts)), repairs=repairs)
 
 
 def adapt_family(family: Family, rows: Rows, columns: Sequence[Column]) -> Family:
-    """A family, suited to the data. One for numbers leaves columns of several categories to `Categorical`."""
-    family = family.suited_to(rows, columns)
-    numbers = tuple(j for j, column in enumerate(columns) if len(column.levels or ()) <= 2)
-    if family.takes_categories or len(numbers) == len(columns):
-        return family
-    return Independent({numbers: family}).suited_to(rows, columns)
+    """A family, suited to the data. It leaves the columns that it cannot take to `Categorical` and `Multinomial`."""
+    own = tuple(
+        j
+        for j, column in enumerate(columns)
+        if (family.takes_categories or len(column.levels or ()) <= 2)
+        and (family.takes_sparse or not column.word)
+    )
+    if len(own) == len(columns):
+        return family.suited_to(rows, columns)
+    return Independent({own: family}).suited_to(rows, columns)
+
+
+def _part(rows: Rows, columns: tuple[int, ...], family: Family) -> Rows:
+    own = rows.columns(list(columns))
+    return own if family.takes_sparse else own.dense()
 
 
 def _place(column: str | int, names: list[str]) -> int:
@@ -205,8 +221,11 @@ def _place(column: str | int, names: list[str]) -> int:
     raise unknown("column", column, names)
 
 
-def _kind(values: np.ndarray, column: Column) -> str:
+def _kind(rows: Rows, j: int, column: Column) -> str:
+    if column.word:
+        return "words"
     if column.levels is not None:
         return "binary" if len(column.levels) == 2 else "text"
+    values = np.asarray(rows.X[:, j : j + 1])
     # Among a few rows, two values may be chance.
     return "binary" if len(values) > 3 and len(np.unique(values[~np.isnan(values)])) == 2 else "number"

@@ -16,7 +16,7 @@ def with_indicators(X: np.ndarray, levels: Sequence[int] | np.ndarray) -> np.nda
         np.where(np.isnan(column), np.nan, column == np.arange(count)) if count else column
         for column, count in zip(X.T[:, :, None].astype(float), levels, strict=True)
     ]
-    return np.hstack(columns)
+    return np.hstack([np.empty((len(X), 0)), *columns])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,8 @@ class Indicators(Scorer):
         return self.inner.tile_rows
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
+        if not isinstance(X, np.ndarray):
+            return super().exact(X, relative=relative, valid=valid)
         self.check_width(X)
         return self.inner.exact(with_indicators(X, self.levels), relative=relative, valid=valid)
 

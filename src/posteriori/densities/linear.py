@@ -8,6 +8,7 @@ import numpy as np
 from posteriori import kernels
 from posteriori.densities.float32 import Float32Form, rounding
 from posteriori.densities.scorer import Scorer, check_reach, checked
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import unknown
 
 
@@ -94,6 +95,12 @@ class Linear(Scorer):
 
     def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
         return self.score_plainly(np.where(np.isnan(X), self.center, X), relative)
+
+    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+        weights, intercepts = self.linear
+        if X.has_gaps:
+            X = SparseRows(X.where(np.where(np.isnan(X.values), self.center[X.columns], X.values)))
+        return X.times(weights) + intercepts[:, None]
 
     def marginal(self, columns: np.ndarray) -> Linear:
         center, scale = self.center[columns], self.scale[columns]

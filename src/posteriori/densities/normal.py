@@ -186,7 +186,7 @@ class Normal(Density):
 
     def _has_linear_gaps(self, X: np.ndarray, valid: np.ndarray | None) -> bool:
         """Whether gaps are common, by a look at a few rows, under a covariance that all classes share."""
-        if self.covariance != "pooled" or X.dtype.kind != "f":
+        if self.covariance != "pooled" or not isinstance(X, np.ndarray) or X.dtype.kind != "f":
             return False
         some = np.s_[:: len(X) // 16 + 1]
         return bool(np.isnan(X[some] if valid is None else X[some][valid[some]]).any())

@@ -5,37 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from posteriori.errors import InputError
-
-Index = slice | np.ndarray | list[int]
-
-
-class SparseRows:
-    """A SciPy sparse matrix, with what rows need: a length, slices, and its stored entries."""
-
-    def __init__(self, matrix: Any) -> None:
-        self.matrix, self.shape = matrix, matrix.shape
-        self.values, self.columns = matrix.data, matrix.indices
-
-    @classmethod
-    def of(cls, matrix: Any) -> Self:
-        """A copy of a CSR matrix in which each stored entry stands alone and is not zero."""
-        matrix = matrix.astype(float)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        if np.isinf(matrix.data).any():
-            raise InputError("The sparse matrix holds infinity. Replace it, or make it NaN for missing.")
-        return cls(matrix)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, index: Index) -> SparseRows:
-        return SparseRows(self.matrix[index])
-
-    def where(self, values: np.ndarray) -> Any:
-        """A matrix with other values for the stored entries."""
-        return type(self.matrix)((values.astype(float), self.columns, self.matrix.indptr), self.shape)
+from posteriori.densities.sparse import Index, SparseRows, narrowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +15,7 @@ class Rows:
     Parameters
     ----------
     X : ndarray of shape (n_rows, n_features)
-        The features. NaN is a missing value.
+        The features. NaN is a missing value. A family that `takes_sparse` may get sparse rows.
     y : ndarray of shape (n_rows,)
         Each row's class, counted from zero.
     weights : ndarray of shape (n_rows,)
@@ -65,7 +35,7 @@ class Rows:
     [1.0, 2.0]
     """
 
-    X: np.ndarray
+    X: Any
     y: np.ndarray
     weights: np.ndarray
     n_classes: int
@@ -82,7 +52,8 @@ class Rows:
 
     def __add__(self, other: Self) -> Rows:
         grouped = self.groups is not None and other.groups is not None
-        X, y = np.concatenate([self.X, other.X]), np.concatenate([self.y, other.y])
+        X = self.X.above(other.X) if isinstance(self.X, SparseRows) else np.concatenate([self.X, other.X])
+        y = np.concatenate([self.y, other.y])
         groups = np.concatenate([self.groups, other.groups]) if grouped else None
         return Rows(X, y, np.concatenate([self.weights, other.weights]), self.n_classes, groups)
 
@@ -101,6 +72,16 @@ class Rows:
         """
         return replace(self, X=self.X[:, columns])
 
+    def dense(self) -> Self:
+        """The same rows, in an array.
+
+        Returns
+        -------
+        Rows
+            These very rows, unless they are sparse.
+        """
+        return replace(self, X=np.asarray(self.X)) if isinstance(self.X, SparseRows) else self
+
     @property
     def totals(self) -> np.ndarray:
         """The weight of each class."""
@@ -109,8 +90,9 @@ class Rows:
     def distinct(self) -> Rows:
         """Each different row once, with the weight of its copies, in an order that ignores the given one."""
         classes = [self.y] if self.groups is None else [self.groups, self.y]
-        rows = self[_sorted([*self.X.T[::-1], *classes])]
-        before, after = rows.X[:-1], rows.X[1:]
+        rows = self[_sorted([*narrowed(self.X).T[::-1], *classes])]
+        X = narrowed(rows.X)
+        before, after = X[:-1], X[1:]
         new = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=1) | (np.diff(rows.y) != 0)
         if rows.groups is not None:
             new |= np.diff(rows.groups) != 0

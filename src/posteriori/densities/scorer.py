@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 
 from posteriori import kernels
 from posteriori.densities.float32 import Float32Form
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, unknown
 
 FAR = 1e40  # values further out than this many deviations are drawn in, so that scores stay finite
 FAR_IN_FLOAT32 = 1e4
 MOST_COVARIANCES = 50_000_000  # over all classes; about as many as a model file can hold
+SPARSE_ROWS = 2**16
 TILE_VALUES = 400_000  # enough work for a call to hide Python's share, little enough to stay in cache
 
 
@@ -161,6 +163,8 @@ class Scorer(ABC):
         iterator of slice
             Consecutive runs that cover the rows.
         """
+        if isinstance(X, SparseRows):
+            return kernels.slices(len(X), SPARSE_ROWS)
         size = min(TILE_VALUES // self.tile_rows, int(1e9 / (self.cost + 1)))
         return kernels.slices(len(X), size // 128 * 128 + kernels.STRIDE)
 
@@ -228,6 +232,10 @@ class Scorer(ABC):
         ndarray of shape (n_classes, width)
             The scores, then spare columns.
         """
+        if isinstance(X, SparseRows):
+            scores = kernels.tile(self.check_width(X)[0], len(X), np.float64)
+            scores[:, : len(X)], scores[:, len(X) :] = self.score_sparse(X, relative), 0
+            return scores
         x, norms, scores = self.load(X)
         score = self.rank if relative else self.score
         score(x, scores)
@@ -254,7 +262,7 @@ class Scorer(ABC):
             scores[:, rows] = np.maximum(own - own.max(axis=0), -1e20)
         return scores
 
-    def scores(self, X: np.ndarray, *, relative: bool = False) -> np.ndarray:
+    def scores(self, X: Any, *, relative: bool = False) -> np.ndarray:
         """Scores of any number of rows, with a row for each class.
 
         Parameters
@@ -310,6 +318,26 @@ class Scorer(ABC):
             if len(columns):
                 marginal = self._cached_marginal(columns)
                 scores[:, rows] = marginal.score_plainly(X[np.ix_(rows, columns)], relative)
+        return scores
+
+    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+        """Score sparse rows. Unless a scorer knows better, a few at a time are made dense.
+
+        Parameters
+        ----------
+        X : SparseRows
+            Its `matrix` is SciPy's, with NaN for missing values.
+        relative : bool
+            Whether the scores may leave out a term that all classes share.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_rows)
+            The scores.
+        """
+        scores = np.empty((self.shape[0], len(X)))
+        for chunk in self.chunks(range(len(X))):
+            scores[:, chunk] = self.scores(np.asarray(X[chunk]), relative=relative)
         return scores
 
     def score_each(self, X: np.ndarray) -> np.ndarray:

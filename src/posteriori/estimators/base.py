@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from posteriori.data.labelled import Labelled
-from posteriori.densities.rows import SparseRows
 from posteriori.densities.scorer import InfiniteValue
+from posteriori.densities.sparse import NARROW, SparseRows
 from posteriori.errors import InputError
 from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_frame
@@ -45,7 +45,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model.require_no_neighbours()
         estimator = cls()
         estimator.model_, estimator.classes_ = model, model.classes.labels
-        estimator._remember(model.features, model.features)
+        estimator._remember(Features(map(Feature, model.features.columns)), model.features)
         return estimator
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -111,7 +111,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _checked(self, X: ArrayLike) -> np.ndarray:
         sparse = hasattr(X, "tocsr")
         if sparse and not self.__sklearn_tags__().input_tags.sparse:
-            raise InputError("Sparse input needs BayesClassifier(Bernoulli()). For any other, make it dense.")
+            raise InputError(
+                "Sparse input needs auto, multinomial, bernoulli or logistic. For any other method, make it dense."
+            )
         X = as_numbers(X) if isinstance(X, np.ma.MaskedArray) else X
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
         return as_numbers(SparseRows.of(X) if sparse else X)
@@ -134,7 +136,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _remember(self, columns: Features, used: Features) -> None:
         self.n_features_in_ = len(columns)
-        self._used = None if len(used) == len(columns) else np.flatnonzero(np.isin(columns.names, used.names))
+        every = len(used) == len(columns) or used.words  # an array cannot hold text
+        self._used = None if every else np.flatnonzero(np.isin(columns.names, used.names))
         if columns.named:
             self.feature_names_in_ = np.array(columns.names, object)
         elif hasattr(self, "feature_names_in_"):
@@ -151,6 +154,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._remember(Features(map(Feature, table.names.values())), features)
         else:
             features, numbers = self._learn_features(X, None)
+            if isinstance(numbers, SparseRows) and len(features) <= NARROW:
+                numbers = np.asarray(numbers)
         self.classes_, rows = labelled_rows(numbers, y, weights, groups, None)
         return Labelled.of(rows, features, Classes.of(self.classes_.tolist()))
 

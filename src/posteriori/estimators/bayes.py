@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import Priors, Seed, resolve_priors
-from posteriori.densities import Bernoulli, Family, Independent, Ranked, Sample
+from posteriori.densities import Bernoulli, Family, Independent, Multinomial, Ranked, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError
@@ -18,7 +18,7 @@ from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_array, is_lazy
 from posteriori.model import Classes, Model
 from posteriori.training.fitting import estimate, fit_model, usual_priors
-from posteriori.training.linear import LinearFamily
+from posteriori.training.linear import LinearFamily, Logistic
 from posteriori.training.methods import METHODS, Method, check_method
 
 
@@ -174,8 +174,13 @@ class BayesClassifier(ProbabilisticClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         family = METHODS.get(self.density) if isinstance(self.density, str) else self.density
-        tags.input_tags.sparse = isinstance(family, Bernoulli) and not family.grid()
-        tags.classifier_tags.poor_score = isinstance(family, Bernoulli)  # on continuous features
+        tags.input_tags.sparse = self.density == "auto" or isinstance(
+            family, Bernoulli | Multinomial | Logistic
+        )
+        tags.input_tags.positive_only = isinstance(family, Multinomial)
+        tags.classifier_tags.poor_score = isinstance(
+            family, Bernoulli | Multinomial
+        )  # on continuous features
         return tags
 
     @property
@@ -227,6 +232,6 @@ class BayesClassifier(ProbabilisticClassifier):
         """
         model = self._fitted
         X, y = model.sample(n_samples, random_state)
-        if any(feature.levels for feature in model.features):
-            X = np.array([column.astype(object) for column in model.features.decode(X).values()]).T
+        if model.features.words or any(feature.levels for feature in model.features):
+            X = np.array([column.astype(object) for column in model.features.as_table(X).values()]).T
         return X, self.classes_[y]

@@ -20,7 +20,7 @@ from posteriori.data.labelled import Labelled
 from posteriori.decisions import NeymanPearson, Novelty, Rules
 from posteriori.decisions.rules import by_kind
 from posteriori.densities import Rows, Sample
-from posteriori.densities.rows import SparseRows
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.estimators.base import Classifier
 from posteriori.estimators.bayes import BayesClassifier

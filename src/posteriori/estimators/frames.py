@@ -29,7 +29,7 @@ def features_to_use(
     groups, dropped = find_groups(table, y, groups)
     survey = Survey.of(table, [column for column in table.columns if column not in dropped])
     features, notes, warnings = usable_features(table, survey, dropped)
-    for message in notes + warnings:
+    for message in [note for note in notes if "is not used" in note] + warnings:
         warn(message.replace(OVERRIDE, "If it is a feature, give it another name."))
     return features, groups
 

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from posteriori.decisions import Priors
 from posteriori.errors import unknown
@@ -66,6 +67,11 @@ class PosteriorClassifier(ProbabilisticClassifier):
         data = self._training_data(X, y, sample_weight, groups)
         self.model_ = fit_model(data, data.sample(), families[self.method], self.priors).model
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.method == "logistic"
+        return tags
 
 
 class DiscriminantClassifier(Classifier):

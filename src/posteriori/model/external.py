@@ -13,7 +13,7 @@ from posteriori.atomic import PathName
 from posteriori.decisions import Prediction, Priors
 from posteriori.densities import Scorer
 from posteriori.densities.forest import ForestScorer
-from posteriori.densities.rows import SparseRows
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes
 from posteriori.model.features import Feature, Features

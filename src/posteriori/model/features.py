@@ -24,11 +24,14 @@ class Feature:
         For a column of text, its categories. A row holds the position of its category.
     magnitudes
         For a band of a model of format 1, the size of its values in the darkest class and in the brightest pixels.
+    word
+        For free text, the word that it counts. Its name is then the column's and the word, as in "message: free".
     """
 
     name: str
     levels: tuple[str, ...] | None = None
     magnitudes: tuple[float, float] | None = None
+    word: str | None = None
 
     def __post_init__(self) -> None:
         for field, kind in {"levels": str, "magnitudes": float}.items():
@@ -36,6 +39,17 @@ class Feature:
                 object.__setattr__(self, field, tuple(map(kind, values)))
         if not isinstance(self.name, str) or (self.magnitudes is not None and len(self.magnitudes) != 2):
             raise InputError("A feature needs a name, and two magnitudes or none.")
+        if self.word is not None and not (self.word and self.name.endswith(f": {self.word}")):
+            raise InputError("The name of a word's feature must end in the word.")
+
+    @classmethod
+    def counting(cls, word: str, column: str) -> Self:
+        return cls(f"{column}: {word}", word=word)
+
+    @property
+    def column(self) -> str:
+        """The name of the column that it is read from."""
+        return self.name.removesuffix(f": {self.word}") if self.word else self.name
 
 
 class Features(tuple[Feature, ...]):
@@ -48,6 +62,25 @@ class Features(tuple[Feature, ...]):
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of the columns that they are read from."""
+        return list(dict.fromkeys(feature.column for feature in self))
+
+    @cached_property
+    def words(self) -> dict[str, list[str]]:
+        """Those of each column of free text. They come after all other features."""
+        words: dict[str, list[str]] = {}
+        for feature in self:
+            if feature.word:
+                words.setdefault(feature.column, []).append(feature.word)
+        return words
+
+    @cached_property
+    def plain(self) -> Features:
+        """Those that are no words."""
+        return Features(feature for feature in self if not feature.word)
 
     @cached_property
     def named(self) -> bool:
@@ -64,4 +97,14 @@ class Features(tuple[Feature, ...]):
             if feature.levels:
                 column = np.array(feature.levels)[column.round().clip(0, len(feature.levels) - 1).astype(int)]
             columns[feature.name] = column
+        return columns
+
+    def as_table(self, X: np.ndarray) -> dict[str, np.ndarray]:
+        """As `decode`, but with the counts of words as texts, in which the words stand in any order."""
+        done = len(self.plain)
+        columns = self.plain.decode(X[:, :done])
+        for name, words in self.words.items():
+            counts = X[:, done : done + len(words)].round().clip(0).astype(int)
+            columns[name] = np.array([" ".join(np.repeat(words, row)).replace("#", "0") for row in counts])
+            done += len(words)
         return columns

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from posteriori.atomic import PathName
 from posteriori.decisions import Costs, MinimumRisk, Outputs, Prediction, Priors, Seed, resolve_priors
 from posteriori.densities import Density
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import Classes, with_abstentions
 from posteriori.model.features import Feature, Features
@@ -366,7 +367,7 @@ class Model(ModelParts):
         """Rows that hold the features which the context adds, as those of `sample` do, need no neighbours."""
         if hasattr(X, "columns") and set(self.features.names) <= set(X.columns):
             X = X[self.features.names]
-        rows = as_numbers(X)
+        rows = as_numbers(SparseRows.of(X) if hasattr(X, "tocsr") else X)
         # Smoothing alone only moves a decision, which matters under a cap.
         needs_neighbours = self.context.makes_features or (deciding and self.rule.threshold)
         if needs_neighbours and not len(self.bands) < len(self.features) == rows.shape[1]:

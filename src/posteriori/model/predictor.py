@@ -12,7 +12,7 @@ from posteriori.decisions import Rule
 from posteriori.decisions.applying import Outputs, Prediction, apply_rule, novel_rows
 from posteriori.densities import Scorer
 from posteriori.densities.forest import ForestScorer
-from posteriori.densities.rows import SparseRows
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import NO_CLASS
 from posteriori.model.colours import ColourTable

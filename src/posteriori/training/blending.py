@@ -7,6 +7,7 @@ import numpy as np
 
 from posteriori.densities import Family
 from posteriori.densities.blend import Blend
+from posteriori.densities.sparse import gaps_in
 from posteriori.training.selection import Selection
 from posteriori.training.trials import Trial, Validation
 
@@ -23,7 +24,7 @@ class Blending:
         trials = [selection.chosen, *map(validation.trial, families)]
         scores = np.array([validation.scores(each.family)[0] / each.temperature for each in trials])
         # The generative member alone will score the rows with gaps.
-        gaps = np.flatnonzero(np.isnan(validation.rows.X).any(axis=1))
+        gaps = np.flatnonzero(gaps_in(validation.rows.X))
         scores[:, :, gaps] = scores[:1, :, gaps]
         shares = self._shares(scores)
         self._others = [trial for trial, share in zip(trials[1:], shares[1:], strict=True) if share]

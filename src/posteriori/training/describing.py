@@ -1,5 +1,6 @@
 """Describing what a model is trained on, so that new input can be checked against it."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -19,6 +20,8 @@ def describe_domain(data: Labelled, rows: Rows) -> Domain:
     """`rows` are a sample of the labelled cases. For pixels, the scenes around them are sampled too."""
     if data.context.centre:  # the values themselves say more of what an image is
         rows = data.under(Context()).sample().rows
+    if data.bands.words:
+        return _without_words(data, rows)
     X, rng = rows.X[:, : len(data.bands)], np.random.default_rng(0)
     numbers = np.array([band.levels is None for band in data.bands])
     if data.case == "row" or data.source is None:
@@ -44,3 +47,13 @@ def describe_domain(data: Labelled, rows: Rows) -> Domain:
     return Domain.of(
         np.vstack([*labelled, around]), numbers, np.array([own.mean(axis=0) for own in classes]), tints
     )
+
+
+def _without_words(data: Labelled, rows: Rows) -> Domain:
+    """A word gets no range, and so is never judged."""
+    plain = data.bands.plain
+    fields = np.zeros((4, len(data.bands)))
+    if plain:
+        own = describe_domain(replace(data, bands=plain), rows.columns(slice(len(plain))).dense())
+        fields[:, : len(plain)] = own.lows, own.medians, own.highs, own.missing
+    return Domain(*fields)

@@ -16,6 +16,7 @@ from posteriori.model import Model
 from posteriori.model.summary import Summary
 from posteriori.training.blending import Blending
 from posteriori.training.folds import Folds
+from posteriori.training.gaps import GapEvidence
 from posteriori.training.methods import Method, candidates, discriminative
 from posteriori.training.selection import Selection
 from posteriori.training.trials import CAUTIOUS, EAGER, Validation
@@ -29,7 +30,7 @@ class Fitted(NamedTuple):
     model: Model
     family: Family
     folds: Folds
-    selection: Selection | Blending | None
+    selection: Selection | Blending | GapEvidence | None
 
 
 def fit_model(
@@ -40,13 +41,14 @@ def fit_model(
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
     folds = Folds(sample.rows, data.case == "pixel", data.copies, len(data.images))
     families = [
-        adapt_family(each, folds.rows, data.features) for each in candidates(method, folds, data.context)
+        adapt_family(each, folds.rows, data.features)
+        for each in candidates(method, folds, data.features, data.context)
     ]
     name = method if isinstance(method, str) else type(method).__name__
     about = _about_priors(priors, method, data.drawn)
     summary = Summary(method=name, priors=about, rows=sample.counts.tolist())
     tuned = method == "auto" or bool(families[0].grid()) or families[0].always_calibrated
-    selection: Selection | Blending | None = None
+    selection: Selection | Blending | GapEvidence | None = None
     temperature = 1.0
     if len(folds.validation) and (validate or tuned):
         # Threads only slow the many small matrices here. The user's priors have no say in the choice,
@@ -58,6 +60,8 @@ def fit_model(
             selection = Selection(families, validation, calibrate=tuned, margin=margin)
             if method == "auto" and (members := discriminative(folds, data.features, data.context)):
                 selection = Blending(selection, members, validation)
+            if method == "auto" and not folds.pixels:  # clouds mark a field, and not its class
+                selection = GapEvidence(selection, validation)
         chosen = selection.chosen
         family, temperature = chosen.family, chosen.temperature
         summary["trials"] = [each.record(each is chosen) for each in selection.finalists]

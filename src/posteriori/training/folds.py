@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
@@ -79,6 +80,15 @@ class Folds:
     def misleading(self) -> bool:
         """Whether so many classes are undersampled that the folds should not choose the model."""
         return bool(self.undersampled.sum() > np.count_nonzero(self.rows.totals) / 4)
+
+    def of_first(self, count: int) -> Folds:
+        """The same folds with their first few columns, dense."""
+        own = copy(self)
+        own.rows, own.validation = (
+            rows.columns(slice(count)).dense() for rows in (self.rows, self.validation)
+        )
+        own._summaries, own._fits = {}, {}
+        return own
 
     def knows(self, fold: int) -> np.ndarray:
         """Which classes keep some rows without a fold."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from posteriori.densities.family import Column
 from posteriori.densities.independent import Sum
 from posteriori.densities.indicators import with_indicators
 from posteriori.densities.moments import Moments, ratio
+from posteriori.densities.sparse import NARROW, SparseRows
 from posteriori.errors import InputError
 
 MOST_VALUES = 20_000_000  # in the sample that is fitted
@@ -26,8 +27,10 @@ class LinearFamily(Family):
     """Fits standardised numbers, and an indicator for each category. A gap counts as the mean."""
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
+    sparse: tuple[int, ...] = field(default=(), kw_only=True, repr=False)  # the columns that stay so
+    counts: bool = field(default=False, kw_only=True)  # whether those have one scale
     gives: ClassVar[str]
-    takes_categories = True
+    takes_categories = takes_sparse = True
 
     @abstractmethod
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -37,27 +40,57 @@ class LinearFamily(Family):
         return replace(self, levels=count_levels(columns))
 
     def summarize(self, rows: Rows) -> Sample:
-        return Sample.of(rows, MOST_VALUES // (rows.n_classes * (rows.X.shape[1] + sum(self.levels))) + 100)
+        width = rows.X.shape[1] - len(self.sparse) + min(len(self.sparse), NARROW) + sum(self.levels)
+        return Sample.of(rows, MOST_VALUES // (rows.n_classes * width) + 100)
 
     def estimate(self, statistics: Sample) -> Scorer:
         rows = replace(statistics.rows, groups=None).distinct()
-        levels = np.array(self.levels)
-        numbers, text = np.flatnonzero(levels == 0), np.flatnonzero(levels)
-        codes = [np.arange(levels[j]) for j in text]
-        X = with_indicators(rows.X[:, [*numbers, *text]], levels[[*numbers, *text]])
+        levels, is_sparse = np.array(self.levels), np.isin(np.arange(len(self.levels)), self.sparse)
+        numbers, text, sparse = map(np.flatnonzero, ((levels == 0) & ~is_sparse, levels, is_sparse))
+        X = with_indicators(np.asarray(rows.X[:, [*numbers, *text]]), levels[[*numbers, *text]])
         center, scale = standard_frame(replace(rows, X=X))
+        X, offsets = np.nan_to_num((X - center) * scale), np.zeros(len(center))
+        if len(sparse):  # centring would fill them, so their centres go into the intercepts
+            matrix, means, factors = _scaled(rows.columns(sparse), alike=self.counts)
+            X = SparseRows.side_by_side([X, matrix]).matrix
+            center, scale, offsets = (
+                np.r_[center, means],
+                np.r_[scale, factors],
+                np.r_[offsets, means * factors],
+            )
 
         present, y = np.unique(rows.y, return_inverse=True)
         weights, intercepts = np.zeros((rows.n_classes, len(center))), np.zeros(rows.n_classes)
         if len(present) > 1:
-            standardised = Rows(np.nan_to_num((X - center) * scale), y, rows.weights, len(present))
-            weights[present], intercepts[present] = self.solve(standardised)
+            weights[present], intercepts[present] = self.solve(Rows(X, y, rows.weights, len(present)))
+        intercepts += weights @ offsets
 
-        own, *others = np.split(np.arange(len(center)), np.cumsum([len(numbers), *levels[text]])[:-1])
+        first, *others, last = np.split(np.arange(len(center)), np.cumsum([len(numbers), *levels[text]]))
         tables = [weights[:, each] * scale[each] for each in others]
         tables = [table - (table @ center[each])[:, None] for table, each in zip(tables, others, strict=True)]
+        own = np.r_[first, last][np.argsort(np.r_[numbers, sparse])]
         linear = Linear(center[own], scale[own], weights[:, own], intercepts, self.gives)
-        return Sum((linear, Lookup(tuple(codes), tuple(tables))), (numbers, text)) if tables else linear
+        lookup = Lookup(tuple(map(np.arange, levels[text])), tuple(tables)) if tables else None
+        return Sum((linear, lookup), (np.flatnonzero(levels == 0), text)) if lookup else linear
+
+
+def _scaled(rows: Rows, *, alike: bool) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Sparse rows with each gap as its column's mean, and scaled; those means; and the scales.
+
+    Counts are scaled `alike`. With a variance of one, a rare word would weigh as much as a common one.
+    """
+    X, shares = rows.X.canonical, rows.weights / rows.weights.sum()
+    gaps = np.isnan(X.values)
+    known = 1 - shares @ X.where(gaps)
+    means = ratio(shares @ X.where(np.where(gaps, 0, X.values)), known * (known > 1e-12))
+    values = np.where(gaps, means[X.columns], X.values)
+    zeros = (1 - shares @ X.where(np.ones(len(values)))).clip(0)
+    variances = ratio(shares @ X.where((values - means[X.columns]) ** 2) + zeros * means**2, known)
+    deviations = np.sqrt(variances) * (variances > 1e-14 * means**2)
+    if alike and len(values):
+        deviations = np.full(len(means), np.abs(values).mean())
+    scale = ratio(np.ones(len(means)), deviations)
+    return X.where(values * scale[X.columns]), means, scale
 
 
 def count_levels(columns: Sequence[Column]) -> tuple[int, ...]:
@@ -72,6 +105,8 @@ def count_levels(columns: Sequence[Column]) -> tuple[int, ...]:
 
 def standard_frame(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The centre and scale that give each column a variance of one. A constant gets a scale of zero."""
+    if not rows.X.shape[1]:
+        return np.zeros(0), np.zeros(0)
     center, within, between = Moments.of(rows, diagonal=True).overall
     return center, ratio(np.ones_like(center), np.sqrt(within + between))
 
@@ -83,6 +118,12 @@ class Logistic(LinearFamily):
 
     def __str__(self) -> str:
         return "logistic regression"
+
+    def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
+        own = super().suited_to(rows, columns)
+        if words := tuple(j for j, column in enumerate(columns) if column.word):
+            return replace(own, sparse=words, counts=True)
+        return replace(own, sparse=tuple(range(len(columns))) if isinstance(rows.X, SparseRows) else ())
 
     def solve(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.linear_model import LogisticRegression

@@ -1,16 +1,28 @@
 """The methods that users name, and the families that compete under each name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from posteriori import densities
-from posteriori.densities import Categorical, Family, Gaussian, KernelDensity, Mixture, Ranked, StudentT
-from posteriori.densities.family import Column
+from posteriori.densities import (
+    Bernoulli,
+    Categorical,
+    Family,
+    Gaussian,
+    Independent,
+    KernelDensity,
+    Mixture,
+    Multinomial,
+    Ranked,
+    StudentT,
+)
 from posteriori.densities.gaussian import oracle_shrinkage
 from posteriori.densities.moments import Moments
 from posteriori.densities.scorer import MOST_COVARIANCES
+from posteriori.densities.sparse import SparseRows, gaps_in
 from posteriori.errors import unknown
+from posteriori.model import Features
 from posteriori.spatial import Context
 from posteriori.training.folds import Folds
 from posteriori.training.linear import MOST_LEVELS, Fisher, Logistic, Perceptron, PriorsOnly
@@ -40,14 +52,15 @@ def _shrinkage_by_formula(folds: Folds) -> float:
 
 
 def _mostly_gaps(folds: Folds) -> bool:
-    return bool(np.isnan(folds.validation.X).any(axis=1).mean() > MOSTLY_GAPS)
+    return bool(gaps_in(folds.validation.X).mean() > MOSTLY_GAPS)
 
 
-def auto(folds: Folds) -> list[Family]:
+def auto(folds: Folds, columns: Features) -> list[Family]:
     """The generative families that the data could support, but for kernel densities, which hold the rows."""
     X, counts = folds.rows.X, np.bincount(folds.rows.y)
     few_values = all(len(np.unique(column)) <= FEW_VALUES + 1 for column in X.T)
-    families: list[Family] = [Categorical("auto")] if few_values else []
+    numbers = tuple(j for j, column in enumerate(columns) if column.levels is None)
+    families: list[Family] = [Categorical("auto", numbers)] if few_values else []
     if X.shape[1] > MOST_CORRELATED or folds.rows.n_classes * X.shape[1] ** 2 > MOST_COVARIANCES:
         return [Gaussian("diagonal"), *families]
     if not len(folds.validation):  # one field shows little of its class's own spread
@@ -81,9 +94,11 @@ def for_filtered(context: Context) -> Family:
     return Gaussian("pooled", 0.3 if context.encoder else 0.01)
 
 
-def discriminative(folds: Folds, columns: Sequence[Column], context: Context) -> list[Family]:
+def discriminative(folds: Folds, columns: Features, context: Context) -> list[Family]:
     """What `auto` blends with its generative model. Trees are too slow for millions of pixels."""
-    inputs = sum(max(len(column.levels or ()), 1) for column in columns)
+    inputs = sum(max(len(column.levels or ()), 1) for column in columns.plain)
+    if isinstance(folds.rows.X, SparseRows) and (inputs <= MOST_LEVELS or not columns.words):
+        return [each.suited_to(folds.rows, columns) for each in _sparse_members(columns)]
     if inputs > MOST_LEVELS or _mostly_gaps(folds):
         return []
     units = 32 if folds.pixels and inputs > MANY_BANDS else 64
@@ -96,6 +111,32 @@ def discriminative(folds: Folds, columns: Sequence[Column], context: Context) ->
     return [member.suited_to(folds.rows, columns) for member in members]
 
 
+def _sparse_members(columns: Features) -> list[Family]:
+    """Among thousands of counts, a linear rule does as well as any. Columns beside text get their trees."""
+    members: list[Family] = [Logistic(counts=True)]
+    if columns.words and columns.plain:
+        plain, words = _places(columns)
+        members.append(Independent({plain: ExtraTrees(draws_gaps=True), words: Logistic()}))
+    return members
+
+
+def _for_sparse(folds: Folds, columns: Features) -> list[Family]:
+    """Counts, or else the words of a text beside each family that the other columns would have alone."""
+    if not (columns.words and columns.plain):
+        presence: list[Family] = [Bernoulli("auto", threshold=0)]
+        return presence if folds.rows.X.span[0] < 0 else [Multinomial("auto"), *presence]
+    plain, words = _places(columns)
+    counts = Multinomial(0.3, pooling="auto")
+    return [
+        Independent({plain: each, words: counts}) for each in auto(folds.of_first(len(plain)), columns.plain)
+    ]
+
+
+def _places(columns: Features) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Those of the features that are no words, and of the words."""
+    return tuple(range(len(columns.plain))), tuple(range(len(columns.plain), len(columns)))
+
+
 def _long_tailed(X: np.ndarray) -> bool:
     """Whether a quarter of the columns are clearly skewed."""
     deviations = np.nan_to_num(X - np.nansum(X, axis=0) / (~np.isnan(X)).sum(axis=0).clip(1))
@@ -104,14 +145,15 @@ def _long_tailed(X: np.ndarray) -> bool:
     return bool(skewed.mean() >= 0.25)
 
 
-METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
+METHODS: dict[str, Family | Callable[[Folds, Features], list[Family]]] = {
     "auto": auto,
     "maxlik": Gaussian(shrinkage=0),
-    "gaussian": gaussian,
-    "pooled": lambda folds: gaussian(folds, "pooled"),
+    "gaussian": lambda folds, _: gaussian(folds),
+    "pooled": lambda folds, _: gaussian(folds, "pooled"),
     "student": StudentT(),
     "naive": densities.Independent(),
     "bernoulli": densities.Bernoulli(),
+    "multinomial": Multinomial(),
     "mixture": Mixture(),
     "kernel": KernelDensity(),
     "histogram": densities.Histogram(),
@@ -124,7 +166,7 @@ METHODS: dict[str, Family | Callable[[Folds], list[Family]]] = {
 }
 
 
-def check_method(method: Method) -> Family | Callable[[Folds], list[Family]]:
+def check_method(method: Method) -> Family | Callable[[Folds, Features], list[Family]]:
     if isinstance(method, Family):
         return method
     if not isinstance(method, str) or method not in METHODS:
@@ -132,8 +174,13 @@ def check_method(method: Method) -> Family | Callable[[Folds], list[Family]]:
     return METHODS[method]
 
 
-def candidates(method: Method, folds: Folds, context: Context) -> list[Family]:
+def candidates(method: Method, folds: Folds, columns: Features, context: Context) -> list[Family]:
     found = check_method(method)
-    if found is auto and (context.scales or context.encoder) and folds.rows.X.shape[1] <= MOST_CORRELATED:
+    sparse = isinstance(folds.rows.X, SparseRows)
+    if isinstance(found, Family):
+        return [found]
+    if found is not auto:  # a Gaussian of the columns beside any text
+        return found(folds.of_first(len(columns.plain)) if sparse else folds, columns.plain)
+    if (context.scales or context.encoder) and len(columns) <= MOST_CORRELATED:
         return [for_filtered(context)]
-    return [found] if isinstance(found, Family) else found(folds)
+    return _for_sparse(folds, columns) if sparse else auto(folds, columns)

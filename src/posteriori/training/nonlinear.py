@@ -31,7 +31,7 @@ class NonlinearFamily(Family):
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
     draws_gaps: bool = field(default=False, kw_only=True)  # for a fit that will score only whole rows
-    takes_categories = True
+    takes_categories = takes_sparse = True
     always_calibrated = True
 
     @abstractmethod
@@ -51,7 +51,7 @@ class NonlinearFamily(Family):
 
     def estimate(self, statistics: Sample) -> Scorer:
         # The weights are the rows' own, so a class that was thinned counts for no more than is left of it.
-        rows = replace(statistics.kept, groups=None).distinct()
+        rows = replace(statistics.kept, groups=None).distinct().dense()
         # Batches and bootstraps draw rows, so one that is common must be there many times.
         rows = repeated(rows, MOST_REPEATS)
         rows = _with_drawn_values(rows) if self.draws_gaps else rows

@@ -120,7 +120,8 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
 
     summary = Summary(fingerprints=data.fingerprints.record, notes=notes)
     summary["warnings"] = [*cautions(data, folds), *warnings, *about_suspects(suspects)]
-    if signatures := measured_signatures(folds.rows, model.features):
+    plain = model.features.plain
+    if signatures := measured_signatures(folds.rows.columns(slice(len(plain))).dense(), plain):
         summary["signatures"] = signatures
     if held_out is not None:
         held_out["suspects"] = suspects

@@ -33,7 +33,9 @@ class Trial:
 
     def record(self, chosen: bool) -> summary.Trial:
         brier = self.losses.sum()
-        name = "the blend" if isinstance(self.family, Blend) else str(self.family)
+        name = str(self.family)
+        if isinstance(self.family, Blend):
+            name = "the best, with gaps as evidence" if self.family.gap_columns else "the blend"
         return summary.Trial(method=name, accuracy=self.accuracy, brier=brier, chosen=chosen)
 
 

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from posteriori.densities import Rows
+from posteriori.densities.sparse import SparseRows, narrowed
 
 FEW_VALUES = 12
 ENOUGH_ROWS = 20  # to tell an id from values that differ by chance
@@ -29,9 +30,9 @@ def row_hashes(X: np.ndarray) -> np.ndarray:
     return (hashes ^ (hashes >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
 
 
-def comparable(rows: Any) -> np.ndarray:
+def comparable(rows: Any) -> Any:
     """Rows as numbers that are equal where the cells are. Another library's estimator may take a frame with text."""
-    if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
+    if isinstance(rows, np.ndarray | SparseRows) and rows.dtype.kind in "biuf":
         return rows
     columns = [np.asarray(rows[name]) for name in rows.columns] if hasattr(rows, "columns") else list(rows.T)
     digest = np.vectorize(lambda cell: crc32(str(cell).encode()), otypes=[float])
@@ -45,12 +46,13 @@ def number_copies(X: np.ndarray) -> np.ndarray:
 
 def find_copies(rows: Rows) -> Numbering | None:
     """What gives rows their groups, if some of these repeat and chance does not explain it."""
-    known = np.where(np.isnan(rows.X), 0.5, rows.X).T
+    X = narrowed(rows.X)
+    known = np.where(np.isnan(X), 0.5, X).T
     counters = np.array([like_an_id(column) for column in known])  # which would hide every copy
     columns = np.arange(len(known)) if counters.all() else np.flatnonzero(~counters)
-    if not _has_copies(rows.X[:, columns], rows.weights):
+    if not _has_copies(X[:, columns], rows.weights):
         return None
-    return lambda X: number_copies(X[:, columns])
+    return lambda X: number_copies(narrowed(X)[:, columns])
 
 
 def like_an_id(values: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from posteriori.data.words import is_wordy
 from posteriori.io.table.cells import Batch
 
 PEOPLE = "patient|subject|participant|individual|donor|respondent|subj"
@@ -47,6 +48,7 @@ def find_identifiers(
     hints = SUBJECT, PERHAPS_SUBJECT, PERSONAL, ID
     hinted = [name for name in counts if any(each.fullmatch(_words(name)) for each in hints)]
     repeating = [name for name, count in counts.items() if SOME <= count <= 0.75 * len(y)]
+    repeating = [name for name in repeating if not _is_free_text(batch, name)]
     if not (hinted or repeating or groups is not None):
         return Identifiers(None, [])
     # In a copied row every value repeats, but for its id. That says nothing of subjects.
@@ -176,6 +178,11 @@ def _smoothness(series: np.ndarray) -> float:
 def _is_measured(batch: Batch, name: str) -> bool:
     """Whether it holds fractions."""
     return not _is_text(batch, name) and bool(batch.text(name).str.contains(r"[.,]\d*[1-9]").any())
+
+
+def _is_free_text(batch: Batch, name: str) -> bool:
+    """A message may be sent many times, and is no subject. A person's name has fewer words."""
+    return batch.frame[name].dtype == pl.String and is_wordy(batch.frame[name], least=5)
 
 
 def _words(name: str) -> str:
