@@ -38,6 +38,7 @@ from benchmarks.objects import Objects
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
 from benchmarks.series import Series
 from benchmarks.shapes import Shape
+from benchmarks.tables import Counts, Gaps
 
 
 def gaussian(covariance, n_jobs=1):
@@ -182,6 +183,13 @@ CASES = [
     Default("file-default", side=5490, target="4×, 400 MB"),
     Default("file-default-deflate", side=5490, compress="deflate", target="4×, 400 MB"),
     Series("series-with-clouds", side=1000, target="5×"),
+    Gaps("gaps-default", "auto", rows=5000),
+    Gaps("gaps-gaussian", "gaussian"),
+    Gaps("gaps-maxlik", "maxlik", bands=10, classes=10),
+    Gaps("gaps-naive", "naive"),
+    Counts("counts-small", rows=5000, classes=2),
+    Counts("counts-large", rows=200_000, classes=2),
+    Counts("counts-many-classes", rows=50_000, classes=20),
     Folder("images-small", side=320),
     Folder("images-large", side=1024),
     Slide("slide-colour", "--method mixture", side=45_056),

@@ -38,6 +38,7 @@ def main(scratch):
     cases = {name: (mixed, {"method": name}) for name in METHODS}
     cases |= {name: (mixed, {"method": "gaussian", **rule}) for name, rule in RULES.items()}
     cases["bernoulli"] = (numbers > 0.7).astype(float), {"method": "bernoulli"}
+    cases["multinomial"] = np.abs(numbers).round(), {"method": "multinomial"}
     cases["histogram"] = numbers, {"method": po.Histogram(4)}
     cases["ranked"] = numbers, {"method": po.Ranked(po.Gaussian())}
     for name, (X, options) in cases.items():

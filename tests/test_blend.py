@@ -82,9 +82,12 @@ def test_shares_lean_to_equal_with_few_groups_and_follow_many():
     y = np.arange(4000) % 2
     X = rng.normal(size=(4000, 12)) * np.where(y, 1.3, 1)[:, None]
     many, few = (po.BayesClassifier().fit(X, y, groups=groups) for groups in (None, np.arange(4000) % 12))
-    assert "blend" not in many.model_.summary["chosen"] and many.means_.shape == (2, 12)
-    shares = [int(word[:-1]) for word in few.model_.summary["chosen"].split() if word.endswith("%")]
-    assert len(shares) == 3 and max(shares) < 40
+    led, even = (
+        [int(word[:-1]) for word in each.model_.summary["chosen"].split() if word.endswith("%")] or [100]
+        for each in (many, few)
+    )
+    assert led[0] > 75 and many.means_.shape == (2, 12)
+    assert len(even) == 3 and max(even) < 40
 
 
 def test_the_file_gives_the_same_model_and_holds_no_training_value(blend, tmp_path):

@@ -1,9 +1,11 @@
-"""Gaps that say something of the class, and gaps that do not."""
+"""Gaps that say something of the class, and gaps that are integrated out."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
 
 import posteriori as po
 
@@ -55,3 +57,56 @@ def test_applicants_without_an_income_get_their_rate(data):
     new = table[1::2][lambda rows: rows["Income"].isna()]
     found = po.classify(po.train(table[::2], target="Status"), new, probabilities=True)
     assert abs(found["p_bad"].mean() - np.mean(table["Status"][table["Income"].isna()] == "bad")) < 0.05
+
+
+def check_marginals(seed, d, share, family):
+    """Against the density of each row's known columns alone."""
+    rng, y = np.random.default_rng(seed), np.arange(90) % 3
+    X = (rng.normal(y[:, None], 1, (90, d)) @ rng.normal(size=(d, d))) * 10.0 ** rng.integers(-3, 4, d)
+    density = po.BayesClassifier(family).fit(X, y).model_.scorer
+    new = np.where(rng.random((20, d)) < share, np.nan, X[:20])
+    for row, found, ranks in zip(
+        new, density.scores(new).T, density.scores(new, relative=True).T, strict=True
+    ):
+        known = np.flatnonzero(~np.isnan(row))
+        expected = density.marginal(known).log_density(row[None, known])[0] if len(known) else np.zeros(3)
+        np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
+        np.testing.assert_allclose(np.diff(ranks), np.diff(expected), rtol=1e-7, atol=1e-6)
+
+
+FAMILIES = [
+    *(po.Gaussian(each, 0.01) for each in ("full", "pooled", "diagonal")),
+    *(po.StudentT(4, each, 0.01) for each in ("full", "pooled", "diagonal")),
+    po.Mixture(2, 0.1),
+    po.Ranked(po.Gaussian(shrinkage=0.1)),
+]
+
+
+@given(st.integers(0, 99), st.integers(1, 14), st.sampled_from([0.05, 0.3, 0.8]), st.sampled_from(FAMILIES))
+def test_a_row_with_gaps_gets_its_marginal_density(seed, d, share, family):
+    check_marginals(seed, d, share, family)
+
+
+def test_source_of_the_kernels_for_gaps(interpreted):
+    for family in FAMILIES[:3]:
+        check_marginals(0, 6, 0.3, family)
+    po.BayesClassifier("maxlik").fit(*with_gaps(60, 0, [0.2, 0.2]))
+
+
+def test_hundreds_of_gaps_in_a_row():
+    rng = np.random.default_rng(0)
+    root = rng.normal(size=(300, 300)) * 0.01 + rng.normal(size=(300, 1))
+    covariance, row = root @ root.T + 1e-4 * np.eye(300), np.r_[0.5, -0.2, np.full(298, np.nan)]
+    found = po.Gaussian.given(np.zeros((1, 300)), covariance[None]).log_density([row])[0, 0]
+    assert found == pytest.approx(stats.multivariate_normal([0, 0], covariance[:2, :2]).logpdf(row[:2]))
+
+
+def test_training_with_gaps_reaches_the_maximum_of_the_likelihood():
+    """With one column always known, that has a closed form (Anderson 1957)."""
+    rng = np.random.default_rng(0)
+    X = rng.multivariate_normal([5, -3], [[1, 1.6], [1.6, 4]], 8000)
+    X[X[:, 0] > 5.8, 1] = np.nan
+    own, fitted = X[::2], po.BayesClassifier("maxlik").fit(X, np.arange(8000) % 2)
+    line = stats.linregress(*own[~np.isnan(own[:, 1])].T)
+    assert fitted.means_[0, 1] == pytest.approx(line.intercept + line.slope * own[:, 0].mean(), abs=0.01)
+    assert fitted.covariances_[0, 0, 1] == pytest.approx(line.slope * own[:, 0].var(), abs=0.015)

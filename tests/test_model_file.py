@@ -51,7 +51,7 @@ ODD += [1e-320, 1e-200, 1e30, 1e130, 1e200, 1e299, 1.7e308, -1.7e308, float("nan
 def trained(folder, name):
     rng, y = np.random.default_rng(0), np.arange(45) % 3
     X = rng.normal(y[:, None], 1, (45, 3)).round(2)
-    X = (X > 1).astype(int) if name in ("bernoulli", "categorical") else X
+    X = (X > 1).astype(int) if name in ("bernoulli", "categorical", "multinomial") else X
     last = rng.choice(list("pqr"), 45) if name in ("naive", "logistic") else X[:, 2]
     rows = [f"{u},{v},{w},{'abc'[k]}" for (u, v, _), w, k in zip(X, last, y, strict=True)]
     (table := folder / "rows.csv").write_text("\n".join(["u,v,w,class", *rows]))

@@ -1,7 +1,7 @@
 """Independent binary features."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,7 +14,7 @@ from posteriori.densities.family import Column, Family, Grid
 from posteriori.densities.float32 import Float32Form
 from posteriori.densities.linear import Linear
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import Density, checked
+from posteriori.densities.scorer import OPTIONAL, Density, checked
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, listing
 
@@ -32,7 +32,7 @@ class BinaryDensity(Density):
     probabilities: np.ndarray
     values: np.ndarray
     threshold: float | None = None
-    nearest: bool = False
+    nearest: bool = field(default=False, metadata=OPTIONAL)
     tag = "bernoulli"
 
     def __post_init__(self) -> None:

@@ -1,14 +1,14 @@
 """A generative model and some discriminative ones, averaged."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from posteriori.densities.family import Family
 from posteriori.densities.independent import PartStatistics
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import Density, Repair, Scorer, check_reach
+from posteriori.densities.scorer import OPTIONAL, Density, Repair, Scorer, check_reach
 from posteriori.densities.sparse import gaps_in
 from posteriori.errors import InputError
 
@@ -26,8 +26,8 @@ class BlendScorer(Scorer):
 
     members: tuple[Scorer, ...]
     weights: np.ndarray
-    gap_columns: tuple[int, ...] = ()
-    gap_scores: np.ndarray | None = None
+    gap_columns: tuple[int, ...] = field(default=(), metadata=OPTIONAL)
+    gap_scores: np.ndarray | None = field(default=None, metadata=OPTIONAL)
     tag = "blend"
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """Independent features that each take one of a few values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from posteriori import kernels
 from posteriori.densities.family import Family, Grid
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import Density, Scorer, checked
+from posteriori.densities.scorer import OPTIONAL, Density, Scorer, checked
 from posteriori.errors import InputError
 
 SMOOTHINGS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
@@ -62,7 +62,7 @@ class Lookup(Scorer):
 class CategoricalDensity(Lookup, Density):
     """The scores are log P(value | class). In the columns of `numbers`, an unseen value counts as the nearest."""
 
-    numbers: tuple[int, ...] = ()
+    numbers: tuple[int, ...] = field(default=(), metadata=OPTIONAL)
     tag = "categorical"
     kind = "density"
 

@@ -73,13 +73,12 @@ class Sum(Scorer):
             part.score(x[columns], own)
             scores += own
 
-    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
-        pairs = zip(self.parts, self.columns, strict=True)
-        return np.sum([part.score_gaps(X[:, columns], relative) for part, columns in pairs], axis=0)
-
-    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+    def score_gaps(self, X: Any, relative: bool) -> np.ndarray:
         pairs = zip(self.parts, self.columns, strict=True)
         return np.array([part.scores(X[:, own], relative=relative) for part, own in pairs]).sum(axis=0)
+
+    def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
+        return self.score_gaps(X, relative)
 
     def marginal(self, columns: np.ndarray) -> Self:
         parts, renumbered = [], []

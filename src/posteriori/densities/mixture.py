@@ -9,6 +9,7 @@ import numpy as np
 from posteriori import kernels
 from posteriori.densities.family import Grid
 from posteriori.densities.float32 import ROUNDING, Float32Form
+from posteriori.densities.gaps import Gaps
 from posteriori.densities.normal import Normal
 from posteriori.densities.sampled import Sampled, SampledFamily
 from posteriori.densities.scorer import Density
@@ -27,7 +28,7 @@ class MixtureDensity(Density):
     weights: np.ndarray
     sizes: np.ndarray
     tag = "mixture"
-    rare_pattern = 100
+    rare_pattern, fills_gaps = 100, True
 
     def __post_init__(self) -> None:
         vars(self).update(components=Normal.from_json(self.components))
@@ -73,9 +74,11 @@ class MixtureDensity(Density):
         kernels.quadratic(x, factors, shifts, log_normalizers + np.log(self.weights), parts)
         kernels.log_sum(parts, self._starts, scores)
 
-    def score_each(self, X: np.ndarray) -> np.ndarray:
-        parts = self.components.score_each(X) + np.log(self.weights)[:, None]
-        return np.logaddexp.reduceat(parts, self._starts[:-1])
+    def score_filled(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray, relative: bool) -> None:
+        parts = kernels.tile(len(self.weights), x.shape[1], np.float64)
+        self.components.score_filled(x, gaps, parts, relative=False)
+        parts += np.log(self.weights)[:, None]
+        kernels.log_sum(parts, self._starts, scores)
 
     def marginal(self, columns: np.ndarray) -> Self:
         return replace(self, components=self.components.marginal(columns))

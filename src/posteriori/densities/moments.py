@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from posteriori import kernels
+from posteriori.densities.gaps import Gaps
 from posteriori.densities.rows import Rows, Sample
 from posteriori.densities.scorer import check_covariances
 
@@ -120,7 +121,7 @@ def without_gaps(rows: Rows) -> Rows:
     if not (has_gaps := gaps.any(axis=1)).any():
         return rows
     X = rows.X.copy()
-    moments, X[has_gaps] = _expectation_maximisation(Moments.of(rows[~has_gaps]), rows[has_gaps])
+    moments, X[gaps] = _expectation_maximisation(Moments.of(rows[~has_gaps]), rows[has_gaps])
     std = moments.std
     covariances = (moments.scatter / np.outer(std, std) + np.eye(len(std))) / (moments.weight[:, :, None] + 1)
     given_the_rest = np.linalg.inv(covariances).diagonal(0, 1, 2) ** -0.5 * std * (moments.overall[1] > 0)
@@ -129,59 +130,52 @@ def without_gaps(rows: Rows) -> Rows:
 
 
 def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.ndarray]:
-    """The moments of the whole rows together with rows that have gaps, and those rows filled in."""
-    start = whole.diagonal + Moments.of(rows, diagonal=True)
+    """The moments of the whole rows together with rows that have gaps, and a value for each gap, row by row.
+
+    Only the gaps change from step to step, so the rest of the sums is made once.
+    """
+    known = Moments.of(rows, diagonal=True)
+    start = whole.diagonal + known
     center, within, _ = start.overall
-    std = start.std
+    std, (classes, d) = start.std, start.mean.shape
     spread = np.where(within > 0, std, 0)  # a constant column stays exactly constant
-    identity = np.eye(len(std))
-    mean = np.where(start.weight > 0, start.mean, center)
-    covariance = ((start.scatter / std**2 + 1) / (start.weight + 1))[:, :, None] * identity
-    patterns = _patterns(rows)
-    for _ in range(EM_STEPS):
-        filled, residual = _fill_gaps(
-            (rows.X - mean[rows.y]) / std, rows, patterns, np.linalg.inv(covariance)
+    origin, missing = np.where(start.weight > 0, start.mean, center), np.isnan(rows.X)
+    gaps, x = Gaps.of(missing), np.ascontiguousarray((rows.X - origin[rows.y]) / std)
+    x[missing] = 0
+    fixed = Moments.of(replace(rows, X=x))
+    weight, fills = fixed.weight, np.empty(len(gaps.columns))
+    fixed_products = fixed.scatter + weight[:, :, None] * _outer(fixed.mean)
+
+    def moments_with(sums: np.ndarray, products: np.ndarray) -> Moments:
+        mean = fixed.mean + ratio(sums, weight)
+        scatter = fixed_products + products + products.swapaxes(1, 2) - weight[:, :, None] * _outer(mean)
+        return whole + Moments(
+            weight, fixed.count, origin + mean * spread, scatter * np.outer(spread, spread)
         )
-        X = np.where(np.isnan(rows.X), mean[rows.y] + filled * spread, rows.X)
-        moments = whole + Moments.of(replace(rows, X=X))
-        moments = replace(moments, scatter=moments.scatter + residual * np.outer(spread, spread))
-        # A prior that weighs as much as one row keeps the covariance of a small class invertible.
-        mean, weight = moments.mean, moments.weight[:, :, None]
-        prior = np.minimum(ratio(weight, moments.count[:, :, None]), 1) + (weight == 0)
-        before = covariance
-        covariance = (moments.scatter / np.outer(std, std) + prior * identity) / (weight + prior)
-        if (np.abs(covariance - before) * np.sqrt(weight)).max() < 0.3:  # far below the sampling error
+
+    # At first, each gap is its column's mean, give or take its variance.
+    variances = (start.scatter / std**2 + 1) / (start.weight + 1)
+    moments = moments_with(
+        np.zeros((classes, d)), ((weight - known.weight) * variances / 2)[..., None] * np.eye(d)
+    )
+    total, y, weights = moments.weight[:, :, None], rows.y.astype(np.intp), rows.weights.astype(float)
+    # A prior that weighs as much as one row keeps the covariance of a small class invertible.
+    prior = np.minimum(ratio(total, moments.count[:, :, None]), 1) + (total == 0)
+    for _ in range(EM_STEPS):
+        covariance = (moments.scatter / np.outer(std, std) + prior * np.eye(d)) / (total + prior)
+        precisions = np.linalg.inv(covariance)
+        pulls = (precisions @ ((moments.mean - origin) / std * (total[:, 0] > 0))[:, :, None])[..., 0]
+        sums, products = np.zeros((classes, d)), np.zeros((classes, d, d))
+        kernels.expect_gaps(x, y, weights, *gaps, precisions, pulls, *gaps.room(d), fills, sums, products)
+        before, moments = moments, moments_with(sums, products)
+        change = np.abs(moments.scatter - before.scatter) / np.outer(std, std) / np.sqrt(total + prior)
+        if change.max() < 0.3:  # far below the sampling error
             break
-    return moments, X
+    return moments, origin[np.repeat(rows.y, gaps.counts), gaps.columns] + fills * spread[gaps.columns]
 
 
-def _patterns(rows: Rows) -> np.ndarray:
-    """A number for each row, the same for those of one class with the same gaps."""
-    keys = np.c_[np.packbits(np.isnan(rows.X), axis=1), rows.y.astype(np.uint32)[:, None].view(np.uint8)]
-    return np.unique(np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel(), return_inverse=True)[1]
-
-
-def _fill_gaps(
-    deviations: np.ndarray, rows: Rows, patterns: np.ndarray, precision: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each gap's expected deviation given the rest of its row, and each class's summed covariance of them."""
-    missing = np.isnan(deviations)
-    filled, residual = np.where(missing, 0, deviations), np.zeros_like(precision)
-    pull = np.empty_like(filled)
-    for k in np.unique(rows.y):
-        pull[rows.y == k] = filled[rows.y == k] @ precision[k]
-    sizes = missing.sum(axis=1)
-    for size in np.unique(sizes):
-        alike = np.flatnonzero(sizes == size)
-        for members in np.array_split(alike, -(-len(alike) * size**2 // CHUNK_VALUES)):
-            columns = np.nonzero(missing[members])[1].reshape(len(members), size)
-            _, first, kind = np.unique(patterns[members], return_index=True, return_inverse=True)
-            block = rows.y[members[first], None, None], columns[first, :, None], columns[first, None, :]
-            conditional = np.linalg.inv(precision[block])
-            at = members[:, None], columns
-            filled[at] = -np.einsum("nij,nj->ni", conditional[kind], pull[at])
-            np.add.at(residual, block, conditional * np.bincount(kind, rows.weights[members])[:, None, None])
-    return filled, residual
+def _outer(vectors: np.ndarray) -> np.ndarray:
+    return vectors[:, :, None] * vectors[:, None, :]
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -9,12 +9,14 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.float32 import TOLERABLE, Float32Form, rounding
+from posteriori.densities.gaps import Gaps
 from posteriori.densities.linear import Linear
 from posteriori.densities.moments import ratio
 from posteriori.densities.scorer import FAR, Density, check_covariances, check_reach
 from posteriori.errors import InputError, unknown
 
 COVARIANCES = ("full", "pooled", "diagonal")
+MANY_GAPS = 0.12
 RULE_VALUES = 1_000_000  # in the table of rules for patterns of gaps
 
 
@@ -30,7 +32,7 @@ class Normal(Density):
     covariances: np.ndarray
     covariance: str = "full"
     tag = "normal"
-    rare_pattern = 100
+    rare_pattern, fills_gaps = 100, True
 
     def __post_init__(self) -> None:
         classes, d = self._settle("means", None, None).shape
@@ -185,11 +187,12 @@ class Normal(Density):
         )
 
     def _has_linear_gaps(self, X: np.ndarray, valid: np.ndarray | None) -> bool:
-        """Whether gaps are common, by a look at a few rows, under a covariance that all classes share."""
+        """Whether many values are gaps, by a look at a few rows, under a covariance that all classes share."""
         if self.covariance != "pooled" or not isinstance(X, np.ndarray) or X.dtype.kind != "f":
             return False
         some = np.s_[:: len(X) // 16 + 1]
-        return bool(np.isnan(X[some] if valid is None else X[some][valid[some]]).any())
+        gaps = np.isnan(X[some] if valid is None else X[some][valid[some]])
+        return bool(gaps.sum() > MANY_GAPS * gaps.size)
 
     def _discriminants(self, X: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
         (classes, d), n = self.check_width(X), len(X)
@@ -217,17 +220,31 @@ class Normal(Density):
     def _framed(self) -> np.ndarray:
         return self._roots @ self._roots.T
 
-    def score_each(self, X: np.ndarray) -> np.ndarray:
-        center, scale = self.frame
-        factors, shifts, log_normalizers = self.whitening
-        x = np.ascontiguousarray((X - center) * scale)
-        gaps, d = np.isnan(X), X.shape[1]
-        scores = log_normalizers[:, None] - gaps @ np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
+    def score_filled(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray, relative: bool) -> None:
+        (self.rank if relative else self.score)(x, scores)
+        scores += self.move_gaps(x, gaps, scores)
+
+    def move_gaps(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray) -> np.ndarray:
+        """Raise the scores to those of the likeliest values of the gaps. Returns what integrating then adds to each."""
+        scale, logs = self.frame[1], kernels.tile(len(scores), x.shape[1], np.float64)
+        widths = -np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
         if self.covariance == "diagonal":
-            squares = [np.nansum((w * x + b) ** 2, axis=1) for w, b in zip(factors, shifts, strict=True)]
-            return scores - np.log(factors) @ gaps.T - 0.5 * np.array(squares)
-        kernels.gapped(x, factors.swapaxes(1, 2).copy(), self._centred, np.empty((d, d)), np.empty(d), scores)
-        return scores
+            (factors, shifts, _), logs[:] = self.whitening, 0
+            kernels.add_by_gap(*gaps, np.ascontiguousarray(shifts.T**2 / 2), scores)
+            kernels.add_by_gap(*gaps, np.ascontiguousarray((widths - np.log(factors)).T), logs)
+        else:
+            volumes = kernels.tile(*logs.shape, np.float64)
+            kernels.integrate_gaps(
+                x, *gaps, *self._precisions, *gaps.room(len(x)), widths, volumes, logs, scores
+            )
+        return logs
+
+    @cached_property
+    def _precisions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The inverse of each covariance in the frame, or of the one; and its product with each mean."""
+        factors = self._inverse_roots.reshape(-1, self.shape[1], self.shape[1])
+        precisions = factors.swapaxes(1, 2) @ factors
+        return precisions, (precisions @ self._centred[:, :, None])[..., 0]
 
     def marginal(self, columns: np.ndarray) -> Normal:
         kept = self.covariances[..., columns]

@@ -68,6 +68,13 @@ class WarpedDensity(Density):
         self.inner.score(warped[1:], scores)
         scores += warped[0]
 
+    def score_gaps(self, X: np.ndarray, relative: bool) -> np.ndarray:
+        slopes = np.zeros(len(X))
+        for column, (values, images) in zip(X.T, self.knots, strict=True):
+            pieces = np.searchsorted(values[1:-1], column, "right")
+            slopes += np.log(np.diff(images) / np.diff(values))[pieces] * ~np.isnan(column)
+        return self.inner.scores(_warp(X, self.knots), relative=relative) + slopes
+
     def marginal(self, columns: np.ndarray) -> Self:
         return replace(self, inner=self.inner.marginal(columns), knots=tuple(self.knots[j] for j in columns))
 

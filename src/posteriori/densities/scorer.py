@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from posteriori import kernels
 from posteriori.densities.float32 import Float32Form
+from posteriori.densities.gaps import Gaps
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, unknown
 
@@ -18,6 +19,7 @@ FAR = 1e40  # values further out than this many deviations are drawn in, so that
 FAR_IN_FLOAT32 = 1e4
 MOST_COVARIANCES = 50_000_000  # over all classes; about as many as a model file can hold
 SPARSE_ROWS = 2**16
+OPTIONAL = {"optional": True}  # the metadata of a parameter that is saved only where it is used
 TILE_VALUES = 400_000  # enough work for a call to hide Python's share, little enough to stay in cache
 
 
@@ -60,6 +62,7 @@ class Scorer(ABC):
     repairs: tuple[Repair, ...] = field(default=(), kw_only=True, repr=False)
     tag: ClassVar[str]  # its name in the model file
     rare_pattern: ClassVar[int] = 0  # fewer rows than this with the same gaps go to `score_each`
+    fills_gaps: ClassVar[bool] = False  # whether it has `score_filled`
     types: ClassVar[dict[str, type[Scorer]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -237,9 +240,15 @@ class Scorer(ABC):
             scores[:, : len(X)], scores[:, len(X) :] = self.score_sparse(X, relative), 0
             return scores
         x, norms, scores = self.load(X)
-        score = self.rank if relative else self.score
-        score(x, scores)
-        if len(rows := _unusual(norms[: len(X)], FAR, valid)):
+        rows = _unusual(norms[: len(X)], FAR, valid)
+        if len(rows) and self.fills_gaps:
+            # Many gaps in a row mostly come in a few patterns, as under clouds, and a marginal then serves better.
+            gaps = Gaps.taken_from(x, norms[: len(X)], min(3 + len(x) // 6, len(x) - 1))
+            self.score_filled(x, gaps, scores, relative)
+            rows = _unusual(norms[: len(X)], FAR, valid)
+        else:
+            (self.rank if relative else self.score)(x, scores)
+        if len(rows):
             scores[:, rows] = self._score_outliers_and_gaps(X[rows].astype(np.float64), relative)
         return scores
 
@@ -353,7 +362,27 @@ class Scorer(ABC):
         ndarray of shape (n_classes, n_rows)
             The scores of each row's known features.
         """
-        raise TypeError(f"{type(self).__name__} sets rare_pattern, so it must define score_each.")
+        x, norms, scores = self.load(X)
+        self.score_filled(x, Gaps.taken_from(x, norms[: len(X)], len(x)), scores, relative=False)
+        return scores[:, : len(X)]
+
+    def score_filled(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray, relative: bool) -> None:
+        """Score a tile in which zeros stand in for some gaps, with those integrated out. See `fills_gaps`.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n_features, width)
+            The features, as `load` gives them.
+        gaps : Gaps
+            The `columns` of all the gaps, and where each row's `starts` among those.
+        scores : ndarray of shape (n_classes, width)
+            Filled with the scores.
+        relative : bool
+            Whether the scores may leave out a term that all classes share.
+        """
+        raise TypeError(
+            f"{type(self).__name__} sets rare_pattern, so it must define score_each or score_filled."
+        )
 
     def score_plainly(self, X: np.ndarray, relative: bool) -> np.ndarray:
         """Score rows as they are, with no care for gaps or extreme values.
@@ -395,7 +424,11 @@ class Scorer(ABC):
                 return value.to_json()
             return value.tolist() if isinstance(value, np.ndarray) else value
 
-        parameters = {name: plain(value) for name, value in self.__getstate__().items() if name != "repairs"}
+        parameters = {}
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.name != "repairs" and not (each.metadata and value is each.default):
+                parameters[each.name] = plain(value)
         return {"type": self.tag, **parameters}
 
     @classmethod

@@ -10,6 +10,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.family import Family, Grid
+from posteriori.densities.gaps import Gaps
 from posteriori.densities.gaussian import Gaussian
 from posteriori.densities.moments import Moments
 from posteriori.densities.normal import Normal
@@ -29,7 +30,7 @@ class StudentDensity(Density):
     normal: Normal
     df: float
     tag = "student"
-    rare_pattern = 100
+    rare_pattern, fills_gaps = 100, True
 
     def __post_init__(self) -> None:
         vars(self).update(normal=Normal.from_json(self.normal), df=float(self.df))
@@ -76,10 +77,14 @@ class StudentDensity(Density):
         d = int(self._varying.sum())
         kernels.heavy_tails(self.normal.whitening[2], self._lifts[d], self.df, float(d), scores)
 
-    def score_each(self, X: np.ndarray) -> np.ndarray:
-        peaks, d = self._centred.score_each(0 * X), (~np.isnan(X) & self._varying).sum(axis=1)
-        distances = 2 * (peaks - self.normal.score_each(X))
-        return peaks + self._lifts[d] - (self.df + d) / 2 * np.log1p(distances / self.df)
+    def score_filled(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray, relative: bool) -> None:
+        self.normal.score(x, scores)
+        logs, peaks = self.normal.move_gaps(x, gaps, scores), self.normal.whitening[2][:, None]
+        lost = np.diff(np.r_[0, self._varying[gaps.columns].cumsum()][gaps.starts])
+        own, d = scores[:, : len(lost)], self._varying.sum() - lost
+        with np.errstate(invalid="ignore"):  # rows that are far out are scored again
+            tails = (self.df + d) / 2 * np.log(1 + 2 / self.df * (peaks - own))
+        own[:] = peaks + logs[:, : len(lost)] + self._lifts[d] - tails
 
     def marginal(self, columns: np.ndarray) -> Self:
         return replace(self, normal=self.normal.marginal(columns))
