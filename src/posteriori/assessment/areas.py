@@ -40,7 +40,7 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     special = [each.value for each in strata if each.value in raster.legend.special.values()]
     ids = sorted({*raster.legend.names, *(each.value for each in strata)} - {*special})
     names, y, remarks = _reference(labels, Classes.of(ids, raster.legend.names), options.names)
-    # Each class has a row, also one that the map lacks. Rejected and novel pixels follow.
+    # Each class has a row, also one that the map lacks. The pixels that got no class follow.
     rows = {value: k for k, value in enumerate(ids)} | {v: len(names) + i for i, v in enumerate(special)}
     used = (y >= 0) & ~np.isnan(under)
     counts = np.zeros((len(names) + len(special), len(names)), int)
@@ -57,8 +57,9 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     result = stratified(counts, mapped)
     notes = shapes.notes + remarks + _cautions(design, left_out)
     if special:
+        others = f", and those of {listing(raster.legend.decisions)}," if raster.legend.decisions else ""
         notes.append(
-            "Rejected and novel pixels are strata of their own. Their area is shared among the classes, "
+            f"Rejected and novel pixels{others} are strata of their own. Their area is shared among the classes, "
             "and counts as wrong in the overall and producer's accuracy."
         )
     if raster.ground.pixel is None:

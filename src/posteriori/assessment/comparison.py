@@ -18,7 +18,10 @@ TRAINED_ON = (
 
 
 class Comparison(NamedTuple):
-    """The `classes` are those of both sides. `case` and `group` say what is counted and what is independent."""
+    """The `classes` are those of both sides, with any other decisions.
+
+    `case` and `group` say what is counted and what is independent.
+    """
 
     classes: Classes
     cases: Iterable[Predicted]
@@ -42,13 +45,14 @@ def compare_model(model: Model, data: Labelled) -> Comparison:
         warnings.append("The model was trained on groups. Without --group, the intervals may be too narrow.")
     notes, cases = data.summary["notes"], _model_cases(model, data)
     warnings += data.summary["warnings"]
-    return Comparison(data.classes, cases, data.case, data.group, notes, warnings, data.images)
+    classes = data.classes.with_decisions(model.rule.decisions)
+    return Comparison(classes, cases, data.case, data.group, notes, warnings, data.images)
 
 
 def _model_cases(model: Model, data: Labelled) -> Iterator[Predicted]:
     """The classes that only the reference has come after the model's own, with a probability of zero."""
     own, count = len(model.classes), len(data.classes)
-    codes = np.r_[:own, count : count + len(NO_CLASS)]
+    codes = np.r_[:own, count : count + len(model.rule.decisions) + len(NO_CLASS)]
     for cases in data.predicted(model, Outputs(codes, np.float64 if model.gives_probabilities else None)):
         if cases.probabilities is not None and count > own:
             cases = cases._replace(probabilities=np.pad(cases.probabilities, [(0, count - own), (0, 0)]))

@@ -19,7 +19,7 @@ from posteriori.data.options import LabelOptions, Source
 from posteriori.data.scenes import Scene
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.raster import Layer, as_layer, either
-from posteriori.model import NO_CLASS, Classes
+from posteriori.model import Classes
 from posteriori.model.matching import look_up, match_classes, named_places
 from posteriori.progress import tracked
 from posteriori.threads import Workers
@@ -56,7 +56,8 @@ def compare_maps(
     given, true = raster.classes(ids.astype(np.int64)), labels.classes_among(true_ids)
     classes, places, notes, warnings = match_classes(given, true, options.names, "map")
     outcomes_of = {id_: k for k, id_ in enumerate(given.ids)}
-    outcomes_of |= {value: len(classes) + NO_CLASS.index(name) for name, value in special.items()}
+    classes = classes.with_decisions(raster.legend.decisions)
+    outcomes_of |= {value: classes.outcomes.index(name, len(classes)) for name, value in special.items()}
     cases: Iterator[Predicted] = (
         Predicted(look_up(places, y), look_up(outcomes_of, mapped), own_groups, weights, image)
         for image, (y, mapped, own_groups, weights) in zip(image_numbers(parts), counts, strict=True)

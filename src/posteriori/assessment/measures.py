@@ -19,6 +19,7 @@ def measures(
     """All of it as plain JSON. A measure is {"value", "interval"}, with None for what cannot be known.
 
     Rejected, novel and nodata cases are counted apart: the measures are those of the cases that got a class.
+    So are the other decisions, except that they have a cost. `with_names` says which they are.
     `positive` is the class that a threshold between two is about; by default, the one that costs more to
     miss, or else the one that is not background.
     `images` are the names of a folder's images, which then each get a Dice score.
@@ -26,7 +27,8 @@ def measures(
     count = len(classes)
     matrix, used = tally.confusion[:, :count], tally.margins[1].any(axis=1)
     if not matrix.any():
-        raise InputError("No labelled case got a class, so nothing can be assessed. Check that they overlap.")
+        remedy = "Make the other decisions cost more." if tally.taken.any() else "Check that they overlap."
+        raise InputError(f"No labelled case got a class, so nothing can be assessed. {remedy}")
     hits, true, given = tally.margins[:, used]  # each has a row for each group, and a column for each class
     sizes, totals = true.sum(axis=1), true.sum(axis=0)
     accuracy, chance = share_of_groups(hits.sum(axis=1), sizes), totals @ given.sum(axis=0) / sizes.sum() ** 2
@@ -52,14 +54,13 @@ def measures(
         "baseline": float(totals.max() / sizes.sum()),
         "classes": entries,
         "confusion": counts[:, :count].tolist(),
-        **dict(zip(NO_CLASS, counts[:, count:].T.tolist(), strict=True)),
+        **dict(zip(NO_CLASS, counts[:, -len(NO_CLASS) :].T.tolist(), strict=True)),
     }
+    if tally.decisions:
+        others = counts[:, count : -len(NO_CLASS)].T.tolist()
+        result["decisions"] = [{"counts": own, "share": sum(own) / int(counts.sum())} for own in others]
     if tally.costs is not None:
-        least, span = tally.costs.min(), np.ptp(tally.costs) or 1
-        result["cost"] = scaled(
-            share_of_groups((tally.spent[used] - least * sizes) / span, sizes), span, least
-        )
-        result["baseline_cost"] = float((totals @ tally.costs).min() / sizes.sum())  # of one decision for all
+        result |= _costs(tally, tally.costs)
     if count == 2 or positive is not None:
         result["positive"] = _positive(classes, tally.costs) if positive is None else positive
     if images:
@@ -70,6 +71,23 @@ def measures(
         for entry, own in zip(entries, each_class, strict=True):
             entry.update(own)
     return result
+
+
+def with_names(result: dict[str, Any], decisions: Sequence[str]) -> dict[str, Any]:
+    """Some `measures`, with the names of the decisions that are no class."""
+    if "decisions" not in result:
+        return result
+    named = zip(decisions, result["decisions"], strict=True)
+    return result | {"decisions": [{"name": name, **each} for name, each in named]}
+
+
+def _costs(tally: Tally, costs: np.ndarray) -> dict[str, Any]:
+    """The mean cost of the cases that got a decision, and that of the best single decision for them all."""
+    sizes = tally.margins[1].sum(axis=1) + tally.taken.sum(axis=1)
+    used, totals = sizes > 0, tally.confusion[:, : -len(NO_CLASS)].sum(axis=1)
+    least, span = costs.min(), np.ptp(costs) or 1
+    mean = share_of_groups((tally.spent - least * sizes)[used] / span, sizes[used])
+    return {"cost": scaled(mean, span, least), "baseline_cost": float((totals @ costs).min() / totals.sum())}
 
 
 def _positive(classes: Classes, costs: np.ndarray | None) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from posteriori.assessment.measures import with_names
 from posteriori.assessment.tally import MOST_GROUPS
 from posteriori.decisions import Rule
 from posteriori.model import NO_CLASS
@@ -12,7 +13,7 @@ AS_THEY_ARE = ("count", "kappa", "cost", "baseline_cost", "brier", "log_loss", "
 
 def summarized(result: dict[str, Any], rule: Rule) -> Summary:
     """What a model keeps of the held-out measures that were taken under a rule. Images go by their number."""
-    held_out = headline(result)
+    held_out = headline(with_names(result, rule.decisions))
     held_out["rule"] = rule.to_json()
     summary = Summary(held_out=held_out)
     if dice := result.get("dice"):
@@ -38,6 +39,8 @@ def headline(result: dict[str, Any]) -> HeldOut:
     }
     figures |= {key: result[key] for key in AS_THEY_ARE if key in result}
     figures |= {key: sum(result[key]) for key in NO_CLASS if any(result[key])}
+    if decisions := result.get("decisions"):
+        figures["decisions"] = [{"name": each["name"], "count": sum(each["counts"])} for each in decisions]
     if result["units"] is None:
         figures["more_units"] = True
     if "positive" in result:
@@ -48,12 +51,13 @@ def headline(result: dict[str, Any]) -> HeldOut:
 def errors_of(result: dict[str, Any], k: int) -> Errors:
     """The misses and false alarms of one class, among all the cases that have data, as a cap and a ROC count them."""
     own = result["classes"][k]
-    positives = own["reference"] + result["rejected"][k] + result["novel"][k]
-    others = result["count"] + sum(result["rejected"]) + sum(result["novel"]) - positives
+    apart = [result["rejected"], result["novel"], *(each["counts"] for each in result.get("decisions", ()))]
+    positives = own["reference"] + sum(counts[k] for counts in apart)
+    others = result["count"] + sum(map(sum, apart)) - positives
     # A weighted sample has fractions of cases, which the confusion matrix has lost.
     misses = round(positives - own["reference"] * (own["producers"]["value"] or 0), 6)
     alarms = round(own["mapped"] * (1 - (own["users"]["value"] or 0)), 6)
-    return Errors(
+    errors = Errors(
         positive=own["name"],
         positives=positives,
         misses=round(misses),
@@ -62,3 +66,6 @@ def errors_of(result: dict[str, Any], k: int) -> Errors:
         false_alarms=round(alarms),
         false_alarm_rate=alarms / others if others else None,
     )
+    if decisions := result.get("decisions"):
+        errors["decided_otherwise"] = sum(each["counts"][k] for each in decisions)
+    return errors

@@ -1,6 +1,6 @@
 """A table that some program has classified, against its column of true classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from posteriori.data.options import LabelOptions
 from posteriori.data.schema import Survey
 from posteriori.data.tables import PREDICTED, TableData, label_columns, reference_labels
 from posteriori.errors import InputError
-from posteriori.model import NO_CLASS, canonical
+from posteriori.model import Classes, canonical
 from posteriori.model.matching import look_up, match_classes, named_places
 
 ABSTENTIONS = {"rejected": "rejected", -1: "rejected", "novel": "novel", -2: "novel"}
 
 
-def compare_table(data: TableData, options: LabelOptions) -> Comparison:
+def compare_table(
+    data: TableData, options: LabelOptions, decisions_beside: Callable[[Classes], Sequence[str]]
+) -> Comparison:
+    """A table does not say which of its labels are no class, so `decisions_beside` the true classes names them."""
     table, options = data.open(options, [PREDICTED])
     if PREDICTED not in map(canonical, table.names.values()):
         raise InputError(f"'{table.path}' has no column '{PREDICTED}'. Add one, or give --model.")
@@ -32,16 +35,23 @@ def compare_table(data: TableData, options: LabelOptions) -> Comparison:
         raise InputError(f"The column '{PREDICTED}' of '{table.path}' is empty. Is it the right file?")
     # A label that the reference uses is a class, whatever else it might mean.
     taken = set(map(canonical, labels.classes.names))
-    keys = {cell: whole_number(cell) or str(cell) for cell in cells}
-    free = {key: why for key, why in ABSTENTIONS.items() if str(key) not in taken}
+    decisions = decisions_beside(labels.classes)
+    meanings = ABSTENTIONS | {_key(name): name for name in decisions}
+    keys = {cell: _key(str(cell)) for cell in cells}
+    free = {key: why for key, why in meanings.items() if str(key) not in taken}
     apart = {cell: free[key] for cell, key in keys.items() if key in free}
     if len(apart) == len(cells):
-        raise InputError("Every row is rejected or novel, so there is nothing to assess. Loosen the rule.")
+        raise InputError("No row got a class, so there is nothing to assess. Loosen the rule.")
     given = class_key({cell: count for cell, count in cells.items() if cell not in apart})
     matched = match_classes(given.classes, labels.classes, options.names, "column of predictions")
     classes, places, notes, warnings = matched
+    classes = classes.with_decisions(decisions)
+    if not decisions and len(classes) > len(labels.classes):
+        warnings.append("If a prediction is a decision that is no class, give --costs with a column for it.")
     outcomes = {canonical(cell): given.classes.ids.index(id_) for cell, id_ in given.ids.items()}
-    outcomes |= {canonical(str(cell)): len(classes) + NO_CLASS.index(why) for cell, why in apart.items()}
+    outcomes |= {
+        canonical(str(cell)): classes.outcomes.index(why, len(classes)) for cell, why in apart.items()
+    }
     named = named_places([table.names[each] for each in candidates], classes)
     scored = {candidates[j]: k for j, k in named.items()}
     if 0 < len(scored) < len(given.classes) and len(classes) > 2:
@@ -54,7 +64,7 @@ def compare_table(data: TableData, options: LabelOptions) -> Comparison:
             if (truth := labels.read(batch)) is None:
                 continue
             known, y = truth.known, look_up(places, truth.ids[truth.known])
-            nodata = len(classes) + NO_CLASS.index("nodata")
+            nodata = classes.outcomes.index("nodata", len(classes))
             decided = np.nan_to_num(batch.positions(column, outcomes)[known], nan=nodata)
             groups = np.arange(done, done + len(y)) if truth.groups is None else truth.groups[known]
             posteriors = None
@@ -66,3 +76,8 @@ def compare_table(data: TableData, options: LabelOptions) -> Comparison:
 
     notes = table.notes + labels.notes(np.empty(0), 0) + notes
     return Comparison(classes, cases(), "row", labels.group, notes, warnings)
+
+
+def _key(label: str) -> int | str:
+    number = whole_number(label)
+    return canonical(label) if number is None else number

@@ -14,31 +14,44 @@ KEPT_PROBABILITIES = 1_000_000
 
 
 class Tally:
-    """An outcome is the position of a class or, after the classes, of one of `NO_CLASS`.
+    """An outcome is the position of a class or, after those, of one of some other `decisions` or of `NO_CLASS`.
+
+    By default there is such a decision for each column of the costs beyond the classes'.
 
     Attributes
     ----------
     confusion
         The weight of each true class (rows) and outcome (columns).
     margins
-        For each bucket of groups and each class: its hits, its decided cases, and the cases given it.
+        For each bucket of groups and each class: its hits, its cases that got a class, and the cases given it.
+    taken, spent
+        For each bucket: the cases that got each of the other decisions, and the cost of all its decisions.
     scored
         The posteriors of all cases that have them or, past a limit, of a sample.
     images
-        Each image's hits, cases with data and cases given, by class. What is rejected or novel is missed.
+        Each image's hits, cases with data and cases given, by class. What gets no class is missed.
     """
 
-    def __init__(self, classes: int, costs: np.ndarray | None = None) -> None:
-        self.classes, self.costs = classes, costs
-        self.confusion = np.zeros((classes, classes + len(NO_CLASS)))
+    def __init__(self, classes: int, costs: np.ndarray | None = None, decisions: int | None = None) -> None:
+        if decisions is None:
+            decisions = 0 if costs is None else costs.shape[1] - classes
+        self.classes, self.costs, self.decisions = classes, costs, decisions
+        self.confusion = np.zeros((classes, classes + decisions + len(NO_CLASS)))
+        self.taken = np.zeros((BUCKETS, decisions))
         self.margins, self.spent = np.zeros((3, BUCKETS, classes)), np.zeros(BUCKETS)
         self.scored: Sample | None = None
         self.images: dict[int, np.ndarray] = {}
         self._groups = np.empty(0, np.int64)
 
     @classmethod
-    def of(cls, stream: Iterable[Predicted], classes: int, costs: np.ndarray | None = None) -> Tally:
-        tally = cls(classes, costs)
+    def of(
+        cls,
+        stream: Iterable[Predicted],
+        classes: int,
+        costs: np.ndarray | None = None,
+        decisions: int | None = None,
+    ) -> Tally:
+        tally = cls(classes, costs, decisions)
         for cases in stream:
             tally.add(cases)
         return tally
@@ -54,20 +67,23 @@ class Tally:
         cells = y.astype(np.int64) * self.confusion.shape[1] + outcomes
         confusion = np.bincount(cells, weights, self.confusion.size).reshape(classes, -1)
         self.confusion += confusion
-        true = np.delete(confusion, classes + NO_CLASS.index("nodata"), axis=1).sum(axis=1)
+        true = confusion[:, :-1].sum(axis=1)  # all but nodata
         if true.any():
             own = np.array([confusion.diagonal(), true, confusion.sum(axis=0)[:classes]])
             self.images[cases.image] = self.images.get(cases.image, 0) + own
-        decided = outcomes < classes
+        decided = outcomes < classes + self.decisions
         y, outcomes, groups, weights = y[decided], outcomes[decided], groups[decided], weights[decided]
         if len(self._groups) <= MOST_GROUPS:
             self._groups = np.union1d(self._groups, groups[np.diff(groups, prepend=-1) != 0])
         buckets = groups % BUCKETS
+        if self.costs is not None:
+            self.spent += np.bincount(buckets, weights * self.costs[y, outcomes], BUCKETS)
+        if (other := outcomes >= classes).any():
+            np.add.at(self.taken, (buckets[other], outcomes[other] - classes), weights[other])
+            y, outcomes, buckets, weights = y[~other], outcomes[~other], buckets[~other], weights[~other]
         counted = [(y, weights * (y == outcomes)), (y, weights), (outcomes, weights)]
         sums = [np.bincount(buckets * classes + k, counts, BUCKETS * classes) for k, counts in counted]
         self.margins += np.reshape(sums, self.margins.shape)
-        if self.costs is not None:
-            self.spent += np.bincount(buckets, weights * self.costs[y, outcomes], BUCKETS)
 
     def _score(self, rows: Rows) -> None:
         """Cases with gaps in their posteriors are passed over."""

@@ -18,7 +18,7 @@ from posteriori.report.text import describe
 
 METHODS = (
     "auto (the default) blends a few by cross-validation. Generative: maxlik, gaussian, pooled, student, naive, "
-    "bernoulli, mixture, kernel, histogram. Discriminative: logistic, network, forest. "
+    "bernoulli, multinomial, mixture, kernel, histogram. Discriminative: logistic, network, forest. "
     "Labels only: fisher, perceptron. Baseline: prior."
 )
 COLOURS = option("PAIRS", "Colours for the legend: water=#0072b2,forest=darkgreen.")
@@ -100,7 +100,9 @@ def _image_names(folder: str, masks: str) -> list[str]:
     objects=option("TABLE", "Also write each region's class, size, perimeter, centroid and means.", Path),
     format=option("FORM", "For a folder: png, tif or geojson. [default: png; tif for slides and scenes]"),
     priors=option(
-        "PRIORS", "'equal', 'sample', forest=0.6,water=0.4, or a raster with a band for each class."
+        "PRIORS",
+        "'equal', 'sample', forest=0.6,water=0.4, a raster with a band for each class, "
+        "or 'estimate' from a table's rows.",
     ),
     costs=o.RULES["costs"],
     reject=o.RULES["reject"],

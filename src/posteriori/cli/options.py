@@ -80,7 +80,11 @@ RULES = {
     "delta": option("D", "The chance that a probable cap is broken. [default: 0.05]", float),
     "novelty": option("RATE", "Flag what is unlike any class, and this share of known cases.", float),
     "reject": option("P", "Give no class where the largest posterior is below P.", float),
-    "costs": option("FILE", "A table of costs: true classes as rows, decisions as columns.", Path),
+    "costs": option(
+        "FILE",
+        "A table of costs: true classes as rows, and as columns the classes and any other decisions.",
+        Path,
+    ),
 }
 PIXELS = {
     "bands": option("LIST", "The bands to use, by name or place: B02,B03 or 1-4,7."),

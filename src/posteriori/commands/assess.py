@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
+
+import numpy as np
 
 from posteriori.assessment.comparison import Comparison, compare_model
 from posteriori.assessment.maps import Maps, compare_maps
-from posteriori.assessment.measures import measures
+from posteriori.assessment.measures import measures, with_names
 from posteriori.assessment.summarizing import errors_of
 from posteriori.assessment.tally import Tally
 from posteriori.atomic import PathName, check_outputs
@@ -16,11 +19,12 @@ from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
 from posteriori.data.scenes import only_scene
-from posteriori.decisions import Costs, MinimumRisk, Rule
+from posteriori.decisions import Costs, Rule
+from posteriori.decisions.costs import cost_matrix, other_decisions
 from posteriori.engine.cluster import start_workers
-from posteriori.errors import InputError
+from posteriori.errors import InputError, listing
 from posteriori.io.raster import files_of
-from posteriori.model import ModelLike
+from posteriori.model import Classes, ModelLike, canonical
 from posteriori.report.assessment import findings_of
 from posteriori.report.verdict import in_words
 
@@ -72,7 +76,8 @@ def assess(
     positive : str or int, optional
         The class to give misses and false alarms for.
     costs : path-like, array-like, DataFrame or mapping, optional
-        True classes as rows, and decisions as columns. By default the model's.
+        True classes as rows, and decisions as columns. By default the model's. For a classified table, they
+        also say which of its labels are decisions that are no class.
     areas : bool, default=False
         Whether to estimate the classes' areas, from labels that are a stratified sample of points.
     report : path-like, optional
@@ -137,7 +142,7 @@ def assess(
         elif data.is_table:
             from posteriori.assessment.tables import TableData, compare_table  # which loads Polars
 
-            comparison = compare_table(cast(TableData, data), labelling)
+            comparison = compare_table(cast(TableData, data), labelling, partial(_decisions, costs))
         else:
             data.options = replace(data.options, finished=True)
             maps = cast(Maps, data.labelled_parts(labelling))
@@ -169,8 +174,25 @@ def _measured(
     if costs is None and matrix is not rule.costs:
         notes.append("The model's costs lack some of these classes, so there is no mean cost. Give --costs.")
     if costs is not None:
-        matrix = MinimumRisk(cost_table(costs, classes)).matrix(classes)
-    result = measures(Tally.of(cases, len(classes), matrix), classes, place, images)
+        matrix = _matrix(cost_table(costs, classes), classes)
+    tally = Tally.of(cases, len(classes), matrix, len(classes.decisions))
+    result = with_names(measures(tally, classes, place, images), classes.decisions)
     if "positive" in result:
         result["errors"] = errors_of(result, result["positive"])
     return result | {"row": case, "unit": group, "notes": notes, "warnings": warnings}
+
+
+def _decisions(costs: Costs | PathName | None, classes: Classes) -> tuple[str, ...]:
+    return () if costs is None else other_decisions(cost_table(costs, classes), classes)
+
+
+def _matrix(costs: Costs, classes: Classes) -> np.ndarray:
+    """The columns are in the order of the outcomes. Any decisions that nothing assessed can take come last."""
+    matrix = cost_matrix(costs, classes)
+    columns = {canonical(name): j for j, name in enumerate(other_decisions(costs, classes), len(classes))}
+    if absent := [name for name in classes.decisions if canonical(name) not in columns]:
+        raise InputError(
+            f"The costs have no column for the decision {listing(absent)}. Add one of that name."
+        )
+    own = [columns.pop(canonical(name)) for name in classes.decisions]
+    return matrix[:, [*range(len(classes)), *own, *columns.values()]]

@@ -108,7 +108,7 @@ def calibrate(
     if not rules:
         raise InputError("There is no rule to set. Give --novelty, or --positive and a rate to cap.")
     if positive is not None or costs is not None:
-        model = replace(model, rule=replace(model.rule, threshold=None, costs=None))
+        model = replace(model, rule=replace(model.rule.without_costs, threshold=None))
     if priors is not None:
         model = model.with_priors(priors)
     if smooth is not None:

@@ -11,18 +11,21 @@ from posteriori.data.files import FolderData, SceneData
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ReadOptions, Source
 from posteriori.decisions import Costs, Priors
+from posteriori.decisions.priors import are_to_estimate
 from posteriori.engine.cluster import start_workers
 from posteriori.engine.files import classify_part
 from posteriori.engine.folders import FolderJob
 from posteriori.engine.memory import classify_in_memory
+from posteriori.engine.priors import estimate_priors
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sizes import MinSize
 from posteriori.engine.volumes import classify_volume
-from posteriori.errors import InputError
+from posteriori.errors import InputError, warn
 from posteriori.io.formats import is_array, suffix
 from posteriori.model import Model, ModelLike
 from posteriori.model.classes import ByLabel
 from posteriori.model.merged import Merged, Merges
+from posteriori.report.results import priors_in_words
 
 
 def classify(
@@ -88,9 +91,10 @@ def classify(
     format : {"png", "tif", "geojson"}, optional
         The form of a folder's maps. By default png, and tif for slides and scenes.
     priors : str, mapping, sequence, path-like or array, optional
-        As `Model.with_priors` takes them, or a raster or array with a band for each class.
+        As `Model.with_priors` takes them, or a raster or array with a band for each class. With "estimate",
+        they are the class shares of the rows, found by EM. Pixels are refused.
     costs : path-like, array-like, DataFrame or mapping, optional
-        True classes as rows, and decisions as columns.
+        True classes as rows, and decisions as columns. A column that is no class, such as "refer", is a decision too.
     reject : float, optional
         Give no class where the largest posterior is below this.
     smooth : float, optional
@@ -102,7 +106,7 @@ def classify(
     min_size : int or str, optional
         Absorb smaller regions into their neighbours: a number of pixels, or an area such as "0.5ha".
     colours : str or mapping, optional
-        The colours of some classes in the legend, as in "water=#0072b2,forest=darkgreen".
+        The colours of some classes or other decisions in the legend, as in "water=#0072b2,forest=darkgreen".
     rejected_label, novel_label : str or int, optional
         What a table shows for those rows. By default −1 and −2, or "rejected" and "novel" beside names.
     bands, mask, nodata, resolution, keep_clouds : optional
@@ -132,6 +136,7 @@ def classify(
     dict, array or data frame
         With an `output`, how much each class got. Otherwise a data frame gains a column "predicted", and an
         array gives the map in its own form, lazy if it is; with more layers, a Dataset or dict of "map" and those.
+        Estimated priors are under "priors" or, without an `output`, in a `PosterioriWarning`.
 
     Raises
     ------
@@ -168,10 +173,17 @@ def classify(
     layers = {name: path for name, path in wanted.items() if path}
     for name in layers:
         model.require_probabilities(f"--{name}")
+    writes = overlay or measure or objects or cog or any(path is not True for path in layers.values())
+    if output is None and (writes or not data.in_memory):
+        raise InputError("Classifying files, or writing any, needs an output. Give its path.")
+    estimated = {}
+    if are_to_estimate(priors):
+        with start_workers(threads, scheduler) as workers:
+            scoring, estimated["priors"] = estimate_priors(scoring, data, workers)
+        model = _deciding(scoring, merge, costs, reject, colours)
     if output is None:
-        writes = overlay or measure or objects or cog or any(path is not True for path in layers.values())
-        if writes or not data.in_memory:
-            raise InputError("Classifying files, or writing any, needs an output. Give its path.")
+        if estimated:  # an array has no room for them
+            warn(priors_in_words(estimated["priors"]))
         with start_workers(threads, scheduler) as workers:
             results = [
                 classify_in_memory(model, part, tuple(layers), least, workers) for part in data.parts()
@@ -201,7 +213,7 @@ def classify(
         if isinstance(data, SceneData):
             return classify_volume(model, data.parts(), writing, sources + data.sources(), workers)[0]
         part = data.only_part("An output")
-        return classify_part(model, part, writing, sources + data.sources(), workers)[0]
+        return classify_part(model, part, writing, sources + data.sources(), workers)[0] | estimated
 
 
 def _scoring(model: Model, priors: Any, smooth: float | None) -> Model:
@@ -210,7 +222,7 @@ def _scoring(model: Model, priors: Any, smooth: float | None) -> Model:
         model.require_probabilities("Changing the priors")
         model.check_unfrozen("Changing the priors")
         model = model.without_cutoff
-    elif priors is not None:
+    elif priors is not None and not are_to_estimate(priors):
         model = model.with_priors(priors)
     return model if smooth is None else model.with_smoothing(smooth)
 

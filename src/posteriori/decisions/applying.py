@@ -17,7 +17,8 @@ class Outputs(NamedTuple):
     Attributes
     ----------
     codes
-        The label to give for each class, then for rejected, novel and nodata. By default, their positions.
+        The label to give for each class, for the rule's other decisions, and for rejected, novel and nodata.
+        By default, their positions.
     probabilities
         The dtype of the posteriors, if they are wanted.
     ratios
@@ -62,7 +63,7 @@ def apply_rule(
     elif rule.cutoff:
         positive, threshold = rule.cutoff.background, np.log(1 / rule.cutoff.posterior - 1)
     # Measured from each class's worst cost, equal costs pick the largest posterior to the last bit.
-    savings = NOTHING if rule.costs is None else rule.costs.max(axis=1, keepdims=True) - rule.costs
+    savings = NOTHING if rule.costs is None else np.ascontiguousarray(rule.costs.max(axis=1) - rule.costs.T)
     ratios = np.empty(0) if out.ratios is None else out.ratios
     posteriors = NOTHING if out.probabilities is None else out.probabilities
     levels = positive, float(threshold + prior_odds), float(rule.reject)

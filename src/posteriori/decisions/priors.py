@@ -48,11 +48,22 @@ def resolve_priors(priors: Priors, classes: ClassNames, totals: np.ndarray) -> n
     return shares / shares.sum()
 
 
+def are_to_estimate(priors: object) -> bool:
+    return isinstance(priors, str) and priors.lower() == "estimate"
+
+
 def _parse(text: str, totals: np.ndarray) -> dict[str, str] | np.ndarray:
+    if are_to_estimate(text):
+        raise InputError(
+            "Priors are estimated from the new rows of a table, so only `classify` takes --priors estimate. "
+            f"It also takes a fitted estimator. Here the priors must be known. {EXAMPLE}"
+        )
     if "=" in text:
         return parse_pairs(text, EXAMPLE)
     if text.lower() not in ("equal", "sample"):
-        raise InputError(f"Cannot read the priors '{text}'. {EXAMPLE}")
+        raise InputError(
+            f"Cannot read the priors '{text}'. {EXAMPLE} For a table, `classify` also takes 'estimate'."
+        )
     return totals if text.lower() == "sample" else np.ones(len(totals))
 
 

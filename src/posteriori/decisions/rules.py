@@ -1,20 +1,20 @@
 """Decision rules as users state them, and the one record that they all become."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from posteriori.decisions.costs import Costs, cost_matrix
 from posteriori.decisions.priors import ClassNames
 from posteriori.densities.family import Settings
 from posteriori.densities.scorer import checked
-from posteriori.errors import InputError, listing, unknown
+from posteriori.errors import InputError, unknown
 
 CONTROLS = ("probable", "average", "empirical", "model")
 Rules = Settings | Iterable[Settings]
-Costs = Any  # a matrix, a pandas frame or a nested mapping
 
 
 @dataclass
@@ -76,9 +76,10 @@ class MinimumRisk(Settings):
 
     Parameters
     ----------
-    costs : array-like of shape (n_classes, n_classes), DataFrame or mapping
-        True classes as rows and decisions as columns: a matrix in the classes' order, or a pandas frame or
-        nested mapping that names them.
+    costs : array-like of shape (n_classes, n_decisions), DataFrame or mapping
+        True classes as rows and decisions as columns: a matrix in the classes' order, or a data frame or
+        nested mapping that names them. Each class needs a column, and further ones are decisions that are no
+        class. Those of a plain matrix are called "refer" or, beside classes that are numbers, −3, −4 and so on.
 
     Examples
     --------
@@ -90,6 +91,9 @@ class MinimumRisk(Settings):
     >>> decider = po.DecisionClassifier(po.BayesClassifier("maxlik"), rule).fit(X, y)
     >>> decider.predict([[-1.0], [0.5]]).tolist()
     [0, 1]
+    >>> rule = po.MinimumRisk({0: {0: 0, 1: 1, "refer": 0.2}, 1: {0: 1, 1: 0, "refer": 0.2}})
+    >>> decider.set_params(rules=rule).fit(X, y).predict([[-1.0], [1.0], [3.0]]).tolist()
+    [0, 'refer', 1]
     """
 
     costs: Costs
@@ -104,13 +108,10 @@ class MinimumRisk(Settings):
 
         Returns
         -------
-        ndarray of shape (n_classes, n_classes)
-            True classes as rows, and decisions as columns.
+        ndarray of shape (n_classes, n_decisions)
+            True classes as rows, and decisions as columns: the classes, and then any others.
         """
-        costs = self.costs.to_dict("index") if hasattr(self.costs, "iloc") else self.costs
-        if hasattr(costs, "items"):
-            costs = [_by_class(row, classes, "column") for row in _by_class(costs, classes, "row")]
-        return checked(costs, "costs", len(classes.names), len(classes.names))
+        return cost_matrix(self.costs, classes)
 
 
 @dataclass
@@ -254,19 +255,26 @@ class Floor:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """What to do about the posteriors. Novel comes first, then rejected, then the class."""
+    """What to do about the posteriors. Novel comes first, then rejected, then the decision.
+
+    `decisions` names those that are no class. Their columns of `costs` follow the classes'.
+    """
 
     costs: np.ndarray | None = None
     reject: float = 0.0
     floor: Floor | None = None
     threshold: Threshold | None = None
     cutoff: Cutoff | None = None
+    decisions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.costs, self.threshold, self.cutoff)) > 1:
             raise InputError("A rule has costs, a threshold or a cut-off, and just one of those.")
         if self.costs is not None:
             vars(self)["costs"] = checked(self.costs, "costs", None, None)
+        if isinstance(self.decisions, str) or not all(isinstance(name, str) for name in self.decisions):
+            raise InputError("The decisions of a rule must be a list of names.")
+        vars(self)["decisions"] = tuple(self.decisions)
         if not (isinstance(self.reject, Real) and 0 <= float(self.reject) <= 1):
             raise InputError(f"The level to reject below is a probability, from 0 to 1, not {self.reject}.")
 
@@ -279,9 +287,14 @@ class Rule:
         """Whether it just takes the largest posterior."""
         return self.costs is None and not (self.abstains or self.threshold or self.cutoff)
 
+    @property
+    def without_costs(self) -> Rule:
+        return replace(self, costs=None, decisions=())
+
     def fits(self, classes: int, features: int) -> bool:
+        shape = (classes, classes) if self.costs is None else self.costs.shape
         return (
-            (self.costs is None or self.costs.shape == (classes, classes))
+            shape == (classes, classes + len(self.decisions))
             and (not self.floor or (len(self.floor.priors), len(self.floor.usual)) == (classes, features))
             and (not self.threshold or 0 <= self.threshold.positive < classes)
             and (not self.cutoff or 0 <= self.cutoff.background < classes)
@@ -307,14 +320,6 @@ def check_rate(name: str, rate: object) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, Rule | Floor | Threshold | Cutoff):
         return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, tuple):
+        return list(value)
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-
-
-def _by_class(named: Mapping[Any, Any], classes: ClassNames, line: str) -> list[Any]:
-    found = {classes.find(name): value for name, value in named.items()}
-    if len(found) < len(named):
-        raise InputError(f"The costs have two {line}s for one class. Keep one.")
-    if absent := [name for k, name in enumerate(classes.names) if k not in found]:
-        remedy = "Each class needs a row and a column."
-        raise InputError(f"The costs have no {line} for {listing(absent)}. {remedy}")
-    return [found[k] for k in range(len(classes.names))]

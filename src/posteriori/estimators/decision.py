@@ -193,7 +193,7 @@ class DecisionClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     @_gives_probabilities
     def expected_risk(self, X: ArrayLike) -> np.ndarray:
-        """The expected cost of each decision. Without costs, each error costs one.
+        """The expected cost of each class and then of any other decision. Without costs, each error costs one.
 
         Parameters
         ----------

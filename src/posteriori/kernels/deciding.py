@@ -24,15 +24,17 @@ def decide(
     Parameters
     ----------
     savings : ndarray
-        For each true class and decision, how much less it costs than the worst. May have no rows.
+        For each decision and true class, how much less it costs than the worst. May have no rows.
     positive : int
         The class that wins if its log odds are above the threshold, and only then; or −1.
     codes : ndarray
-        The label of each class, then that of a row whose largest posterior is below `reject`.
+        The label of each class and of any further decision, then that of a row whose largest posterior is
+        below `reject`.
     ratios, posteriors : ndarray
         Filled if they are not empty. The first takes the positive class's log odds.
     """
     classes, n = len(scores), len(labels)
+    decisions = len(savings) if len(savings) else classes
     labels_only = positive < 0 and reject <= 0 and not len(savings) and not len(posteriors)
     for i in range(0, n, width(scores)):
         top, total = full(scores, -math.inf), full(scores, 0.0)
@@ -67,11 +69,11 @@ def decide(
         for decision in range(len(savings)):
             saved = full(scores, 0.0)
             for k in range(classes):
-                saved += savings[k, decision] * fetch(scores, (k, i))
+                saved += savings[decision, k] * fetch(scores, (k, i))
             label = where(saved > top, codes[decision], label)
             top = larger(saved, top)
         if reject > 0:
-            label = where(highest < reject, codes[classes], label)
+            label = where(highest < reject, codes[decisions], label)
         store(labels, i, label, n - i)
         for k in range(len(posteriors)):
             share = fetch(scores, (k, i))

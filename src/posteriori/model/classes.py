@@ -15,7 +15,7 @@ from posteriori.errors import InputError, listing, parse_pairs, unknown
 
 ByLabel = Mapping[Any, str]
 MOST_CLASSES = 1000
-NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the classes, in this order
+NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the decisions, in this order
 
 BACKGROUNDS = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
 # Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
@@ -35,6 +35,8 @@ CUSTOMARY = {
 }
 # For pictures: bright, and unlike the pink, blue and grey of tissue. The background, never tinted, is dark beside them.
 ON_TISSUE, BACKGROUND = ("#ffd500", "#00e5ff", "#ff6d00", "#00e050", "#e00000"), "#332288"
+# For decisions that are no class: louder than any class, since they call for action.
+DECISION_PALETTE = ("#ff2bd6", "#7a1fff", "#8c5a2b", "#b6ff00")
 
 
 class Codes(NamedTuple):
@@ -44,21 +46,28 @@ class Codes(NamedTuple):
     nodata: int
     rejected: int
     novel: int
+    decisions: tuple[int, ...] = ()
 
     @property
     def outcomes(self) -> np.ndarray:
-        """The value of each class, and then of each of `NO_CLASS`."""
-        return np.array([*self.classes.tolist(), self.rejected, self.novel, self.nodata], self.classes.dtype)
+        """The value of each class, of each other decision, and then of each of `NO_CLASS`."""
+        values = [*self.classes.tolist(), *self.decisions, self.rejected, self.novel, self.nodata]
+        return np.array(values, self.classes.dtype)
 
 
 @dataclass(frozen=True)
 class Classes:
-    """`text` says that the classes came as names, so that tables should show names rather than ids."""
+    """`text` says that the classes came as names, so that tables should show names rather than ids.
+
+    `decisions` are the names of what else a map or table may hold, such as "refer". A model's are those of its rule.
+    """
 
     ids: tuple[int, ...]
     names: tuple[str, ...]
     colors: tuple[str, ...]
     text: bool
+    decisions: tuple[str, ...] = ()
+    decision_colors: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.check_count(len(self.ids))
@@ -106,6 +115,22 @@ class Classes:
             raise InputError(f"Two classes cannot have the same name, as in {listing(shown)}.")
         return replace(self, names=tuple(shown), colors=_colors(shown, self.chosen_colors))
 
+    def with_decisions(self, names: Iterable[str]) -> Self:
+        """The same classes, beside these decisions that are no class."""
+        if (names := tuple(names)) == self.decisions:
+            return self
+        self.check_count(len(self) + len(names))
+        taken = {"", *NO_CLASS, *map(canonical, self.names)}
+        for name in names:
+            if canonical(name) in taken:
+                raise InputError(
+                    f"A decision cannot be called '{name}'. Give its column of the costs a name that no class or "
+                    f"other decision has, and none of {listing(NO_CLASS)}."
+                )
+            taken.add(canonical(name))
+        colors = _filled([*self.colors, *(None for _ in names)], DECISION_PALETTE)
+        return replace(self, decisions=names, decision_colors=colors[len(self) :])
+
     def for_pictures(self) -> Self:
         """The same classes, in colours that show on tissue where the labels brought none."""
         customary = CUSTOMARY | {TUMOUR: ON_TISSUE[0]}
@@ -119,15 +144,17 @@ class Classes:
         from PIL.ImageColor import getrgb  # which knows the colours of CSS
 
         example = "Give --colours pairs such as 'water=#0072b2,forest=darkgreen'."
-        new = {}
+        new, names = {}, self.outcomes
+        decisions = {canonical(name): k for k, name in enumerate(self.decisions, len(self))}
         for label, color in (parse_pairs(colors, example) if isinstance(colors, str) else colors).items():
-            if (k := self.find(label)) in new:
-                raise InputError(f"The class '{self.names[k]}' is given two colours. Keep one.")
+            if (k := decisions.get(canonical(str(label))) or self.find(label)) in new:
+                raise InputError(f"The class '{names[k]}' is given two colours. Keep one.")
             try:
                 new[k] = "#" + bytes(getrgb(str(color))[:3]).hex()
             except ValueError:
                 raise InputError(f"There is no colour '{color}'. {example}") from None
-        return replace(self, colors=tuple(new.get(k, color) for k, color in enumerate(self.colors)))
+        every = tuple(new.get(k, color) for k, color in enumerate(self.colors + self.decision_colors))
+        return replace(self, colors=every[: len(self)], decision_colors=every[len(self) :])
 
     @property
     def chosen_colors(self) -> list[str | None]:
@@ -165,6 +192,11 @@ class Classes:
         k = self.background
         return self.ids[k] == 0 or bool(re.fullmatch(BACKGROUNDS, canonical(self.names[k])))
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The name of each outcome, by its position."""
+        return *self.names, *self.decisions, *NO_CLASS
+
     @cached_property
     def labels(self) -> np.ndarray:
         """What a table shows for each class."""
@@ -172,22 +204,29 @@ class Classes:
 
     @cached_property
     def codes(self) -> Codes:
-        """The ids in the smallest dtype that also has three values to spare."""
+        """The ids in the smallest dtype that also has a value to spare for each other outcome."""
+        others = len(self.outcomes) - len(self)
         for dtype in np.uint8, np.uint16, np.int16, np.int32, np.int64:
             limits = np.iinfo(dtype)
-            highest = range(limits.max, max(limits.max - len(self) - 3, limits.min - 1), -1)
+            highest = range(limits.max, max(limits.max - len(self) - others, limits.min - 1), -1)
             spare = sorted(set(highest) - set(self.ids), reverse=True)
-            if limits.min <= min(self.ids) and max(self.ids) <= limits.max and len(spare) >= 3:
+            if limits.min <= min(self.ids) and max(self.ids) <= limits.max and len(spare) >= others:
                 break
-        return Codes(np.array(self.ids, dtype), *spare[:3])
+        nodata, rejected, novel, *decisions = spare[:others]
+        return Codes(np.array(self.ids, dtype), nodata, rejected, novel, tuple(decisions))
+
+
+def with_decisions(labels: np.ndarray, decisions: Iterable[str]) -> np.ndarray:
+    """The labels of some classes, followed by those of other decisions."""
+    return _extended(labels, [_beside(labels, name) for name in decisions])
 
 
 def with_abstentions(labels: np.ndarray, rejected: Any, novel: Any, used: tuple[bool, bool]) -> np.ndarray:
-    """The labels of some classes, followed by those of rejected and novel rows."""
+    """The labels of some decisions, followed by those of rejected and novel rows."""
     numeric, extras = labels.dtype.kind in "iuf", []
     for name, given, usual in ("rejected", rejected, -1), ("novel", novel, -2):
         extra = given if given is not None else usual if numeric else name
-        extras.append(int(extra) if numeric and re.fullmatch(r"-?\d+", str(extra)) else extra)
+        extras.append(_beside(labels, extra))
     taken = [canonical(str(label)).removesuffix(".0") for label in labels]
     for name, extra in itertools.compress(zip(("rejected", "novel"), extras, strict=True), used):
         if canonical(str(extra)) in taken:
@@ -195,6 +234,19 @@ def with_abstentions(labels: np.ndarray, rejected: Any, novel: Any, used: tuple[
                 f"The label '{extra}' is taken, so it cannot mark {name} rows. Name another with --{name}-label."
             )
         taken.append(canonical(str(extra)))
+    return _extended(labels, extras)
+
+
+def _beside(labels: np.ndarray, extra: Any) -> Any:
+    """Beside numbers, a label that reads as a whole number is one."""
+    return int(extra) if labels.dtype.kind in "iuf" and re.fullmatch(r"-?\d{1,18}", str(extra)) else extra
+
+
+def _extended(labels: np.ndarray, extras: list[Any]) -> np.ndarray:
+    """Numbers and text stay what they are, in an array of objects if need be."""
+    if not extras:
+        return labels
+    numeric = labels.dtype.kind in "iuf"
     alike = all(isinstance(extra, int) == numeric for extra in extras) and labels.dtype.kind in "iufU"
     return np.array([*labels.tolist(), *extras], None if alike else object)
 

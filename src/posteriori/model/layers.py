@@ -11,7 +11,9 @@ LAYERS = ("probabilities", "confidence", "risk")
 
 
 def band_names(model: Model, layer: str) -> list[str]:
-    return ["confidence"] if layer == "confidence" else list(model.classes.names)
+    if layer == "confidence":
+        return ["confidence"]
+    return [*model.classes.names, *(model.classes.decisions if layer == "risk" else ())]
 
 
 def layer_values(model: Model, layer: str, posteriors: np.ndarray) -> np.ndarray:
@@ -22,11 +24,16 @@ def layer_values(model: Model, layer: str, posteriors: np.ndarray) -> np.ndarray
 
 
 def count_record(model: Model, output: PathName, case: str, counts: np.ndarray) -> dict[str, Any]:
-    """What a command that writes a map or a table returns. `counts` are of the classes, then of `NO_CLASS`."""
-    *own, rejected, novel, nodata = counts.tolist()
-    classes = zip(model.classes.ids, model.classes.names, own, strict=True)
-    counted = [{"id": id_, "name": name, "count": count} for id_, name, count in classes]
-    record = {"output": str(output), "row": case, "classes": counted}
+    """What a command that writes a map or a table returns.
+
+    `counts` are of the classes, of the other decisions if a rule was applied, and then of `NO_CLASS`.
+    """
+    classes, (*own, rejected, novel, nodata) = model.classes, counts.tolist()
+    outcomes = zip(classes.codes.outcomes.tolist(), classes.outcomes, own, strict=False)
+    counted = [{"id": id_, "name": name, "count": count} for id_, name, count in outcomes]
+    record: dict[str, Any] = {"output": str(output), "row": case, "classes": counted[: len(classes)]}
+    if decisions := counted[len(classes) :]:
+        record["decisions"] = decisions
     if model.rule.reject:
         record["rejected"] = rejected
     if model.rule.floor:

@@ -31,6 +31,7 @@ class Merged(Model):
 
     def __post_init__(self) -> None:
         """The source has been checked."""
+        self._share_decisions()
 
     @classmethod
     def of(cls, model: Model, merges: Merges) -> Self:
@@ -44,7 +45,7 @@ class Merged(Model):
             cutoff = replace(
                 cutoff, background=next(k for k, own in enumerate(members) if cutoff.background in own)
             )
-        parts |= {"classes": classes, "rule": replace(model.rule, costs=None, cutoff=cutoff)}
+        parts |= {"classes": classes, "rule": replace(model.rule.without_costs, cutoff=cutoff)}
         return cls(**parts, source=replace(model, rule=Rule(floor=model.rule.floor)), members=members)
 
     def predict_block(self, block: Block, outputs: Outputs, threads: int | None = 1) -> Prediction:

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori.atomic import PathName
-from posteriori.decisions import Costs, MinimumRisk, Outputs, Prediction, Priors, Seed, resolve_priors
+from posteriori.decisions import Costs, Outputs, Prediction, Priors, Seed, resolve_priors
+from posteriori.decisions.costs import cost_matrix, other_decisions
 from posteriori.densities import Density
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
-from posteriori.model.classes import Classes, with_abstentions
+from posteriori.model.classes import Classes, with_abstentions, with_decisions
 from posteriori.model.features import Feature, Features
 from posteriori.model.file import read, save
 from posteriori.model.parts import ModelParts
@@ -62,6 +63,8 @@ class Model(ModelParts):
     ['ill']
     >>> model.with_reject(0.9).predict([[0.3]]).tolist()
     ['rejected']
+    >>> model.with_costs([[0, 1, 0.2], [1, 0, 0.2]]).predict([[0.3], [2.0]]).tolist()
+    ['refer', 'ill']
     """
 
     @classmethod
@@ -117,12 +120,13 @@ class Model(ModelParts):
         Parameters
         ----------
         costs : array-like, DataFrame or mapping
-            True classes as rows and decisions as columns, as `MinimumRisk` takes them.
+            True classes as rows and decisions as columns, as `MinimumRisk` takes them. A column that is no
+            class, such as "refer", is a decision too.
         """
         self.require_probabilities("Deciding by costs")
         self.check_unfrozen("Deciding by costs")
-        matrix = MinimumRisk(costs).matrix(self.classes)
-        return replace(self, rule=replace(self.rule, costs=matrix, cutoff=None))
+        matrix, decisions = cost_matrix(costs, self.classes), other_decisions(costs, self.classes)
+        return replace(self, rule=replace(self.rule, costs=matrix, decisions=decisions, cutoff=None))
 
     def with_reject(self, below: float) -> Self:
         """A copy that gives no class where it is unsure.
@@ -222,7 +226,8 @@ class Model(ModelParts):
         X : array-like
             Rows of integers or floats, in any layout. NaN is a gap, and is marginalised out.
         codes : ndarray
-            The integer to give for each class and, if the rule can abstain, for rejected and novel.
+            The integer to give for each class, for each of `rule.decisions` and, if the rule can abstain, for
+            rejected and novel.
         valid : ndarray of bool, optional
             The rows that matter. What the others get is undefined.
         priors : ndarray, optional
@@ -240,7 +245,7 @@ class Model(ModelParts):
     def outcomes(
         self, rejected: Any = None, novel: Any = None, labels: np.ndarray | None = None
     ) -> np.ndarray:
-        """What a table shows for each class and, if the rule can abstain, for rejected and novel rows.
+        """What a table shows for each decision and, if the rule can abstain, for rejected and novel rows.
 
         Parameters
         ----------
@@ -249,7 +254,7 @@ class Model(ModelParts):
         labels : ndarray, optional
             The labels of the classes, in place of their own ids or names.
         """
-        labels = self.classes.labels if labels is None else labels
+        labels = with_decisions(self.classes.labels if labels is None else labels, self.rule.decisions)
         if not self.rule.abstains:
             return labels
         return with_abstentions(labels, rejected, novel, (bool(self.rule.reject), bool(self.rule.floor)))
@@ -287,7 +292,7 @@ class Model(ModelParts):
         return posteriors.T
 
     def expected_risk(self, X: ArrayLike) -> np.ndarray:
-        """The expected cost of each decision, with a column for each.
+        """The expected cost of each decision, with a column for each class and then for each of `rule.decisions`.
 
         Parameters
         ----------

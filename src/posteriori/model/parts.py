@@ -46,6 +46,7 @@ class ModelParts:
             raise InputError(f"The temperature must be from 1e-6 to 1e6, not {self.temperature}.")
         if not self.rule.fits(*self.scorer.shape):
             raise InputError("The rule is for other classes or features than the model has.")
+        self._share_decisions()
         if self.rule.threshold and not 0 < self.priors[self.rule.threshold.positive] < 1:
             raise InputError("Under a cap, the positive class and some other need a prior above zero.")
         if self.rule.floor:
@@ -61,6 +62,10 @@ class ModelParts:
             raise InputError("The domain is for other bands than the model has.")
         if self.context.smoothing:
             self.require_probabilities("Smoothing")
+
+    def _share_decisions(self) -> None:
+        """The classes give a map its values and legend, so they must know the rule's other decisions."""
+        object.__setattr__(self, "classes", self.classes.with_decisions(self.rule.decisions))
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

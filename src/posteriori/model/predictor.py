@@ -121,11 +121,11 @@ class Predictor:
 
     @cached_property
     def _positions(self) -> np.ndarray:
-        return np.arange(len(self.trained) + len(NO_CLASS))
+        return np.arange(len(self.trained) + len(self.rule.decisions) + len(NO_CLASS))
 
     def _codes(self, outputs: Outputs) -> np.ndarray:
         """The codes of the outcomes that the rule can give. The kernels check no bounds, so this does."""
-        count = len(self.trained) + (2 if self.rule.abstains else 0)
+        count = len(self.trained) + len(self.rule.decisions) + (2 if self.rule.abstains else 0)
         codes = self._positions if outputs.codes is None else outputs.codes
         return np.ascontiguousarray(codes[:count]).reshape(count)
 

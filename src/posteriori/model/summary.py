@@ -24,7 +24,7 @@ class Estimate(TypedDict):
 
 
 class Errors(TypedDict):
-    """Of one class against the rest. As under a cap, a rejected or novel positive is a miss."""
+    """Of one class against the rest. As under a cap, a positive that gets no class is a miss."""
 
     positive: str
     positives: int
@@ -33,6 +33,14 @@ class Errors(TypedDict):
     others: int
     false_alarms: int
     false_alarm_rate: float | None
+    decided_otherwise: NotRequired[int]  # the misses that got a decision which is no class
+
+
+class Decided(TypedDict):
+    """How many cases got a decision that is no class."""
+
+    name: str
+    count: int
 
 
 class HeldOut(TypedDict):
@@ -46,6 +54,7 @@ class HeldOut(TypedDict):
     rule: NotRequired[dict]  # that they were measured under, as the model file writes it
     more_units: NotRequired[bool]  # than were counted
     count: NotRequired[int]  # of the cases that got a class
+    decisions: NotRequired[list[Decided]]
     rejected: NotRequired[int]
     novel: NotRequired[int]
     nodata: NotRequired[int]

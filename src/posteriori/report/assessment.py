@@ -68,6 +68,7 @@ def _confusion(result: dict[str, Any]) -> list[str]:
     if len(names) > WIDEST_MATRIX:
         return _confusions(result)
     columns = dict(zip(names, zip(*result["confusion"], strict=True), strict=True))
+    columns |= {each["name"]: each["counts"] for each in result.get("decisions", ())}
     columns |= {f"({name})": result[name] for name in NO_CLASS if any(result[name])}
     cells = {heading: [f"{count:,}" for count in counts] for heading, counts in columns.items()}
     return [table({"reference \\ given": names} | cells)]

@@ -40,7 +40,7 @@ class Preview(NamedTuple):
     Attributes
     ----------
     labels, truth
-        The position of each pixel's class or, after the classes, of rejected and novel; or else `NOTHING`.
+        The position of each pixel's class or other outcome, or else `NOTHING`.
     suspects
         The polygons to mark, as training found them.
     """
@@ -56,8 +56,7 @@ class Preview(NamedTuple):
 
 def legend_of(classes: Classes) -> Legend:
     """For the positions that previews hold."""
-    special = {"rejected": len(classes), "novel": len(classes) + 1}
-    return Legend(dict(enumerate(classes.names)), dict(enumerate(classes.colors)), special).with_special()
+    return Legend.with_values(classes, range(len(classes.outcomes))).with_special()
 
 
 def mapped(name: str, scene: Scene, model: Model, classes: Classes, side: int) -> Preview:

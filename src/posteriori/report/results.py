@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from posteriori.errors import counted, plural, printable
-from posteriori.report.layout import area_format, percent, table
+from posteriori.report.layout import area_format, percent, table, with_interval
 
 
 def describe_result(result: dict[str, Any]) -> str:
@@ -21,7 +21,26 @@ def describe_result(result: dict[str, Any]) -> str:
     if "area_unit" in result:
         columns["area, summed over planes" if "planes" in result else "area"] = _areas(result)
     nodata = f" {counted(result['nodata'], 'pixel')} had no data." if result["nodata"] else ""
-    return f"{table(columns, left=2)}\n\nWrote {printable(result['output'])}.{nodata}"
+    parts = [*(_priors(result["priors"]) if "priors" in result else ()), table(columns, left=2)]
+    return "\n\n".join([*parts, f"Wrote {printable(result['output'])}.{nodata}"])
+
+
+def priors_in_words(priors: dict[str, Any]) -> str:
+    shares = ", ".join(f"'{each['name']}' {with_interval(each)}" for each in priors["classes"])
+    return f"The priors were estimated from {counted(priors['rows'], 'row')} as {shares}."
+
+
+def _priors(priors: dict[str, Any]) -> list[str]:
+    columns = {
+        "class": [each["name"] for each in priors["classes"]],
+        "model's prior": [percent(each["before"]) for each in priors["classes"]],
+        "estimated (95% interval)": [with_interval(each) for each in priors["classes"]],
+    }
+    return [
+        f"Priors, estimated from {counted(priors['rows'], 'row')}:",
+        table(columns),
+        "Decisions with those priors:",
+    ]
 
 
 def _describe_folder(result: dict[str, Any]) -> str:
@@ -49,10 +68,14 @@ def _cells(result: dict[str, Any]) -> list[str]:
 
 def _outcomes(result: dict[str, Any]) -> list[dict[str, Any]]:
     others = [key for key in ("rejected", "novel") if key in result]
-    return result["classes"] + [
-        {"id": "", "name": f"({key})", "count": result[key], "area": result.get(f"{key}_area")}
-        for key in others
-    ]
+    return (
+        result["classes"]
+        + result.get("decisions", [])
+        + [
+            {"id": "", "name": f"({key})", "count": result[key], "area": result.get(f"{key}_area")}
+            for key in others
+        ]
+    )
 
 
 def _shares(result: dict[str, Any]) -> list[str]:

@@ -20,7 +20,8 @@ def describe_rule(record: dict[str, Any]) -> str:
     lines = bullets("Rule", rule_steps(record))
     if costs := record["rule"].get("costs"):
         names = [each["name"] for each in record["classes"]]
-        columns = {f"decide {name}": [f"{each[k]:g}" for each in costs] for k, name in enumerate(names)}
+        decisions = enumerate(names + record["rule"].get("decisions", []))
+        columns = {f"decide {name}": [f"{each[k]:g}" for each in costs] for k, name in decisions}
         lines += ["", table({"true class": names, **columns})]
     return "\n".join(lines)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from posteriori.errors import counted, plural
+from posteriori.errors import counted, listing, plural
 from posteriori.report.layout import bullets, estimate, paragraph, percent, table
 
 LITTLE_GAIN, LITTLE_DICE_GAIN, POOR_DICE = 0.02, 0.15, 0.7
@@ -53,8 +53,18 @@ class Findings(NamedTuple):
         return self.rule is not None
 
     @property
-    def abstained(self) -> int:
+    def decisions(self) -> dict[str, int]:
+        """How many cases got each decision that is no class."""
+        return {each["name"]: each["count"] for each in self.measures.get("decisions", ())}
+
+    @property
+    def rejected_or_novel(self) -> int:
         return self.measures.get("rejected", 0) + self.measures.get("novel", 0)
+
+    @property
+    def abstained(self) -> int:
+        """How many cases had data and got no class."""
+        return self.rejected_or_novel + sum(self.decisions.values())
 
     @property
     def accuracy(self) -> tuple[str, str]:
@@ -96,7 +106,11 @@ def describe_verdict(findings: Findings) -> list[str]:
 
 def verdict(findings: Findings) -> str:
     if not (measures := findings.measures):
-        if findings.rule and findings.rule.keys() & {"reject", "floor"}:  # which may have left none
+        if findings.rule and findings.rule.keys() & {
+            "reject",
+            "floor",
+            "decisions",
+        }:  # which may have left none
             return f"No held-out {findings.row} got a class, so the accuracy is unknown."
         return "Nothing could be held out, so the accuracy is unknown."
     if findings.areas:  # a stratified sample's own accuracy is not the map's
@@ -118,17 +132,23 @@ def basis(findings: Findings) -> str:
     among = counted(measures["units"], f"held-out {unit}" if findings.held_out else unit)
     if measures.get("more_units"):
         among = f"over {among}"
-    if "count" in measures and unit == row:
-        among = counted(measures["count"], f"held-out {row}" if findings.held_out else row)
-    elif "count" in measures:
-        among = f"{counted(measures['count'], row)} in {among}"
+    if "count" in measures:
+        decided = measures["count"] + sum(findings.decisions.values())
+        alone = counted(decided, f"held-out {row}" if findings.held_out else row)
+        among = alone if unit == row else f"{counted(decided, row)} in {among}"
     sentences = [f"The figures rest on {among}."]
     if measures["units"] > 1:
         sentences.append(f"Ranges are 95% intervals that count {plural(unit)}.")
     else:
         sentences.append(f"One {unit} gives no intervals.")
-    if findings.abstained:
-        missed = ", though a positive among them is a miss" if "errors" in measures else ""
+    missed = ", though a positive among them is a miss" if "errors" in measures else ""
+    if taken := [name for name, count in findings.decisions.items() if count]:
+        sentences.append(
+            f"{plural(row).capitalize()} given {listing(taken)} are left out of the accuracy and the classes' "
+            f"figures{missed}."
+        )
+        sentences += ["The mean cost includes them."] if "cost" in measures else []
+    if findings.rejected_or_novel:
         sentences.append(
             f"Rejected and novel {plural(row)} are left out of the accuracy and the classes' figures{missed}."
         )
@@ -157,6 +177,8 @@ def figures(findings: Findings) -> list[Figure]:
         shown.append(Figure("Dice", f"{measures['dice']:.3f}"))
     if errors := measures.get("errors"):
         missed = f"{errors['misses']:,} of {errors['positives']:,} '{errors['positive']}'"
+        if otherwise := errors.get("decided_otherwise"):
+            missed += f", of which {otherwise:,} got a decision that is no class"
         alarms = f"{errors['false_alarms']:,} of {errors['others']:,} others"
         shown.append(Figure(f"Misses{unweighted}", percent(errors["miss_rate"]), missed))
         shown.append(Figure(f"False alarms{unweighted}", percent(errors["false_alarm_rate"]), alarms))
@@ -165,6 +187,10 @@ def figures(findings: Findings) -> list[Figure]:
     if "baseline_cost" in measures:
         shown.append(Figure("Baseline cost", f"{measures['baseline_cost']:.3g}", "one decision for all"))
     total = measures.get("count", 0) + findings.abstained + measures.get("nodata", 0)
+    for name, count in findings.decisions.items() if total else ():
+        shown.append(
+            Figure(f"Decided '{name}'{unweighted}", percent(count / total), f"{count:,} of {total:,}")
+        )
     for key in "rejected", "novel", "nodata":
         if measures.get(key) and total:
             shown.append(

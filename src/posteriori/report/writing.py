@@ -1,6 +1,7 @@
 """Writing the report: choosing what it shows besides the measures."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from posteriori.assessment.explanation import model_record
 from posteriori.assessment.maps import Maps
+from posteriori.assessment.measures import with_names
 from posteriori.atomic import Drafts, PathName
 from posteriori.data.class_rasters import open_maps
 from posteriori.data.dataset import Dataset, Labels, Part, image_names, image_numbers, part_to_show
@@ -34,7 +36,8 @@ def training_page(trained: Trained, data: Dataset, labelled: Labelled, *, report
     """A page on a model, and on what was held out in its training."""
     model, held_out, unseen_by = trained
     record, names = model_record(model), _names(data, labelled, model, report_names)
-    result = held_out or {"classes": record["classes"]}
+    result = with_names(held_out or {"classes": record["classes"]}, model.rule.decisions)
+    labelled = _with_decisions(labelled, model)
     result = result | {"notes": record["notes"], "warnings": record["warnings"]}
     scores = _scores(result)
     previews = _model_previews(labelled, model, names, scores, lambda labels: unseen_by(_group_of(labels)))
@@ -49,6 +52,7 @@ def model_page(
 ) -> str:
     """A page on what `assess` found of a model."""
     names, scores = _names(data, labelled, model, report_names), _scores(result)
+    labelled = _with_decisions(labelled, model)
     previews = _model_previews(labelled, model, names, scores, lambda _: model)
     shown, rows = gallery(previews, labelled.classes), _some_rows(labelled, model)
     return render(result, _named(findings_of(result), scores, names), names, shown, model, rows)
@@ -80,6 +84,11 @@ def write_page(page: str, path: PathName, overwrite: bool) -> None:
         drafts[path].write_text(page, "utf-8", errors="replace")
 
 
+def _with_decisions(labelled: Labelled, model: Model) -> Labelled:
+    """So that the maps and their key show them."""
+    return replace(labelled, classes=labelled.classes.with_decisions(model.rule.decisions))
+
+
 def _names(data: Dataset, labelled: Labelled, model: Model, shown: bool) -> Names:
     assert labelled.source is not None
     first = labelled.source.parts[0][0]
@@ -100,7 +109,8 @@ def _named(findings: Findings, scores: Scores, names: Names) -> Findings:
 
 def _classes(result: dict[str, Any]) -> Classes:
     ids, names, colors = (tuple(each[key] for each in result["classes"]) for key in ("id", "name", "color"))
-    return Classes(ids, names, colors, text=False)
+    decisions = [each["name"] for each in result.get("decisions", ())]
+    return Classes(ids, names, colors, text=False).with_decisions(decisions)
 
 
 def _chosen(parts: Sequence[tuple[Part, Labels]], scores: Scores, names: Names) -> dict[int, str]:

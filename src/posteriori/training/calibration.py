@@ -71,7 +71,7 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
             model, context=model.context.with_smoothing(0), summary=model.summary | {"notes": notes}
         )
     draft = Threshold(positive, 0.0, cap.error, cap.cap, cap.control, cap.delta, data.group, 0, None, None)
-    model = replace(model, rule=replace(model.rule, threshold=draft, costs=None, cutoff=None))
+    model = replace(model, rule=replace(model.rule.without_costs, threshold=draft, cutoff=None))
     risky, others = _held_out_ratios(model, cap, data, rng)
     sign = -1 if miss else 1  # so that a high score is an error
     if cap.control == "model":

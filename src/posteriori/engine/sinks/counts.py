@@ -86,7 +86,7 @@ class Counts:
         if ground is None or (every := self.measurements().areas) is None:
             return result
         *areas, rejected, novel, _ = every[0].tolist()
-        for entry, area in zip(result["classes"], areas, strict=True):
+        for entry, area in zip(result["classes"] + result.get("decisions", []), areas, strict=True):
             entry["area"] = area
         apart = {"rejected": rejected, "novel": novel}
         result |= {f"{name}_area": area for name, area in apart.items() if name in result}

@@ -24,10 +24,9 @@ def write_measurements(path: Path, model: Model, images: dict[str, Measurements]
     """`keys` are "image", "zone" or both, and stacks add "plane". A share is of the pixels that are not nodata."""
     if any(each.planes is not None for each in images.values()):
         keys = [keys[0], "plane", *keys[1:]]
-    names = np.array([*model.classes.names, "(rejected)", "(novel)"], object)
-    shown = np.flatnonzero(
-        [*(True for _ in model.classes.ids), bool(model.rule.reject), bool(model.rule.floor)]
-    )
+    decisions = [*model.classes.names, *model.classes.decisions]
+    names = np.array([*decisions, "(rejected)", "(novel)"], object)
+    shown = np.flatnonzero([*(True for _ in decisions), bool(model.rule.reject), bool(model.rule.floor)])
     frames = [pl.DataFrame(schema=COLUMNS)]
     for image, (counts, areas, zones, planes) in images.items():
         pixels = counts[:, shown]

@@ -16,7 +16,9 @@ BATCH = 200_000  # rows that are written at once
 
 def write_objects(path: Path, model: Model, image: str, regions: Regions, plane: int | None) -> None:
     values = model.classes.codes.outcomes[:-1].tolist()
-    names = dict(zip(values, [*model.classes.names, "(rejected)", "(novel)"], strict=True))
+    names = dict(
+        zip(values, [*model.classes.names, *model.classes.decisions, "(rejected)", "(novel)"], strict=True)
+    )
     with table_writer(path) as write:
         write(_header(model, plane is not None).to_dict(), None)
         for batch in slices(len(regions.values), BATCH):

@@ -126,7 +126,9 @@ class Cube:
         result = result.reshape(self.shape if layers is None else (len(layers), *self.shape))
         if self.template is None:
             return result
-        dims, coords = (self.dims, {}) if layers is None else (("class", *self.dims), {"class": list(layers)})
+        # Along one dimension with the probabilities, a Dataset would drop the decisions that are no class.
+        along = "decision" if name == "risk" else "class"
+        dims, coords = (self.dims, {}) if layers is None else ((along, *self.dims), {along: list(layers)})
         place = {key: value for key, value in self.template.attrs.items() if key in PLACING}
         wrapped = type(self.template)(result, {**self.template.coords, **coords}, dims, name, place | attrs)
         wrapped.encoding = {key: each for key, each in self.template.encoding.items() if key in PLACING}
@@ -152,15 +154,17 @@ def as_layer(data: Any, grid: Grid | None = None) -> Layer:
 def legend_attrs(legend: Legend) -> dict[str, Any]:
     """A legend as the attributes of an xarray map."""
     names = legend.with_special().names
-    return {"flag_values": list(names), "class_names": list(names.values())}
+    attrs = {"flag_values": list(names), "class_names": list(names.values())}
+    return attrs | ({"decisions": legend.decisions} if legend.decisions else {})
 
 
 def _legend(attrs: dict[str, Any]) -> Legend:
     values, names = (np.atleast_1d(attrs.get(key, [])).tolist() for key in ("flag_values", "class_names"))
     if len(values) != len(names) or names[-2:] != list(SPECIAL_COLORS):
         return Layer.legend
-    special = dict(zip(names[-2:], values[-2:], strict=True))
-    return Legend(dict(zip(values[:-2], names[:-2], strict=True)), {}, special)
+    count = len(names) - len(SPECIAL_COLORS) - np.size(attrs.get("decisions", []))
+    special = dict(zip(names[count:], values[count:], strict=True))
+    return Legend(dict(zip(values[:count], names[:count], strict=True)), {}, special)
 
 
 def _stacked(data: Any) -> tuple[Any, list[Any]]:

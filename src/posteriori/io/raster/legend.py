@@ -1,12 +1,13 @@
 """What the values of a map mean. Maps that are written here carry it in a tag."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from posteriori.model import Classes
+from posteriori.model import NO_CLASS, Classes
+from posteriori.model.classes import DECISION_PALETTE
 
 TAG = "POSTERIORI_LEGEND"
 SPECIAL_COLORS = {"rejected": "#bbbbbb", "novel": "#000000"}
@@ -24,13 +25,19 @@ USAGES = {
 class Legend(NamedTuple):
     names: dict[int, str]
     colors: dict[int, str]
-    special: dict[str, int]  # the values of rejected and novel pixels
+    special: dict[str, int]  # the values that are no class: other decisions, then rejected and novel
 
     @classmethod
     def of(cls, classes: Classes) -> Self:
-        names = dict(zip(classes.ids, classes.names, strict=True))
-        colors = dict(zip(classes.ids, classes.colors, strict=True))
-        return cls(names, colors, {"rejected": classes.codes.rejected, "novel": classes.codes.novel})
+        return cls.with_values(classes, classes.codes.outcomes.tolist())
+
+    @classmethod
+    def with_values(cls, classes: Classes, values: Sequence[int]) -> Self:
+        """For a map that has these values for the `outcomes` of some classes."""
+        count = len(classes)
+        names = dict(zip(values[:count], classes.names, strict=True))
+        colors = dict(zip(values[: -len(NO_CLASS)], classes.colors + classes.decision_colors, strict=True))
+        return cls(names, colors, dict(zip(classes.outcomes[count:-1], values[count:-1], strict=True)))
 
     @classmethod
     def from_tags(cls, tags: Mapping[str, str]) -> Self:
@@ -43,11 +50,15 @@ class Legend(NamedTuple):
     def tags(self) -> dict[str, str]:
         return {TAG: json.dumps(self._asdict())}
 
+    @property
+    def decisions(self) -> list[str]:
+        return [name for name in self.special if name not in NO_CLASS]
+
     def with_special(self) -> Legend:
-        """With names and colours for rejected and novel pixels too."""
+        """With names and colours for the values that are no class too."""
         names = {value: name for name, value in self.special.items()}
-        colors = {value: SPECIAL_COLORS[name] for value, name in names.items()}
-        return Legend(self.names | names, self.colors | colors, self.special)
+        colors = {value: SPECIAL_COLORS.get(name, DECISION_PALETTE[0]) for value, name in names.items()}
+        return Legend(self.names | names, colors | self.colors, self.special)
 
 
 def write_sidecar(map_path: Path, legend: Legend) -> None:

@@ -18,9 +18,11 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     first = next(batches)
     unknown = [column for column in table.columns if canonical(table.names[column]) not in known]
     others = {column: [canonical(cell) for cell in first.text(column) if cell] for column in unknown}
-    corner = next((column for column in others if known.intersection(others[column])), table.columns[0])
-    # A column of numbers under an unknown name is kept: it may be a misspelt class.
-    remarks = [key for key, cells in others.items() if not any(re.match(r"[-+.,]?\d", c) for c in cells)]
+    found = {column: len(known.intersection(cells)) for column, cells in others.items()}
+    # The most, since a cost may happen to be a class too where those are numbers.
+    corner = max(found, key=found.__getitem__) if any(found.values()) else table.columns[0]
+    # A column of numbers under an unknown name is kept: it is another decision, or a misspelt class.
+    remarks = [key for key, cells in others.items() if not any(re.match(r"\W{0,3}\d", c) for c in cells)]
     decisions = [column for column in table.columns if column not in (corner, *remarks, *table.unnamed)]
     costs: dict[str, dict[str, float]] = {}
     for batch in chain([first], batches):
