@@ -204,6 +204,7 @@ CASES = [
     Command("classify-csv", "classify {here}/model.json {here}/all.csv -o {here}/out.csv"),
     Command("classify-parquet", "classify {here}/model.json {here}/all.parquet -o {here}/out.parquet"),
     Command("train-csv", "train {here}/all.csv --target kind --method maxlik -o {here}/out.json"),
+    Command("train-quoted-csv", "train {here}/quoted.csv --target kind --method maxlik -o {here}/out.json"),
     Command("train-scene", "train {scene} --labels {labels} --method maxlik -o {here}/out.json"),
     Command("assess-map", "assess {map} --labels {here}/truth.tif"),
     Command("sample-csv", "sample {here}/model.json -n {rows} -o {here}/out.csv"),

@@ -27,8 +27,10 @@ def main(case, folder, scene, labels, map_, rows):
         table = getattr(pd, f"read_{form}")(folder / f"all.{form}")
         table["predicted"] = fitted(pd.read_csv(folder / "few.csv")).predict(table.drop(columns="kind"))
         getattr(table, f"to_{form}")(folder / f"peer.{form}", index=False)
-    elif case == "train-csv":
-        table = pd.read_csv(folder / "all.csv")
+    elif case in ("train-csv", "train-quoted-csv"):
+        table = pd.read_csv(folder / ("all.csv" if case == "train-csv" else "quoted.csv"))
+        if "place" in table:
+            table["place"] = table["place"].factorize()[0]
         few = fitted(table) and table.sample(min(len(table), 200_000), random_state=0)
         cross_val_score(QuadraticDiscriminantAnalysis(), few.drop(columns="kind"), few["kind"])
     elif case == "train-scene":

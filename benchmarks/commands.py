@@ -13,6 +13,7 @@ from benchmarks.data import Population
 from benchmarks.files import HERE, POSTERIORI, THREADS, cached_scene, measure
 
 ROWS = 2_000_000
+PLACES = ["Austin, Texas", "Portland, Maine", "Portland, Oregon", 'Chicago, the "Windy City"', "Boston"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class Command:
                 X, y = Population(10, 10).sample(rows)
                 table = pl.DataFrame(X.round(1)).with_columns(kind=y)
                 table.write_csv(folder / "all.csv")
+                if "quoted.csv" in self.words:
+                    place = pl.Series(PLACES).sample(rows, with_replacement=True, seed=0)
+                    table.with_columns(place=place).write_csv(folder / "quoted.csv")
                 table.write_parquet(folder / "all.parquet")
                 table.head(5000).write_csv(folder / "few.csv")
                 run(

@@ -113,7 +113,7 @@ def test_mistakes_name_the_column(frame):
     fitted = po.BayesClassifier("naive").fit(frame(columns), y)
     with pytest.raises(po.InputError, match="size"):
         fitted.predict(frame({name: columns[name] for name in list(columns)[1:]}))
-    with pytest.raises(po.InputError, match="'size' holds dates"):
+    with pytest.raises(po.InputError, match=r"column 'size'.*is a date or time"):
         fitted.predict(frame(columns | {"size": [datetime(2020, 1, 1)] * 150}))
     stray = frame(columns | {"size": [*map(str, range(149)), "oops"]})
     with pytest.raises(po.InputError, match="size"):

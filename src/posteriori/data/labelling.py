@@ -28,6 +28,7 @@ from posteriori.threads import Workers
 
 MOST_BANDS = 2000  # a window of them in float32 takes 2 GB
 REMEMBERED_BYTES = 220_000_000
+REMEMBERED_ROW_BYTES = 330_000_000  # text takes far longer to read again
 MOST, MUCH = 0.6, 0.1  # of a scene
 ABUTTING = 0.05  # of the labels' borders
 SAMPLED_VALUES = 300_000  # in the rows that are looked through for copies and for a shift
@@ -78,7 +79,8 @@ class _Count:
         self.fingerprints += other.fingerprints
         self.sample = self.sample + other.sample if self.sample and other.sample else other.sample
         self.size += other.size
-        if self.memory is None or other.memory is None or self.size > REMEMBERED_BYTES:
+        room = REMEMBERED_BYTES if other.sample is None else REMEMBERED_ROW_BYTES
+        if self.memory is None or other.memory is None or self.size > room:
             self.memory = None
         else:
             self.memory += other.memory

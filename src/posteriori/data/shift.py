@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.errors import InputError, listing, plural
-from posteriori.model import Model
+from posteriori.model import Features, Model
 from posteriori.model.domain import Domain
 from posteriori.spatial import Block
 from posteriori.spatial.normalize import normalized
@@ -99,13 +99,16 @@ def check_shift(
 def find_shift(model: Model, looks: Sequence[Look], case: str, gaps: bool = False) -> Shift | None:
     domain, names, X = model.domain, model.bands.names, np.vstack([look.X for look in looks])
     assert domain is not None
+    # Dates have no other unit, and new rows are mostly later.
+    numbers = np.where([bool(band.kind) for band in model.bands], np.nan, X) if case == "row" else X
     found = [
-        _in_other_units(domain, names, X, case),
+        _in_other_units(domain, names, numbers, case),
         _off_the_clouds(domain, names, looks) if len(X) >= FEW_PIXELS else None,
-        _beyond_the_ranges(domain, names, X, case) if domain.centres is None else None,
-        _nearly_nothing(domain, names, X) if case == "row" else None,
+        _beyond_the_ranges(domain, names, numbers, case) if domain.centres is None else None,
+        _nearly_nothing(domain, names, numbers) if case == "row" else None,
         None if gaps else _empty(domain, names, X),
         _tinted(domain, looks[0].medians),
+        _at_other_times(domain, model.bands, X),
     ]
     return max(filter(None, found), key=lambda shift: (shift.units, shift.grave), default=None)
 
@@ -189,6 +192,24 @@ def _beyond_the_ranges(domain: Domain, names: list[str], X: np.ndarray, case: st
     named = _named(domain, names, X, columns)
     size = f"In {beyond.max():.0%} of the {plural(case)}, values lie outside its range: {named}."
     return Shift(size, "Likely they were measured otherwise, or on another population.")
+
+
+def _at_other_times(domain: Domain, features: Features, X: np.ndarray) -> Shift | None:
+    if not any(feature.kind for feature in features):
+        return None
+    beyond = _share_beyond(domain, X, (domain.highs - domain.lows) / 10) * [
+        bool(each.kind) for each in features
+    ]
+    if beyond.max() <= 0.25:
+        return None
+    j = int(beyond.argmax())
+    first, last = features[j].decode(np.array([domain.lows[j], domain.highs[j]]))
+    size = (
+        f"In {beyond[j]:.0%} of the rows, '{features[j].name}' lies outside the span from {first} to {last}."
+    )
+    return Shift(
+        size, "The model carries on the trend that it saw. If that may have ended, train without the column."
+    )
 
 
 def _empty(domain: Domain, names: list[str], X: np.ndarray) -> Shift | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from posteriori.data.dataset import ROW_OPTIONS, Dataset, Labels, Part, Reader, 
 from posteriori.data.groups.copies import like_an_id
 from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.labels.names import class_key
+from posteriori.data.levels import notes_on_levels
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, as_list
-from posteriori.data.schema import FrameSchema, Schema, Survey, usable_features
+from posteriori.data.schema import FrameSchema, Schema, Survey, columns_for, usable_features
 from posteriori.data.shift import Look, check_shift
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame, is_shapes
@@ -64,33 +64,40 @@ class TablePart(Part):
 class TableLabels(Labels):
     """`survey` has counted the cells of the target and of any column of groups, which the user may have `given`."""
 
-    def __init__(
-        self, table: Table, survey: Survey, given: bool, notes: list[str], warnings: list[str]
-    ) -> None:
-        self._table, self._given, self.warnings = table, given, warnings
+    def __init__(self, table: Table, survey: Survey, given: bool) -> None:
+        self._table, self._given, self.warnings = table, given, []
         self._target, *self._grouping = survey.counts
         counts = survey.counts[self._target]
         self.classes, ids, self._notes = class_key(counts)
         self.target, self.group = table.names[self._target], "group" if self._grouping else "row"
-        self._places = {canonical(cell): self.classes.ids.index(id_) for cell, id_ in ids.items()}
-        cells = (canonical(cell) for column in self._grouping for cell in survey.counts[column] if cell)
-        self._numbers = {cell: number for number, cell in enumerate(dict.fromkeys(cells))}
+        self._places = {cell: self.classes.ids.index(id_) for cell, id_ in ids.items()}
+        self._notes += notes_on_levels(self.target, list(ids), [])
+        keys = {cell: canonical(cell) for column in self._grouping for cell in survey.counts[column] if cell}
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys.values()))}
+        self._numbers = {cell: numbers[key] for cell, key in keys.items()}
         for column in self._grouping:
             self.subject = table.names[column]
             if not given:
                 self._notes.append(
-                    f"'{self.subject}' names {counted(len(self._numbers), 'subject')}, and the rows of each are held "
+                    f"'{self.subject}' names {counted(len(numbers), 'subject')}, and the rows of each are held "
                     "out together. --group names another column, and --group none takes each row alone."
                 )
         if counts[None]:
             self._notes.append(f"{counted(counts[None], 'row')} left out for having no class.")
+
+    def remark(self, notes: list[str], warnings: list[str]) -> None:
         self._notes += notes
+        self.warnings = [*self.warnings, *warnings]
 
     def pieces(self) -> Iterator[Batch]:
-        return self._table.batches()
+        return self._table.last_batches()
+
+    def places(self, piece: Batch) -> np.ndarray:
+        """The position of each row's class, or NaN."""
+        return piece.positions(self._target, self._places)
 
     def read(self, piece: Batch) -> Truth | None:
-        places, groups = piece.positions(self._target, self._places), None
+        places, groups = self.places(piece), None
         known = ~np.isnan(places)
         for column in self._grouping:
             numbers = piece.positions(column, self._numbers)
@@ -135,21 +142,23 @@ class TableData(Dataset):
                     reference_labels(table, options, schema.columns, self.model),
                 )
             ]
-        labels, columns, dropped = sort_columns(table, options, ())
-        survey = Survey.of(table, columns, labels)
-        features, notes, warnings = usable_features(table, survey, dropped)
-        schema, first = Schema.of(table, features), next(table.batches())
-        for name, column in zip(features.columns, schema.columns, strict=True):
-            if column not in survey.text and like_an_id(first.numbers(column)):
+        named, columns, dropped = sort_columns(table, options, ())
+        survey = Survey.for_training(table, columns, named)
+        labels = TableLabels(table, survey, options.group is not None)
+        features, notes, warnings = usable_features(table, survey, dropped, labels.places(table.head))
+        schema = Schema.of(table, features)
+        for column, notation in schema.notations.items():
+            name = table.names[column]
+            if (
+                notation.kind == "number"
+                and not notation.unit
+                and like_an_id(table.head.numbers(column, notation))
+            ):
                 warnings.append(
                     f"'{name}' looks like an id, and is used as a feature. If it is one, add --ignore '{name}'."
                 )
-        return [
-            (
-                TablePart(table, schema, self.options),
-                TableLabels(table, survey, options.group is not None, notes, warnings),
-            )
-        ]
+        labels.remark(notes, warnings)
+        return [(TablePart(table, schema, self.options), labels)]
 
 
 class FrameData(TableData):
@@ -179,7 +188,7 @@ class FrameData(TableData):
             options = replace(options, target=added("(class)", options.labels))
         if not isinstance(options.group, str | None):
             options = replace(options, group=added("(group)", options.group))
-        return Frame(columns), options
+        return Frame(columns, margins=options.target is not None), options
 
     def wrap(self, results: list[dict[str, Any]], rejected: str | int | None, novel: str | int | None) -> Any:
         assert self.model is not None
@@ -212,9 +221,11 @@ def sort_columns(
     columns = [column for column in table.columns if column not in others]
     if options.each_alone:
         return labels, [column for column in columns if column not in ignored], []
-    first, *more = islice(table.batches(), 2)
+    first = table.head
     y, *groups = (number_cells(first, column) + 1 for column in labels)
-    subject, dropped = find_identifiers(first, columns, y, groups[0] if groups else None, whole=not more)
+    subject, dropped = find_identifiers(
+        first, columns, y, groups[0] if groups else None, whole=not table.is_long
+    )
     kept = [column for column in columns if column not in ignored]
     labels += [] if subject is None else [subject]
     return labels, [each for each in kept if each not in dropped], [each for each in kept if each in dropped]
@@ -229,19 +240,21 @@ def reference_labels(
         labels = label_columns(table, replace(options, group=own))
     else:
         labels = sort_columns(table, options, taken)[0]
-    return TableLabels(table, Survey.of(table, [], labels), options.group is not None, [], [])
+    return TableLabels(table, Survey.of(table, [], labels), options.group is not None)
 
 
 def _schema(table: Table, model: Model) -> Schema:
     model.require_no_neighbours()
-    schema = Schema.of(table, model.features)
     if not (isinstance(model, External) and model.takes_frames):
-        return schema
-    # Settled over the whole table, so that a column has one type in every batch.
-    text = Survey.of(table, schema.columns).text
-    pairs = zip(model.features.names, schema.columns, strict=True)
-    features = Features(Feature(name, () if own in text else None) for name, own in pairs)
-    return FrameSchema(features, schema.columns)
+        return Schema.of(table, model.features)
+    # Settled over the whole table, so that a column has one type in every batch. Dates and units stay as they are.
+    columns = columns_for(table, model.features)
+    text, features = Survey.of(table, columns).text, []
+    for name, column in zip(model.features.names, columns, strict=True):
+        own = table.profiles[column]
+        numbers = column not in text and own.kind == "number" and own.kinds["number"] >= own.kinds["measure"]
+        features.append(Feature(name, None if numbers else ()))
+    return FrameSchema(*Schema.of(table, Features(features)))
 
 
 def result_columns(

@@ -3,18 +3,16 @@
 import numpy as np
 
 from posteriori.data.groups.subjects import find_identifiers, number_cells
-from posteriori.data.schema import OVERRIDE, Schema, Survey, find_levels, usable_features
+from posteriori.data.labels.codes import case_matters
+from posteriori.data.levels import find_spellings, levels_of
+from posteriori.data.schema import OVERRIDE, Schema, Survey, columns_for, measured_feature, usable_features
 from posteriori.errors import InputError, warn
 from posteriori.io.table.frames import Frame, columns_of
 from posteriori.model import Feature, Features, canonical
 
 
 def as_table(frame: object) -> Frame:
-    columns = columns_of(frame)
-    for name, column in columns.items():
-        if str(column.dtype).lower().startswith(("date", "time")):
-            raise InputError(f"The column '{name}' holds dates or times. Make it numbers, or leave it out.")
-    table = Frame(columns)
+    table = Frame(columns_of(frame))
     if not (len(table.whole) and table.columns):
         raise InputError(
             f"Found a frame with {len(table.whole)} rows and {len(table.columns)} columns. It needs both."
@@ -28,7 +26,7 @@ def features_to_use(
     """The features, and the groups: those that are given, or else any subjects that a column names."""
     groups, dropped = find_groups(table, y, groups)
     survey = Survey.of(table, [column for column in table.columns if column not in dropped])
-    features, notes, warnings = usable_features(table, survey, dropped)
+    features, notes, warnings = usable_features(table, survey, dropped, y[: len(table.head)])
     for message in [note for note in notes if "is not used" in note] + warnings:
         warn(message.replace(OVERRIDE, "If it is a feature, give it another name."))
     return features, groups
@@ -38,7 +36,7 @@ def find_groups(
     table: Frame, y: np.ndarray, groups: np.ndarray | None
 ) -> tuple[np.ndarray | None, list[str]]:
     """The groups, and the columns that are identifiers."""
-    first = next(table.batches())
+    first = table.head
     given = None if groups is None else groups[: len(first)]
     subject, dropped = find_identifiers(
         first, table.columns, y[: len(first)], given, whole=len(first) == len(y)
@@ -54,12 +52,18 @@ def features_so_far(table: Frame, known: Features | None) -> Features:
     """The features after one more batch. New categories go after the `known` ones, whose positions hold."""
     if known is None:
         text = Survey.of(table, table.columns).text
-        known = Features(Feature(name, () if key in text else None) for key, name in table.names.items())
+        known = Features(
+            Feature(name, ()) if key in text else measured_feature(table, key)
+            for key, name in table.names.items()
+        )
     features = []
-    for feature, column in zip(known, Schema.of(table, known).columns, strict=True):
+    for feature, column in zip(known, columns_for(table, known), strict=True):
         if feature.levels is not None:
-            seen = set(map(canonical, feature.levels))
-            new = [level for level in find_levels(table, [column])[column] if canonical(level) not in seen]
+            cells = find_spellings(table, [column])[column]
+            by_case = case_matters([*feature.levels, *cells])
+            key = str if by_case else canonical
+            seen = set(map(key, feature.levels))
+            new = [level for level in levels_of(cells, by_case) if key(level) not in seen]
             feature = Feature(feature.name, (*feature.levels, *new))
         features.append(feature)
     return Features(features)

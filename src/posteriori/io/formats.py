@@ -10,6 +10,13 @@ from posteriori.errors import public
 from posteriori.model import canonical
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+TEXT_TABLES = (*SEPARATORS, ".txt", ".psv")
+PERHAPS_TABLES = (".data", ".dat", ".tab")  # ENVI and MapInfo use these too
+PACKED_TABLES = tuple(text + packing for text in TEXT_TABLES + PERHAPS_TABLES for packing in (".gz", ".xz"))
+OTHER_TABLES = (
+    *(".csv.zip", ".csv.bz2", ".csv.zst", ".arff", ".feather", ".jsonl", ".numbers"),
+    *(".dta", ".rda", ".rdata", ".rds", ".sas7bdat", ".sav"),
+)
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NIFTI = (".nii", ".nii.gz")
@@ -71,7 +78,12 @@ def output_stem(image: Path) -> str:
 
 
 def is_table(path: object) -> bool:
-    return isinstance(path, str | PathLike) and suffix(path) in (*SEPARATORS, ".txt", *PARQUET, *WORKBOOKS)
+    if not isinstance(path, str | PathLike):
+        return False
+    if suffix(path) in PERHAPS_TABLES:
+        beside = [Path(f"{path}.hdr"), *map(Path(path).with_suffix, (".hdr", ".HDR", ".map", ".MAP"))]
+        return Path(path).is_file() and not any(map(Path.exists, beside))
+    return ends_in(path, (*TEXT_TABLES, *PACKED_TABLES, *OTHER_TABLES, *PARQUET, *WORKBOOKS))
 
 
 def is_plain_folder(path: object) -> bool:

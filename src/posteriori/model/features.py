@@ -10,6 +10,8 @@ from posteriori.errors import InputError
 from posteriori.spatial import Context
 
 MOST_FEATURES = 1_000_000
+KINDS = None, "date", "datetime", "time"
+CALENDAR = -719_162, 2_932_896  # the years 1 to 9999, in days since 1970
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,22 @@ class Feature:
         For a band of a model of format 1, the size of its values in the darkest class and in the brightest pixels.
     word
         For free text, the word that it counts. Its name is then the column's and the word, as in "message: free".
+    kind
+        For a "date" or a "datetime", a row holds the days since 1970. For a "time", it holds hours.
+    day_first
+        Whether dates between slashes or dashes had the day before the month.
+    unit, thousands
+        The unit or currency of its numbers, and their thousands mark, if they were written with one.
     """
 
     name: str
     levels: tuple[str, ...] | None = None
     magnitudes: tuple[float, float] | None = None
     word: str | None = None
+    kind: str | None = None
+    day_first: bool | None = None
+    unit: str | None = None
+    thousands: str | None = None
 
     def __post_init__(self) -> None:
         for field, kind in {"levels": str, "magnitudes": float}.items():
@@ -41,6 +53,15 @@ class Feature:
             raise InputError("A feature needs a name, and two magnitudes or none.")
         if self.word is not None and not (self.word and self.name.endswith(f": {self.word}")):
             raise InputError("The name of a word's feature must end in the word.")
+        notation = (
+            self.kind in KINDS
+            and self.day_first in (None, True, False)
+            and self.thousands in (None, ".", ",")
+        )
+        if not (notation and isinstance(self.unit, str | None)):
+            raise InputError(
+                f"The feature '{self.name}' has an unknown kind, order of dates, unit or thousands mark."
+            )
 
     @classmethod
     def counting(cls, word: str, column: str) -> Self:
@@ -50,6 +71,18 @@ class Feature:
     def column(self) -> str:
         """The name of the column that it is read from."""
         return self.name.removesuffix(f": {self.word}") if self.word else self.name
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """Categories, dates and times as text, each rounded to the nearest. Numbers stay as they are."""
+        if self.levels:
+            return np.array(self.levels)[values.round().clip(0, len(self.levels) - 1).astype(int)]
+        if self.kind is None:
+            return values
+        if self.kind == "time":
+            seconds = (values * 3600).round().clip(0).astype(int).tolist()
+            return np.array([f"{each // 3600:02}:{each // 60 % 60:02}:{each % 60:02}" for each in seconds])
+        steps, unit = (1, "D") if self.kind == "date" else (86_400, "s")
+        return (values.clip(*CALENDAR) * steps).round().astype(f"datetime64[{unit}]").astype(str)
 
 
 class Features(tuple[Feature, ...]):
@@ -91,13 +124,8 @@ class Features(tuple[Feature, ...]):
         return Features([*self, *map(Feature, context.added(self.names))])
 
     def decode(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns of some rows, with categories as text. A position is rounded to the nearest."""
-        columns = {}
-        for feature, column in zip(self, X.T, strict=True):
-            if feature.levels:
-                column = np.array(feature.levels)[column.round().clip(0, len(feature.levels) - 1).astype(int)]
-            columns[feature.name] = column
-        return columns
+        """The columns of some rows, with categories, dates and times as text."""
+        return {feature.name: feature.decode(column) for feature, column in zip(self, X.T, strict=True)}
 
     def as_table(self, X: np.ndarray) -> dict[str, np.ndarray]:
         """As `decode`, but with the counts of words as texts, in which the words stand in any order."""

@@ -10,6 +10,7 @@ import polars as pl
 
 from posteriori.data.words import is_wordy
 from posteriori.io.table.cells import Batch
+from posteriori.io.table.notation import Notation
 
 PEOPLE = "patient|subject|participant|individual|donor|respondent|subj"
 PERHAPS_PEOPLE = "person|animal|customer|client|user|case|pat"  # "user" may also be a share of the processor
@@ -20,6 +21,9 @@ PERSONAL = re.compile(
     r"dob|date of birth|birth ?(date|day)|ssn|e ?mail|phone|(.*(first|last|full|sur) ?)?name"
 )
 ID = re.compile(r"(.* )?(id|uuid|identifier)")
+# With another whole number in every row, these are ids too. Otherwise they may be counts or categories.
+RECORDS = "row|record|sample|case|obs|observation|serial|account|order"
+SERIAL = re.compile(rf"(.* )?(id|no|nr|key|code)|({RECORDS})( (code )?num(ber)?)?|number|index|idx|unnamed 0")
 FEW, SOME, MANY = 4, 10, 20  # values that a column needs; the plainer the other signs, the fewer
 FEW_ROWS = 12  # for each value. A category has more
 PURE, MOSTLY_PURE = 0.9, 0.6  # how far the rows of one value agree in class, where chance is 0
@@ -49,8 +53,9 @@ def find_identifiers(
     hinted = [name for name in counts if any(each.fullmatch(_words(name)) for each in hints)]
     repeating = [name for name, count in counts.items() if SOME <= count <= 0.75 * len(y)]
     repeating = [name for name in repeating if not _is_free_text(batch, name)]
+    serials = [name for name, count in counts.items() if count == len(y) >= MANY and _is_serial(batch, name)]
     if not (hinted or repeating or groups is not None):
-        return Identifiers(None, [])
+        return Identifiers(None, serials)
     # In a copied row every value repeats, but for its id. That says nothing of subjects.
     ids = [name for name, count in counts.items() if count == len(y) and not _is_measured(batch, name)]
     compared = frame.drop(ids) if len(ids) < frame.width else frame
@@ -69,9 +74,11 @@ def find_identifiers(
         size = len(np.unique(groups))
         alike = [name for name, count in counts.items() if max(0.8 * size, MANY) <= count <= size + 1]
         named += [
-            name for name in alike if _is_text(batch, name) and _follows(number_cells(batch, name), groups)
+            name
+            for name in alike
+            if batch.profile(name).kind in ("text", "date") and _follows(number_cells(batch, name), groups)
         ]
-    return Identifiers(subject, [name for name in columns if name in named])
+    return Identifiers(subject, [name for name in columns if name in named + serials])
 
 
 class _Rows:
@@ -83,7 +90,9 @@ class _Rows:
     @cached_property
     def deviations(self) -> dict[str, np.ndarray]:
         """For some columns of numbers, how far each row's rank lies from the mean of its class."""
-        numbers = [name for name in self._columns[:MOST_MEASUREMENTS] if not _is_text(self.batch, name)]
+        numbers = [
+            name for name in sorted(self._columns)[:MOST_MEASUREMENTS] if not _is_text(self.batch, name)
+        ]
         ranks = {name: number_cells(self.batch, name)[self.places] for name in numbers}
         return {name: each - _means(each, self.y)[self.y] for name, each in ranks.items()}
 
@@ -176,8 +185,20 @@ def _smoothness(series: np.ndarray) -> float:
 
 
 def _is_measured(batch: Batch, name: str) -> bool:
-    """Whether it holds fractions."""
-    return not _is_text(batch, name) and bool(batch.text(name).str.contains(r"[.,]\d*[1-9]").any())
+    """Whether it holds fractions, or numbers with a unit."""
+    profile = batch.profile(name)
+    if profile.kind != "number":
+        return False
+    values = _values(batch, name)
+    return bool(profile.units) or (values is not None and bool((values.drop_nulls() % 1 != 0).any()))
+
+
+def _is_serial(batch: Batch, name: str) -> bool:
+    return (
+        bool(SERIAL.fullmatch(_words(name)))
+        and batch.profile(name).kind == "number"
+        and not _is_measured(batch, name)
+    )
 
 
 def _is_free_text(batch: Batch, name: str) -> bool:
@@ -191,15 +212,21 @@ def _words(name: str) -> str:
 
 
 def _is_text(batch: Batch, name: str) -> bool:
-    numerals, known = batch.numerals(name)
-    return 2 * numerals < known
+    return batch.profile(name).kind == "text"
+
+
+def _values(batch: Batch, name: str) -> pl.Series | None:
+    """The numbers, dates or times of a column, if all can be read."""
+    if _is_text(batch, name):
+        return None
+    values, stray = Notation.of(batch.profile(name), batch.dialect).read(batch.frame[name])
+    return values.fill_nan(None) if stray is None else None
 
 
 def number_cells(batch: Batch, name: str) -> np.ndarray:
     """The rank of each cell among the column's values, or −1 where it is missing."""
-    cells = batch.text(name)
-    numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
-    values = numbers if numbers.null_count() == cells.null_count() else cells.str.to_lowercase()
+    if (values := _values(batch, name)) is None:
+        values = batch.text(name).str.to_lowercase()
     return values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
 
 

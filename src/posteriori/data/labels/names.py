@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from posteriori.data.labels.codes import case_matters
 from posteriori.errors import listing
 from posteriori.model import Classes, canonical
 
@@ -30,16 +31,17 @@ class ClassKey(NamedTuple):
 def class_key(labels: Iterable[Hashable] | Mapping[Any, int]) -> ClassKey:
     """For labels as people type them, or their counts.
 
-    Labels that differ only in case or spaces are one class, under its commonest spelling.
+    Labels that differ only in case or spaces are one class, under its commonest spelling, unless they are codes.
     """
     found = [label for label, _ in Counter(labels).most_common() if not is_blank(label)]
     numbers = [whole_number(label) for label in found]
     text = None in numbers and any(isinstance(label, str) for label in found)
+    by_case = text and case_matters(map(str, found))
     spellings: dict[Any, list[Any]] = {}
     for label, number in zip(found, numbers, strict=True):
         key = label if number is None else number
         if text:
-            key = canonical(str(label))
+            key = " ".join(str(label).split()) if by_case else canonical(str(label))
         spellings.setdefault(key, []).append(label)
     shown = {key: str(each[0]).strip() if text else key for key, each in spellings.items()}
     order = sorted(shown, key=shown.__getitem__)

@@ -12,9 +12,12 @@ from posteriori.io.table.readers import BATCH_CELLS, Table
 
 
 class Frame(Table):
-    """Columns of pandas, Polars or NumPy. Rows are counted from 0, as Python does."""
+    """Columns of pandas, Polars or NumPy. Rows are counted from 0, as Python does.
 
-    def __init__(self, columns: Mapping[str, Any]) -> None:
+    Where each row needs a result, all are cases. Otherwise it may have `margins`, as a file may.
+    """
+
+    def __init__(self, columns: Mapping[str, Any], margins: bool = False) -> None:
         super().__init__("the data frame", list(columns))
         if len(lengths := {len(column) for column in columns.values()}) > 1:
             raise InputError(
@@ -22,11 +25,14 @@ class Frame(Table):
             )
         frame = pl.DataFrame(dict(zip(self.columns, map(_series, columns.values()), strict=True)))
         self.whole = Batch(frame, np.arange(len(frame)), "Row")
+        self._margins, self._size = margins, max(BATCH_CELLS // max(len(self.columns), 1), 500)
+        self.is_long = len(frame) > self._size
+
+    def batches(self) -> Iterator[Batch]:
+        return super().batches() if self._margins or not len(self.whole) else self._read()
 
     def _read(self) -> Iterator[Batch]:
-        size = max(BATCH_CELLS // max(len(self.columns), 1), 500)
-        for start in range(0, len(self.whole), size):
-            yield Batch(self.whole.frame[start : start + size], self.whole.lines[start : start + size], "Row")
+        return (self.whole[start : start + self._size] for start in range(0, len(self.whole), self._size))
 
 
 def columns_of(frame: Any) -> dict[str, Any]:
@@ -57,6 +63,10 @@ def _series(column: Any) -> pl.Series:
     import pandas
 
     column = pandas.Series(column)
+    if isinstance(column.dtype, pandas.DatetimeTZDtype):
+        column = column.dt.tz_convert(None)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "Mm":
+        return pl.Series(column.dt.as_unit("us").to_numpy())
     if column.dtype.kind in "biuf":  # with pandas' own gaps
         values = pl.Series(column.fillna(column.dtype.type(0)).to_numpy(column.dtype.type))
         return values.scatter(np.flatnonzero(column.isna()), None)

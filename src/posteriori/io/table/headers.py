@@ -3,22 +3,31 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
+from posteriori.io.table import numerals
+from posteriori.io.table.notation import Dialect
 from posteriori.model import canonical
+
+MOST_CELLS = 100_000  # that are looked at for the decimal mark
 
 
 def split_rows(lines: list[str], separator: str) -> Iterator[tuple[list[str], int]]:
     """Rows, each with the number of its last line. A fault ends them, and is named when the batch is read."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(trimmed(lines, separator), delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         yield from ((row, reader.line_num) for row in reader)
+
+
+def trimmed(lines: Iterable[str], separator: str) -> Iterable[str]:
+    """Where spaces separate the cells, those at the end of a line start none."""
+    return (f"{line.rstrip()}\n" for line in lines) if separator == " " else lines
 
 
 def cells_used(row: list[str]) -> int:
@@ -44,17 +53,35 @@ def find_header(path: PathName, rows: list[list[str]], wanted: set[str]) -> int:
         return no_title, names_held([row], wanted), len(row) >= width
 
     header = max(range(len(rows)), key=lambda i: merit(rows[i]))
-    cells = [cell.strip() for cell in rows[header]]
-    numbers = all(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell) for cell in cells)
-    if numbers and not names_held([cells], wanted):
-        raise InputError(f"'{path}' starts with numbers, not a header. Add a first row of column names.")
+    if not names_held([rows[header]], wanted) and _is_a_case(rows[header], rows[header + 1 :]):
+        raise InputError(f"'{path}' starts with values, not a header. Add a first row of column names.")
     return header
 
 
-def has_decimal_commas(rows: list[list[str]], separator: str) -> bool:
-    """1,234 could be a thousand or about one, so it is evidence only between semicolons."""
-    cells = pl.Series(list(chain.from_iterable(rows)), dtype=pl.String).str.strip_chars()
-    commas = cells.str.contains(r"^[-+−]?\d*,\d+([eE][-+]?\d+)?$")
-    if separator != ";":
-        commas &= ~cells.str.contains(r"^[-+−]?[1-9]\d{0,2},\d{3}$")
-    return int(commas.sum()) > int(cells.str.contains(r"^[-+−]?\d*\.\d+([eE][-+]?\d+)?$").sum())
+def _is_a_case(row: list[str], below: list[list[str]]) -> bool:
+    """Whether each cell is a number, or occurs again in its column."""
+    others = [each for each in below if each != row and len(each) == len(row)]
+    return all(
+        re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell.strip())
+        or (cell.strip() and any(each[j] == cell for each in others))
+        for j, cell in enumerate(row)
+    )
+
+
+def find_separator(splits: dict[str, list[list[str]]], wanted: set[str]) -> str:
+    """Given the rows under each separator. Spaces are in any text, so they count only if the rows line up."""
+
+    def fit(mark: str) -> tuple[bool, int]:
+        return usual_width(splits[mark]) > 1, names_held(splits[mark], wanted)
+
+    best = max((mark for mark in splits if mark != " "), key=fit)
+    rows = [row for row in splits[" "] if row]
+    width = usual_width(rows)
+    aligned = width > 1 and sum(len(row) == width for row in rows) >= max(0.9 * len(rows) - 2, 2)
+    return " " if aligned and fit(" ")[::-1] > fit(best)[::-1] else best
+
+
+def find_dialect(rows: list[list[str]], separator: str) -> Dialect:
+    cells = pl.Series(list(islice(chain.from_iterable(rows), MOST_CELLS)), dtype=pl.String).str.strip_chars()
+    shown = [mark for mark, count in numerals.decimal_marks(cells).items() if count]
+    return Dialect({",": ".", ";": ","}.get(separator), shown[0] if len(shown) == 1 else None)

@@ -1,36 +1,50 @@
 """Reading tables in batches. No row is dropped uncounted, and no cell is changed."""
 
 import csv
+import gzip
 import io
+import lzma
 import re
+import zlib
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
 
 from posteriori.atomic import PathName
-from posteriori.errors import InputError, counted, near_path, unknown
-from posteriori.io.formats import PARQUET, WORKBOOKS, suffix
-from posteriori.io.table import headers
-from posteriori.io.table.cells import Batch, bare
+from posteriori.errors import InputError, counted, listing, near_path, unknown
+from posteriori.io.formats import OTHER_TABLES, PARQUET, WORKBOOKS, ends_in, suffix
+from posteriori.io.table import headers, margins, quoting
+from posteriori.io.table.cells import Batch
+from posteriori.io.table.notation import Dialect
+from posteriori.io.table.profiles import Profile
+from posteriori.io.table.text import bare, measurements
 from posteriori.model import canonical
 
 HEAD = 200  # lines in which the header is sought
 BATCH_CELLS = 300_000
 MOST_COLUMNS = 100_000
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+DAMAGED = EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError
+KEPT_BYTES = 300_000_000  # of parsed batches
+PARSED_TOGETHER = 5  # batches, where numbers take the place of text
 
 
 def open_table(path: PathName, names: Iterable[str] = ()) -> Table:
     """The header is the row that holds the most `names`, or else the first that is as wide as the table."""
     if not Path(path).is_file():
         raise InputError(f"There is no table '{path}'.{near_path(path)} Check the path.")
+    if ends_in(path, OTHER_TABLES):
+        raise InputError(
+            f"'{path}' is a table of a kind that cannot be read. Unpack or export it as CSV or Parquet."
+        )
     return READERS.get(suffix(path), Delimited)(path, {canonical(name) for name in names})
 
 
@@ -43,11 +57,20 @@ class Table(ABC):
         The header's cells. A blank one is called "column 1" and so on, and is listed in `unnamed`.
     names
         Each column's name without stray spaces.
+    units
+        Those in a row under the header, once the first batch has been read.
+    is_long
+        Whether more batches follow the first, once that has been read.
+    profiles
+        Of the columns that have been surveyed to the end.
     """
+
+    dialect, is_long = Dialect(), False
 
     def __init__(self, path: PathName, header: Sequence[str], above: int = 0) -> None:
         _check_width(path, len(header))
-        self.path, self._above, self._blank = path, above, 0
+        self.path, self._above, self._skipped = path, above, Counter[str]()
+        self.units, self.profiles = dict[str, str](), dict[str, Profile]()
         self.columns = [cell if cell.strip() else f"column {j + 1}" for j, cell in enumerate(header)]
         self.unnamed = [name for name, cell in zip(self.columns, header, strict=True) if not cell.strip()]
         self.names = dict(zip(self.columns, bare(pl.Series(self.columns, dtype=pl.String)), strict=True))
@@ -66,18 +89,36 @@ class Table(ABC):
         return alike[0]
 
     def batches(self) -> Iterator[Batch]:
-        self._blank, rows = 0, 0
-        for batch in self._read():
-            rows += len(batch)
-            if len(batch):
-                yield batch
-        if not rows:
+        """The cases. A row of units and any last rows of totals are none."""
+        self._skipped, batches = Counter(), filter(len, self._read())
+        if (batch := next(batches, None)) is None:
             raise InputError(f"'{self.path}' has a header but no rows. Check that it is the right file.")
+        if (units := margins.units_in(batch)) is not None:
+            self.units, batch = units, batch[1:]
+            self._skipped["under the header for holding units"] = 1
+        for following in batches:
+            self.is_long = True
+            yield batch
+            batch = following
+        totals = self._skipped["at the end for holding totals"] = margins.totals_in(batch, not self.is_long)
+        yield batch[: len(batch) - totals]
+
+    @cached_property
+    def head(self) -> Batch:
+        """The first batch."""
+        return next(self.batches())
+
+    def expect_numbers(self, columns: Iterable[str]) -> None:  # noqa: B027
+        """A hint that these columns will not be wanted as text, and that the table will be read again."""
+
+    def last_batches(self) -> Iterator[Batch]:
+        """As `batches`, but whatever was kept of them is let go."""
+        return self.batches()
 
     @property
     def notes(self) -> list[str]:
         """What was skipped, once the batches have been read."""
-        counts = {"above the header": self._above, "for being blank": self._blank}
+        counts = {"above the header": self._above} | self._skipped
         return [f"{counted(count, 'row')} skipped {why}." for why, count in counts.items() if count]
 
     @abstractmethod
@@ -85,67 +126,110 @@ class Table(ABC):
 
     def _filled(self, frame: pl.DataFrame, lines: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         blank = np.ones(len(frame), bool)
-        for column in frame:
-            blank &= (column.str.strip_chars().fill_null("") == "").to_numpy()
+        for column in sorted(frame, key=lambda column: column.dtype == pl.String):  # numbers are quicker
+            empty = (
+                column.str.strip_chars().fill_null("") == ""
+                if column.dtype == pl.String
+                else column.is_null()
+            )
+            blank &= empty.to_numpy()
             if not blank.any():
                 return frame, lines
-        self._blank += int(blank.sum())
+        self._skipped["for being blank"] += int(blank.sum())
         return frame.filter(~blank), lines[~blank]
 
 
 class Delimited(Table):
-    """Text, with commas, semicolons, tabs or bars between the cells."""
+    """Text, with commas, semicolons, tabs, bars or spaces between the cells."""
 
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         with _opened(path) as file:
             head = []
             for line in islice(file, HEAD):
-                if len(line) >= MOST_COLUMNS:  # before so many cells are split in four ways
+                if len(line) >= MOST_COLUMNS:  # before so many cells are split in five ways
                     _check_width(path, 1 + max(map(re.sub('"[^"]*"', "", line).count, "\t;,|")))
                 head.append(line)
-            splits = {mark: list(headers.split_rows(head, mark)) for mark in "\t;,|"}
+            splits = {mark: list(headers.split_rows(head, mark)) for mark in "\t;,| "}
         cells = {mark: [row for row, _ in split] for mark, split in splits.items()}
-
-        def fit(mark: str) -> tuple[bool, int]:
-            return headers.usual_width(cells[mark]) > 1, headers.names_held(cells[mark], wanted)
-
-        self._separator = max(cells, key=fit)
+        self._separator = headers.find_separator(cells, wanted)
         rows = cells[self._separator]
         header = headers.find_header(path, rows, wanted)
         self._start = splits[self._separator][header][1]
-        self._decimal_comma = headers.has_decimal_commas(rows[header + 1 :], self._separator)
+        self.dialect = headers.find_dialect(rows[header + 1 :], self._separator)
+        self._gaps = dict[str, str]()  # how each column that is parsed as numbers writes a gap
+        self._keeping, self._kept = False, deque[Batch]()
         super().__init__(path, rows[header], header)
+
+    def expect_numbers(self, columns: Iterable[str]) -> None:
+        """Polars then parses them as it splits the rows, and the next pass is kept if it is small enough."""
+        self._gaps, self._keeping = {}, True
+        self._kept.clear()
+        for column in columns:
+            cells = self.head.frame[column].drop_nulls()
+            words = cells.filter(cells.cast(pl.Float64, strict=False).is_null()).unique()
+            if len(words) <= 1 and not measurements(words).count():
+                self._gaps[column] = words[0] if len(words) else ""
+
+    def batches(self) -> Iterator[Batch]:
+        if self._kept:
+            yield from self._kept
+            return
+        kept, room = deque[Batch](), KEPT_BYTES if self._keeping else 0
+        for batch in super().batches():
+            room -= int(batch.frame.estimated_size())
+            kept.append(batch)
+            if room < 0:
+                kept.clear()
+            yield batch
+        self._kept = kept
+
+    def last_batches(self) -> Iterator[Batch]:
+        kept, self._kept, self._keeping = self._kept, deque(), False
+        if not kept:
+            yield from self.batches()
+        while kept:
+            yield kept.popleft()
 
     def _read(self) -> Iterator[Batch]:
         with _opened(self.path) as file:
             done = len(list(islice(file, self._start)))
-            while text := file.read(max(8 * BATCH_CELLS, 4000 * len(self.columns))) + file.readline():
+            size = max(8 * BATCH_CELLS * (PARSED_TOGETHER if self._gaps else 1), 4000 * len(self.columns))
+            while text := file.read(size) + file.readline():
                 frame, lines, count = self._regular(text) or self._irregular(text, file, done)
-                yield Batch(*self._filled(frame, done + lines), f"'{self.path}', line", self._decimal_comma)
+                yield Batch(*self._filled(frame, done + lines), f"'{self.path}', line", self.dialect)
                 done += count
 
     def _regular(self, text: str) -> tuple[pl.DataFrame, np.ndarray, int] | None:
         """Polars is many times quicker, but pads short rows in silence. It gets only what is beyond doubt."""
-        mark, content = self._separator, text.encode()
-        cell = f'("[^"{mark}\r\n]*"|[^"{mark}\r\n]*)'
-        odd = '"' in text or "\r" in text
-        if odd and not pl.Series([text]).str.contains(f"^({cell}([{mark}]|\r?\n))*{cell}$")[0]:
+        content = text.encode()
+        if (layout := quoting.Layout.of(content, self._separator)) is None:
             return None
+        frame = self._parsed(content, self._gaps) if self._gaps else None
+        if frame is None:
+            frame = self._parsed(content, {})
+        if frame is None or len(starts := layout.starts(len(frame))) != len(frame):
+            return None
+        if frame[self.columns[-1]].has_nulls() and layout.separators != len(frame) * (frame.width - 1):
+            return None
+        return frame, starts, layout.lines
+
+    def _parsed(self, content: bytes, gaps: dict[str, str]) -> pl.DataFrame | None:
+        schema = {column: pl.Float64 if column in gaps else pl.String for column in self.columns}
+        words = {column: gap for column, gap in gaps.items() if gap}
         try:
-            schema = dict.fromkeys(self.columns, pl.String)
-            frame = pl.read_csv(content, has_header=False, separator=mark, schema=schema)
+            return pl.read_csv(
+                content, has_header=False, separator=self._separator, schema=schema, null_values=words or None
+            )
         except pl.exceptions.PolarsError:
             return None
-        codes = np.frombuffer(content, np.uint8)
-        count = int(np.count_nonzero(codes[:-1] == ord("\n"))) + 1
-        whole = len(frame) == count and np.count_nonzero(codes == ord(mark)) == count * (frame.width - 1)
-        return (frame, np.arange(1, count + 1), count) if whole else None
 
     def _irregular(self, text: str, file: TextIO, done: int) -> tuple[pl.DataFrame, np.ndarray, int]:
         """Row by row, reading on in the file if the text ends within quotes."""
         lines, mark, width = io.StringIO(text, newline="").readlines(), self._separator, len(self.columns)
-        spaced = f'{mark} "' in text
-        reader = csv.reader(chain(lines, file), delimiter=mark, skipinitialspace=spaced, strict=True)
+        spaced = mark == " " or f'{mark} "' in text
+        reader = csv.reader(
+            headers.trimmed(chain(lines, file), mark), delimiter=mark, skipinitialspace=spaced, strict=True
+        )
         rows, starts = [], []
         while (start := reader.line_num + 1) <= len(lines):
             place = f"'{self.path}', line {done + start}"
@@ -185,6 +269,8 @@ class Parquet(Table):
 class Workbook(Table):
     """The first sheet that holds the most names. The format cannot be streamed, but is limited in size."""
 
+    dialect = Dialect(typed=True)
+
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         import fastexcel
 
@@ -206,11 +292,21 @@ class Workbook(Table):
             number.cast(pl.String).zip_with((text.cast(float, strict=False) != number).fill_null(False), text)
             for text, number in zip(sheets[self._sheet], exact, strict=True)
         ]
-        self._frame = pl.DataFrame(dict(zip(self.columns, columns, strict=True)))[header + 1 :]
+        frame = pl.DataFrame(dict(zip(self.columns, columns, strict=True)))[header + 1 :]
+        # A time of day comes on the eve of the calendar's first day.
+        self._frame = frame.select(pl.all().str.strip_prefix("1899-12-31 "))
+        self._unread = [name for name, head in heads.items() if head and name != self._sheet]
+
+    @property
+    def notes(self) -> list[str]:
+        unread = f"Only the sheet '{self._sheet}' is read, and not {listing(self._unread)}."
+        return ([unread] if self._unread else []) + super().notes
 
     def _read(self) -> Iterator[Batch]:
         lines = self._above + 2 + np.arange(len(self._frame))
-        yield Batch(*self._filled(self._frame, lines), f"'{self.path}', sheet '{self._sheet}', row")
+        yield Batch(
+            *self._filled(self._frame, lines), f"'{self.path}', sheet '{self._sheet}', row", self.dialect
+        )
 
 
 READERS: dict[str, Callable[[PathName, set[str]], Table]]
@@ -227,15 +323,16 @@ def _check_width(path: PathName, columns: int) -> None:
 
 @contextmanager
 def _opened(path: PathName) -> Iterator[TextIO]:
+    opener = DECOMPRESSORS.get(suffix(path), open)
     try:
-        with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        with _readable(path, DAMAGED), opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"'{path}' is not UTF-8 text. Save it again as 'CSV UTF-8'.") from None
 
 
 @contextmanager
-def _readable(path: PathName, failure: type[Exception]) -> Iterator[None]:
+def _readable(path: PathName, failure: type[Exception] | tuple[type[Exception], ...]) -> Iterator[None]:
     try:
         yield
     except failure as error:

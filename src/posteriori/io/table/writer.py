@@ -11,7 +11,7 @@ import polars as pl
 from posteriori.atomic import check_room
 from posteriori.errors import InputError
 from posteriori.io.formats import PARQUET, SEPARATORS, suffix
-from posteriori.io.table.cells import guarded
+from posteriori.io.table.text import guarded
 
 Write = Callable[[Mapping[str, Any], pl.DataFrame | None], None]
 
