@@ -11,7 +11,7 @@ from time import perf_counter
 
 import numpy as np
 import onnxruntime
-import skl2onnx
+from sklearn import linear_model
 from spectral import create_training_classes, settings
 from threadpoolctl import threadpool_limits
 
@@ -31,6 +31,11 @@ def estimator(make):
 
 def onnx(make):
     def prepare(X, y, method):
+        # skl2onnx 1.20 imports two estimators that scikit-learn no longer has.
+        for name in "PassiveAggressiveClassifier", "PassiveAggressiveRegressor":
+            vars(linear_model).setdefault(name, type(name, (), {}))
+        import skl2onnx
+
         graph = skl2onnx.to_onnx(make().fit(X, y), X[:1].astype(np.float32), options={"zipmap": False})
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # threadpoolctl cannot see these
