@@ -20,7 +20,10 @@ def counts(seed=0, n=300, d=150, classes=3):
 
 
 @given(
-    st.integers(0, 99), st.integers(2, 5), st.sampled_from([0.01, 1.0]), st.sampled_from(["csr", "coo", None])
+    st.integers(0, 99),
+    st.integers(2, 11),
+    st.sampled_from([0.01, 1.0]),
+    st.sampled_from(["csr", "coo", None]),
 )
 def test_multinomial_equals_scikit_learns(seed, classes, smoothing, form):
     X, y = counts(seed, 60, classes=classes)

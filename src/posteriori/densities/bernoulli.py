@@ -85,7 +85,7 @@ class BinaryDensity(Density):
         zero = np.einsum("kjv,jv->kj", self._logs, self.values == 0)
         total = zero.sum(axis=1) - entries.where(np.ones_like(entries.values)) @ zero.T
         for v in range(2):
-            found = np.abs(entries.values - self.values[entries.columns, v]) <= self._slack[entries.columns]
+            found = np.abs(entries.values - self.values[entries.indices, v]) <= self._slack[entries.indices]
             total += entries.where(found) @ self._logs[..., v].T
         return total.T
 
@@ -193,7 +193,7 @@ class Bernoulli(Family):
         members[rows.y, np.arange(len(rows))] = rows.weights
         if isinstance(rows.X, SparseRows):
             entries = _binarize_sparse(rows.X, self.threshold)
-            values, columns, d = entries.values, entries.columns, rows.X.shape[1]
+            values, columns, d = entries.values, entries.indices, rows.X.shape[1]
             has_zero = np.bincount(columns, minlength=d) < len(rows)
             low, high = np.where([has_zero, has_zero], 0, np.nan)
             np.fmin.at(low, columns, values)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -196,6 +197,8 @@ class Independent(Family):
 
 def adapt_family(family: Family, rows: Rows, columns: Sequence[Column]) -> Family:
     """A family, suited to the data. It leaves the columns that it cannot take to `Categorical` and `Multinomial`."""
+    if family.takes_sparse and not any(map(attrgetter("levels"), columns)):  # perhaps a million columns
+        return family.suited_to(rows, columns)
     own = tuple(
         j
         for j, column in enumerate(columns)

@@ -99,7 +99,7 @@ class Linear(Scorer):
     def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
         weights, intercepts = self.linear
         if X.has_gaps:
-            X = SparseRows(X.where(np.where(np.isnan(X.values), self.center[X.columns], X.values)))
+            X = SparseRows(X.where(np.where(np.isnan(X.values), self.center[X.indices], X.values)))
         return X.times(weights) + intercepts[:, None]
 
     def marginal(self, columns: np.ndarray) -> Linear:

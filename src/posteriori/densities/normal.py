@@ -233,7 +233,7 @@ class Normal(Density):
             kernels.add_by_gap(*gaps, np.ascontiguousarray(shifts.T**2 / 2), scores)
             kernels.add_by_gap(*gaps, np.ascontiguousarray((widths - np.log(factors)).T), logs)
         else:
-            volumes = kernels.tile(*logs.shape, np.float64)
+            volumes = kernels.tile(len(logs), x.shape[1], np.float64)
             kernels.integrate_gaps(
                 x, *gaps, *self._precisions, *gaps.room(len(x)), widths, volumes, logs, scores
             )

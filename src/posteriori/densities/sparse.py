@@ -9,6 +9,7 @@ from posteriori import kernels
 from posteriori.errors import InputError
 
 Index = slice | np.ndarray | list[int]
+FEW_CLASSES = 4
 NARROW = 100  # columns, up to which sparse rows are as well treated as dense ones
 
 
@@ -19,7 +20,7 @@ class SparseRows:
 
     def __init__(self, matrix: Any) -> None:
         self.matrix, self.shape = matrix, matrix.shape
-        self.values, self.columns, self.starts = matrix.data, matrix.indices, matrix.indptr
+        self.values, self.indices, self.starts = matrix.data, matrix.indices, matrix.indptr
 
     @classmethod
     def of(cls, matrix: Any) -> Self:
@@ -47,7 +48,7 @@ class SparseRows:
         start, stop, _ = index.indices(len(self))
         first, last = self.starts[start], self.starts[stop]
         run = type(self.matrix)((stop - start, self.shape[1]))
-        run.data, run.indices = self.values[first:last], self.columns[first:last]
+        run.data, run.indices = self.values[first:last], self.indices[first:last]
         run.indptr = self.starts[start : stop + 1] - first
         return SparseRows(run)
 
@@ -64,11 +65,11 @@ class SparseRows:
 
     def where(self, values: np.ndarray) -> Any:
         """A matrix with other values for the stored entries."""
-        return type(self.matrix)((values.astype(float), self.columns, self.starts), self.shape)
+        return type(self.matrix)((values.astype(float), self.indices, self.starts), self.shape)
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes + self.columns.nbytes + self.starts.nbytes
+        return self.values.nbytes + self.indices.nbytes + self.starts.nbytes
 
     @property
     def span(self) -> tuple[float, float]:
@@ -92,7 +93,7 @@ class SparseRows:
         """A float for each row, which only equal rows share. It is 0 for a row of zeros."""
         own = self.canonical
         bits = np.where(np.isnan(own.values), np.nan, own.values).view(np.uint64)
-        mixed = (bits ^ (bits >> 32)) + own.columns.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (bits ^ (bits >> 32)) + own.indices.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         for _ in range(2):
             mixed = (mixed ^ (mixed >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
         return (np.diff(np.r_[np.uint64(0), mixed.cumsum()][own.starts]) >> 12) / 2.0**52
@@ -100,14 +101,22 @@ class SparseRows:
     def times(self, weights: np.ndarray) -> np.ndarray:
         """The weighted sums of each row, with a row for each row of `weights`. A gap adds nothing."""
         sums = np.empty((len(weights), len(self)))
-        kernels.weigh_sparse(self.values, self.columns, self.starts, np.ascontiguousarray(weights), sums)
+        entries = self.values, self.indices, self.starts
+        if len(weights) <= FEW_CLASSES:
+            kernels.weigh_sparse(*entries, np.ascontiguousarray(weights), sums)
+            return sums
+        # The last lanes read on into the next row, and what they sum is dropped.
+        room = np.zeros(weights.size + kernels.STRIDE)
+        table = room[: weights.size].reshape(weights.shape[::-1])
+        table[:] = weights.T
+        kernels.weigh_sparse_widely(*entries, table, np.empty(len(weights) + kernels.STRIDE), sums)
         return sums
 
     def sums_by_class(self, y: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
         """Each column's weighted sum, with a row for each class. A gap adds nothing."""
         sums = np.zeros((classes, self.shape[1]))
         kernels.sum_sparse(
-            self.values, self.columns, self.starts, y.astype(np.intp, copy=False), weights, sums
+            self.values, self.indices, self.starts, y.astype(np.intp, copy=False), weights, sums
         )
         return sums
 

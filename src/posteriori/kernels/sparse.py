@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posteriori.kernels.lanes import Array
+from posteriori.kernels.lanes import Array, fetch, full, put, width
 
 
 def weigh_sparse(values: Array, columns: Array, starts: Array, weights: Array, sums: Array) -> None:
@@ -17,6 +17,21 @@ def weigh_sparse(values: Array, columns: Array, starts: Array, weights: Array, s
                     first += value * weights[k, column]
                     second += value * weights[other, column]
             sums[k, i], sums[other, i] = first, second
+
+
+def weigh_sparse_widely(
+    values: Array, columns: Array, starts: Array, table: Array, totals: Array, sums: Array
+) -> None:
+    """The same for many classes. The `table` has a row for each column, and the lanes run over the classes."""
+    for i in range(len(starts) - 1):
+        for k in range(0, len(sums), width(table)):
+            total = full(table, 0.0)
+            for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+                if values[entry] == values[entry]:
+                    total += np.float64(values[entry]) * fetch(table, (int(columns[entry]), k))
+            put(totals, k, total)
+        for k in range(len(sums)):
+            sums[k, i] = totals[k]
 
 
 def sum_sparse(values: Array, columns: Array, starts: Array, y: Array, weights: Array, sums: Array) -> None:

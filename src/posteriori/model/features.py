@@ -1,7 +1,7 @@
 """The features of a model: their names, and what is needed to recognise them in new data."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -87,6 +87,7 @@ class Feature:
 
 class Features(tuple[Feature, ...]):
     @classmethod
+    @lru_cache(4)  # naming a wide matrix takes longer than fitting it
     def unnamed(cls, count: int) -> Self:
         if count > MOST_FEATURES:
             raise InputError(f"There are {count:,} features, and the limit is {MOST_FEATURES:,}.")

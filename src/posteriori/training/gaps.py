@@ -93,5 +93,5 @@ class GapEvidence:
 
 def _count_gaps(X: np.ndarray) -> np.ndarray:
     if isinstance(X, SparseRows):
-        return np.bincount(X.columns[np.isnan(X.values)], minlength=X.shape[1])
+        return np.bincount(X.indices[np.isnan(X.values)], minlength=X.shape[1])
     return np.isnan(X).sum(axis=0)

@@ -83,14 +83,14 @@ def _scaled(rows: Rows, *, alike: bool) -> tuple[Any, np.ndarray, np.ndarray]:
     gaps = np.isnan(X.values)
     known = 1 - shares @ X.where(gaps)
     means = ratio(shares @ X.where(np.where(gaps, 0, X.values)), known * (known > 1e-12))
-    values = np.where(gaps, means[X.columns], X.values)
+    values = np.where(gaps, means[X.indices], X.values)
     zeros = (1 - shares @ X.where(np.ones(len(values)))).clip(0)
-    variances = ratio(shares @ X.where((values - means[X.columns]) ** 2) + zeros * means**2, known)
+    variances = ratio(shares @ X.where((values - means[X.indices]) ** 2) + zeros * means**2, known)
     deviations = np.sqrt(variances) * (variances > 1e-14 * means**2)
     if alike and len(values):
         deviations = np.full(len(means), np.abs(values).mean())
     scale = ratio(np.ones(len(means)), deviations)
-    return X.where(values * scale[X.columns]), means, scale
+    return X.where(values * scale[X.indices]), means, scale
 
 
 def count_levels(columns: Sequence[Column]) -> tuple[int, ...]:
