@@ -7,6 +7,7 @@ from numpy import ndarray
 
 from posteriori import kernels
 from posteriori.decisions.rules import Rule
+from posteriori.densities.gaps import summed_at_gaps
 
 NOTHING = np.empty((0, 0))
 
@@ -76,8 +77,7 @@ def novel_rows(rule: Rule, X: ndarray, scores: ndarray) -> ndarray:
     """Which rows fall below the rule's floor, given their log densities."""
     assert rule.floor is not None
     floors, novel = np.full(scores.shape[1], rule.floor.value), np.empty(len(X), bool)
-    if isinstance(X, ndarray) and X.dtype.kind == "f" and np.isnan(X.min()):
-        floors[: len(X)] -= np.isnan(X) @ rule.floor.usual
+    floors[: len(X)] -= summed_at_gaps(X, rule.floor.usual)
     with np.errstate(divide="ignore"):
         kernels.flag_novel(scores, np.log(rule.floor.priors), floors, novel)
     return novel

@@ -1,10 +1,11 @@
-"""Where some rows have their gaps, in the form that the kernels take."""
+"""Where some rows have their gaps."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from posteriori import kernels
+from posteriori.densities.sparse import SparseRows, gaps_in
 
 
 class Gaps(NamedTuple):
@@ -34,3 +35,25 @@ class Gaps(NamedTuple):
         """For the kernels that condition on the other columns of d."""
         most = int(self.counts.max(initial=0))
         return np.empty((4 + most, d)), np.empty(most, np.uintp)
+
+
+def glance_at_gaps(X: Any, valid: np.ndarray | None) -> np.ndarray:
+    """Where a few of the valid rows have gaps. It is for choosing the quickest way, and never the result."""
+    if not isinstance(X, np.ndarray) or X.dtype.kind != "f":
+        return np.zeros((0, 0), bool)
+    some = np.s_[:: len(X) // 16 + 1]
+    return np.isnan(X[some] if valid is None else X[some][valid[some]])
+
+
+def summed_at_gaps(X: Any, terms: np.ndarray) -> np.ndarray:
+    """For each row, dense or sparse, the sum of the terms of the columns in which it has a gap."""
+    if isinstance(X, SparseRows):
+        return X.where(np.isnan(X.values)) @ terms
+    return np.isnan(X) @ terms if gaps_in(X).any() else np.zeros(len(X))
+
+
+def without_column(X: Any, j: int) -> Any:
+    """The rows, dense or sparse, with a gap all down one column."""
+    if not isinstance(X, SparseRows):
+        return np.where(np.arange(X.shape[1]) == j, np.nan, X)
+    return SparseRows.side_by_side([X.matrix[:, :j], np.full((len(X), 1), np.nan), X.matrix[:, j + 1 :]])

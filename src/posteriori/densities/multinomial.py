@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from posteriori.densities.categorical import SMOOTHINGS
 from posteriori.densities.family import Column, Family, Grid
+from posteriori.densities.gaps import summed_at_gaps
 from posteriori.densities.moments import ratio
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import Density, checked
@@ -60,7 +61,7 @@ class CountDensity(Density):
         scores = X.times(self.linear[0])
         scores += self.linear[1][:, None]
         if X.has_gaps:
-            scores += SparseRows(X.where(np.isnan(X.values))).times(self.rates)
+            scores += summed_at_gaps(X, self.rates.T).T
         if not relative:
             own = X.canonical
             scores -= own.where(_log_factorials(np.nan_to_num(own.values))) @ np.ones(X.shape[1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.float32 import TOLERABLE, Float32Form, rounding
-from posteriori.densities.gaps import Gaps
+from posteriori.densities.gaps import Gaps, glance_at_gaps
 from posteriori.densities.linear import Linear
 from posteriori.densities.moments import ratio
 from posteriori.densities.scorer import FAR, Density, check_covariances, check_reach
@@ -188,10 +188,9 @@ class Normal(Density):
 
     def _has_linear_gaps(self, X: np.ndarray, valid: np.ndarray | None) -> bool:
         """Whether many values are gaps, by a look at a few rows, under a covariance that all classes share."""
-        if self.covariance != "pooled" or not isinstance(X, np.ndarray) or X.dtype.kind != "f":
+        if self.covariance != "pooled":
             return False
-        some = np.s_[:: len(X) // 16 + 1]
-        gaps = np.isnan(X[some] if valid is None else X[some][valid[some]])
+        gaps = glance_at_gaps(X, valid)
         return bool(gaps.sum() > MANY_GAPS * gaps.size)
 
     def _discriminants(self, X: np.ndarray, valid: np.ndarray | None) -> np.ndarray:

@@ -28,7 +28,8 @@ def weigh_sparse_widely(
             total = full(table, 0.0)
             for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
                 if values[entry] == values[entry]:
-                    total += np.float64(values[entry]) * fetch(table, (int(columns[entry]), k))
+                    column: Array = np.intp(columns[entry])
+                    total += np.float64(values[entry]) * fetch(table, (column, k))
             put(totals, k, total)
         for k in range(len(sums)):
             sums[k, i] = totals[k]

@@ -12,6 +12,7 @@ from posteriori.decisions import Rule
 from posteriori.decisions.applying import Outputs, Prediction, apply_rule, novel_rows
 from posteriori.densities import Scorer
 from posteriori.densities.forest import ForestScorer
+from posteriori.densities.gaps import glance_at_gaps
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.model.classes import NO_CLASS
@@ -157,7 +158,7 @@ class Predictor:
             return
         if labels_only and ColourTable.suits(X, len(codes)):
             path = self._decide_by_colour
-        elif labels_only and self.rule.plain and n >= FEW_ROWS and isinstance(X, np.ndarray) and self._quick:
+        elif labels_only and self.rule.plain and _suits_float32(X, cases.valid) and self._quick:
             path = self._decide_quickly
         else:
             path = self._decide_exactly
@@ -250,6 +251,14 @@ class Predictor:
             np.subtract(logs[:, chunk], included, out=scores[:, :n])
             scores[:, n:] = 0
             apply_rule(self.rule, scores, temperature, log_priors, codes, out.part(chunk))
+
+
+def _suits_float32(X: Any, valid: np.ndarray | None) -> bool:
+    """Each row with a gap would have to be scored again."""
+    if not isinstance(X, np.ndarray) or len(X) < FEW_ROWS:
+        return False
+    gaps = glance_at_gaps(X, valid).any(axis=1)
+    return bool(2 * gaps.sum() <= len(gaps))
 
 
 def as_numbers(X: Any) -> Any:

@@ -1,7 +1,7 @@
 """Setting a model's threshold and novelty floor on data that took no part in fitting it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
@@ -14,7 +14,9 @@ from posteriori.decisions import Outputs, Rules, thresholds
 from posteriori.decisions.rules import Floor, MinimumRisk, NeymanPearson, Novelty, Reject, Threshold, by_kind
 from posteriori.decisions.thresholds import Cases, Seed
 from posteriori.densities import Rows
+from posteriori.densities.gaps import summed_at_gaps, without_column
 from posteriori.densities.normal import Normal
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
 from posteriori.model.summary import Likeness
@@ -122,6 +124,18 @@ def with_likeness(model: Model, rows: Rows) -> Model:
     return replace(model, summary=model.summary | {"likeness": likeness})
 
 
+def _usual_terms(model: Model, X: Any) -> np.ndarray:
+    """What each feature usually adds to log p(x). A word is never missing, and a sparse column seldom."""
+    usual, whole = np.zeros(X.shape[1]), model.score_samples(X)
+    columns: Iterable[int] = range(len(model.features.plain))
+    if isinstance(X, SparseRows) and not model.features.words:
+        columns = np.unique(X.indices[np.isnan(X.values)]).tolist()
+    for j in columns:
+        if (known := ~np.isnan(np.asarray(X[:, j : j + 1])[:, 0])).any():
+            usual[j] = np.median((whole - model.score_samples(without_column(X, j)))[known])
+    return usual
+
+
 def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | None = None) -> Model:
     """The model with a floor on p(x) under which lies a share of some held-out rows.
 
@@ -130,15 +144,9 @@ def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | No
     density = model.density("Novelty")
     if not len(rows):
         raise InputError("A novelty floor needs held-out labels, and there are none. Add more to each class.")
-    some = rows.X[:: len(rows) // 300 + 1].astype(float)
-    usual, whole = np.zeros(some.shape[1]), model.without_context.score_samples(some)
-    for j in range(len(usual)):
-        known = ~np.isnan(some[:, j])
-        without = np.where(np.arange(len(usual)) == j, np.nan, some[known])
-        if known.any():
-            usual[j] = np.median(whole[known] - model.without_context.score_samples(without))
+    usual = _usual_terms(model.without_context, rows.X[:: len(rows) // 300 + 1].astype(float))
     densities = density.scores(rows.X) if densities is None else densities
-    evidence = np.logaddexp.reduce(densities + model.log_priors[:, None]) + np.isnan(rows.X) @ usual
+    evidence = np.logaddexp.reduce(densities + model.log_priors[:, None]) + summed_at_gaps(rows.X, usual)
     cases = Cases.of(-evidence, np.zeros(len(rows)), rows.weights)
     value = -thresholds.threshold(cases, "empirical", rate, 0, np.random.default_rng(0))
     floor = Floor(max(value, -1e300) - MARGIN * (1 + abs(value)), rate, model.priors, usual)
