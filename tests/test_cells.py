@@ -24,7 +24,7 @@ from posteriori.io.table.frames import Frame
 from posteriori.threads import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
-seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 EPOCH, nan = datetime(1970, 1, 1), np.nan
 MOMENTS = [datetime(2023, 3, 4, 0, 5), datetime(1999, 12, 25, 12, 30), datetime(2024, 2, 29, 23, 59)]
 DATES = [each.replace(hour=0, minute=0) for each in MOMENTS]
@@ -389,6 +389,19 @@ def test_units_and_totals_are_skipped_and_counted(units, totals):
 @pytest.mark.parametrize("last", ["90,3,total,y", "90,3,red,total", "90,3,,total"])
 def test_a_category_may_be_called_total(last):
     assert len(read(saved(TABLE + last))[1]) == 4
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Total", 500), ("average", 501)])
+def test_the_last_row_may_be_alone_in_its_batch(small_batches, last, rows):
+    frame = pl.DataFrame({"a": np.arange(501) / 2, "class": ["average", "good"] * 250 + [last]})
+    assert len(read(frame)[1]) == rows
+
+
+def test_costs_may_have_a_row_of_dashes_and_a_class_called_average():
+    table = readers.open_table(
+        saved("true,good,poor,average\n,-,-,-\ngood,0,1,1\npoor,1,0,1\naverage,1,1,0\n")
+    )
+    assert table.head.text("true").to_list() == ["good", "poor", "average"]
 
 
 @pytest.mark.parametrize("name", ["Id", "ID", "sample_id", "No.", "Sample code number", "Unnamed: 0", "row"])

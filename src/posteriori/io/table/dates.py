@@ -21,7 +21,7 @@ MONTHS = [
 MONTH_NUMBERS = {name: str(k) for k, names in enumerate(MONTHS, 1) for name in names.split()}
 MONTH = "|".join(MONTH_NUMBERS)
 WEEKDAY = r"(?:(?:mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*\.?,?\s+)?"
-SHORT, YEAR, FULL_YEAR = "[0-9]{1,2}", "[12][0-9]{3}|[0-9]{2}", "[12][0-9]{3}"
+SHORT, YEAR, FULL_YEAR = "[0-3]?[0-9]", "[12][0-9]{3}|[0-9]{2}", "[12][0-9]{3}"
 CLOCK = (
     r"(?<hour>[0-9]{1,3}):(?<minute>[0-5][0-9])(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?"
     r"\s*(?:(?<half>[ap])\.?m\.?|uhr)?\s*(?:z|utc|gmt)?(?:(?<zone>[-+][0-9]{2}):?(?<zone_minute>[0-9]{2})?)?"

@@ -96,12 +96,14 @@ class Table(ABC):
         if (units := margins.units_in(batch)) is not None:
             self.units, batch = units, batch[1:]
             self._skipped["under the header for holding units"] = 1
+        before = None
         for following in batches:
             self.is_long = True
             yield batch
-            batch = following
-        totals = self._skipped["at the end for holding totals"] = margins.totals_in(batch, not self.is_long)
-        yield batch[: len(batch) - totals]
+            before, batch = batch, following
+        totals = self._skipped["at the end for holding totals"] = margins.totals_in(batch, before)
+        if totals < len(batch):
+            yield batch[: len(batch) - totals]
 
     @cached_property
     def head(self) -> Batch:
