@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from posteriori.assessment.records import records
+from posteriori.assessment.shares import RefusedReference, plain_values, shares_of
 from posteriori.assessment.signatures import MOST_CLASSES, signatures
 from posteriori.decisions import Outputs
-from posteriori.densities import Scorer
-from posteriori.densities.bernoulli import BinaryDensity
-from posteriori.densities.categorical import Lookup
-from posteriori.densities.independent import Sum
 from posteriori.densities.normal import Normal
 from posteriori.errors import InputError
-from posteriori.model import NO_CLASS, Model
+from posteriori.model import Model
+from posteriori.model.theory import Theory
 from posteriori.spatial import Block
 
 SEPARATE = 1.7  # a Jeffries-Matusita distance below this is usually read as poor separation
+SAMPLING_WORK, CLOSED_FORM_WORK = 6e8, 4e9  # multiply-adds that `inspect` spends on the Bayes error
+LEAST_POSTERIOR = 1e-290  # below this, too little is left of a posterior to take its log
 
 
 def separability(model: Model) -> dict[str, Any]:
@@ -68,58 +68,74 @@ def model_record(model: Model) -> dict[str, Any]:
     return record | summary | separability(model)
 
 
+def implied(model: Model) -> dict[str, Any]:
+    """The Bayes error and its bounds, for a model with densities. They are None where they would take long."""
+    if model.scorer.generative is None:
+        return {}
+    theory = Theory.of(model, SAMPLING_WORK)
+    if len(theory.classes) > MOST_CLASSES or theory.closed_form_work > CLOSED_FORM_WORK:
+        return {"implied": None}
+    measures = {
+        "bayes_error": theory.error,
+        "standard_error": theory.standard_error,
+        **theory.bounds._asdict(),
+    }
+    exact = {"exact_error": theory.exact_error is not None, "exact_bounds": theory.exact_bounds is not None}
+    return {"implied": measures | exact | {"member": model.scorer.generative is not model.scorer}}
+
+
 def explain(model: Model, block: Block) -> dict[str, Any]:
-    """The prior, likelihood and posterior of a block's one case."""
+    """The prior, likelihood and posterior of a block's one case, and each feature's share of its log odds."""
     smoothed = bool(model.context.smoothing and block.shape)
-    after = "with_neighbours" if model.context.neighbourhood else "smoothed"
     decision = model.predict_block(block, Outputs(probabilities=np.float64 if smoothed else None))
-    case, model = model.context.add_features(block).cases(), model.without_context
+    case, names = model.context.add_features(block).cases(), model.classes.names
     if case.valid is not None and not case.valid[0]:
         raise InputError("That pixel is nodata, so it gets no class. Choose another.")
-    X, names = np.asarray(case.rows, float), model.classes.names
-    columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist()}
-    density = model.scorer.generative
-    for heading, scorer in (
-        ("log_likelihood", density),
-        ("score", None if model.scorer is density else model.scorer),
-    ):
+    X = np.asarray(case.rows)
+    X = X if X.dtype == object else X.astype(float)  # another library's estimator may take text
+    columns: dict[str, Any] = {"name": names, "prior": model.priors.tolist(), **_scores(model, X)}
+    totals = model.scorer.scores(X, relative=True)[:, 0] / model.temperature
+    # Beside a huge score, a prior would be lost in rounding.
+    totals = totals - totals[model.priors > 0].max() + model.log_priors
+    if model.gives_probabilities:
+        columns["posterior"] = np.exp(totals - np.logaddexp.reduce(totals)).tolist()
+    final = None if decision.probabilities is None else decision.probabilities[:, 0]
+    if final is not None:
+        columns["with_neighbours" if model.context.neighbourhood else "smoothed"] = final.tolist()
+    result: dict[str, Any] = dict(
+        decision=model.classes.outcomes[decision.labels[0]], classes=records(columns)
+    )
+    result["values"] = plain_values(model, X[0])
+    result["listed"] = [j for j, feature in enumerate(model.features) if not feature.word or X[0, j] > 0]
+    if np.isfinite(totals).sum() < 2:
+        return result
+    second, best = np.lexsort([totals] if final is None else [totals, final])[-2:]
+    try:
+        shares = {"for": names[best], "against": names[second]} | shares_of(model, X[0], (best, second))
+    except RefusedReference as refusal:
+        return result | {"no_shares": str(refusal)}
+    if final is not None and final[second] > LEAST_POSTERIOR:
+        shares |= _with_neighbours(model, shares["total"], float(np.log(final[best] / final[second])))
+    return result | {"shares": shares}
+
+
+def _scores(model: Model, X: np.ndarray) -> dict[str, list[float | None]]:
+    """Each class's log likelihood, if the model has densities, and its score, if that is something else."""
+    density, columns = model.scorer.generative, {}
+    scorers = {"log_likelihood": density, "score": None if model.scorer is density else model.scorer}
+    for heading, scorer in scorers.items():
         if scorer is not None:
             scores = scorer.scores(X)[:, 0]
             # A class without training data has only a stand-in.
             scored = np.isfinite(scores) & (model.totals > 0)
             columns[heading] = [score if scored[k] else None for k, score in enumerate(scores.tolist())]
-    if model.gives_probabilities:
-        columns["posterior"] = model.predict_proba(X)[0].tolist()
-    if decision.probabilities is not None:
-        columns[after] = decision.probabilities[:, 0].tolist()
-    shown = model.features.decode(np.nan_to_num(X))
-    result: dict[str, Any] = dict(decision=[*names, *NO_CLASS][decision.labels[0]], classes=records(columns))
-    gaps = np.isnan(X[0])
-    result["values"] = [None if gaps[j] else column.item() for j, column in enumerate(shown.values())]
-    totals = model.log_joint(X)[0]
-    if (shares := _shares(model.scorer, X[0])) is not None and np.isfinite(totals).sum() > 1:
-        second, best = np.argsort(totals, kind="stable")[-2:]
-        evidence = (shares[best] - shares[second]) / model.temperature
-        result["shares"] = {"for": names[best], "against": names[second], "log_odds": evidence.tolist()}
-        result["shares"]["total"] = float(totals[best] - totals[second])
-    return result
+    return columns
 
 
-def _shares(scorer: Scorer, x: np.ndarray) -> np.ndarray | None:
-    """What each feature adds to each class's score, where scores are sums over features."""
-    shares, known = np.zeros(scorer.shape), np.flatnonzero(~np.isnan(x))
-    if isinstance(scorer, Sum):
-        for part, columns in zip(scorer.parts, scorer.columns, strict=True):
-            if (own := _shares(part, x[columns])) is None:
-                return None
-            shares[:, columns] = own
-    elif isinstance(scorer, BinaryDensity | Lookup) or getattr(scorer, "covariance", None) == "diagonal":
-        for j in known:
-            shares[:, j] = scorer.marginal(np.array([j])).scores(x[None, [j]])[:, 0]
-    elif scorer.linear is not None and len(known):
-        seen = scorer.marginal(known)
-        assert seen.linear is not None
-        shares[:, known] = seen.linear[0] * (x[known] - seen.frame[0])  # measured from the average case
-    else:
-        return None
-    return shares
+def _with_neighbours(model: Model, own: float, total: float) -> dict[str, float]:
+    """What leads from a pixel's own log odds to the total that decided."""
+    neighbourhood = model.context.neighbourhood
+    if neighbourhood is None or neighbourhood.temperature == 1:
+        return {"neighbours": total - own, "total": total}
+    untempered = total * neighbourhood.temperature
+    return {"neighbours": untempered - own, "tempering": total - untempered, "total": total}

@@ -12,16 +12,18 @@ from posteriori.errors import InputError
 from posteriori.model import Model
 from posteriori.report.axes import DASHES, INK, MOST_ENTRIES, framed, legend, line_key, plain, stroke
 from posteriori.report.maps import painted
+from posteriori.report.true_densities import draw_true_densities
 from posteriori.spatial import Block
 
 CELLS = 160
 
 
-def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes:
+def draw_densities(ax: Axes, model: Model, X: np.ndarray | None = None, y: np.ndarray | None = None) -> Axes:
     """Where the rows of each class lie, and where the decision changes.
 
     One or two features are shown as they are. More are shown along the log odds if there are two classes,
-    and otherwise on the two directions that best separate them.
+    and otherwise on the two directions that best separate them. Without rows, the model's own densities are
+    drawn, for one or two features that are numbers.
 
     Parameters
     ----------
@@ -29,7 +31,7 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
         Where to draw.
     model : Model
         Whose decisions are drawn.
-    X, y : ndarray
+    X, y : ndarray, optional
         Rows with all of the model's features, and the position of each one's class.
 
     Examples
@@ -38,7 +40,15 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
     >>> from matplotlib.figure import Figure
     >>> model = po.Model.given(po.Gaussian.given(means=[0, 2], covariances=[1, 1]))
     >>> ax = po.plots.draw_densities(Figure().subplots(), model, *model.sample(200, seed=0))
+    >>> po.plots.draw_densities(Figure().subplots(), model).get_ylabel()
+    'Density'
     """
+    if X is None and y is None:
+        return draw_true_densities(ax, model.without_context)
+    if X is None or y is None:
+        raise InputError(
+            "Give both the rows and their classes, or neither to draw the model's own densities."
+        )
     X, y, view = np.asarray(X, float), np.asarray(y), view_of(model)
     model = model.without_context
     if view is None:
@@ -49,8 +59,8 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
         logs = model.predict_log_proba(X)
         # Log odds have tails so long that a linear scale would leave the boundary no room.
         odds = np.arcsinh(np.nan_to_num(logs[:, positive] - logs[:, 1 - positive]).clip(-1e4, 1e4))
-        boundary = np.arcsinh(_even_odds(model, positive))
-        _along_line(ax, model, odds, y, np.linspace(*_span(odds), CELLS), np.array([boundary]))
+        boundaries = np.arcsinh(_turning_odds(model, positive))
+        _along_line(ax, model, odds, y, np.linspace(*_span(odds), CELLS), boundaries)
         ticks = [t for t in (-1000, -100, -10, -2, 0, 2, 10, 100, 1000) if _within(np.arcsinh(t), ax)]
         ax.set_xticks(np.arcsinh(ticks), [f"{t:g}".replace("-", "−") for t in ticks])
         labels = [f"Log odds of {names[positive]}", "Density"]
@@ -66,7 +76,7 @@ def draw_densities(ax: Axes, model: Model, X: np.ndarray, y: np.ndarray) -> Axes
             regions = _decided(model, grid.reshape(-1, len(axes))).reshape(grid.shape[:-1])
         else:
             decided = _decided(model, X)
-            votes = np.array([_density(Z[decided == k], axes, 7) for k in range(len(names) + 2)])
+            votes = np.array([_density(Z[decided == k], axes, 7) for k in range(decided.max() + 1)])
             near = votes.sum(axis=0) > 1e-4 * votes.max()  # far from all rows, nothing is known
             regions = np.where(near, votes.argmax(axis=0), -1)
         if len(axes) == 1:
@@ -101,16 +111,20 @@ def _decided(model: Model, X: np.ndarray) -> np.ndarray:
     return model.predict_block(Block(X), Outputs()).labels
 
 
-def _even_odds(model: Model, positive: int) -> float:
-    """The log odds at which the rule turns from one of two classes to the other."""
+def _turning_odds(model: Model, positive: int) -> list[float]:
+    """The log odds of one of two classes at which the rule turns from one decision to another."""
     other, costs = 1 - positive, model.costs
     if model.rule.threshold:
-        return model.rule.threshold.value + model.log_priors[positive] - model.log_priors[other]
+        return [model.rule.threshold.value + model.log_priors[positive] - model.log_priors[other]]
     if cutoff := model.rule.cutoff:
-        return np.log(cutoff.posterior / (1 - cutoff.posterior)) * (1 if other == cutoff.background else -1)
+        return [np.log(cutoff.posterior / (1 - cutoff.posterior)) * (1 if other == cutoff.background else -1)]
+    # Two decisions' risks cross at some odds. The rule turns there if no third decision is cheaper.
+    a, b = np.triu_indices(costs.shape[1], 1)
     with np.errstate(all="ignore"):
-        alarm, miss = (costs[a, b] - costs[a, a] for a, b in ((other, positive), (positive, other)))
-        return np.log(alarm / miss)
+        odds = (costs[other, a] - costs[other, b]) / (costs[positive, b] - costs[positive, a])
+        risks = costs[other] + odds[:, None] * costs[positive]
+    least = np.isclose(risks[np.arange(len(a)), a], risks.min(axis=1), atol=0)
+    return np.log(np.unique(odds[least & (odds > 0)])).tolist()
 
 
 def _separating(X: np.ndarray, y: np.ndarray) -> np.ndarray:

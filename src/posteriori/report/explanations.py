@@ -1,4 +1,4 @@
-"""Signatures, separability and the reasons for one decision, as plain text."""
+"""Signatures, separability, the Bayes error and the reasons for one decision, as plain text."""
 
 from typing import Any
 
@@ -7,6 +7,13 @@ from posteriori.report.text import describe
 
 MOST_FEATURES, MOST_CLASSES, MOST_PAIRS = 15, 8, 10
 SHIFTED = "These are the values that the model sees, after each image's light or stain is taken out."
+TOO_LARGE = "The Bayes error of so large a model takes a while. In Python, `model.bayes_error()` gives it."
+SUMS = {
+    "constant": "(priors and constant)",
+    "neighbours": "(neighbours)",
+    "tempering": "(the neighbourhood's temperature)",
+    "total": "(total)",
+}
 
 
 def describe_fully(record: dict[str, Any]) -> str:
@@ -14,10 +21,36 @@ def describe_fully(record: dict[str, Any]) -> str:
     shifted = [paragraph(SHIFTED)] if record["context"].keys() & {"centre", "normalize"} else []
     if "case" in record:
         return "\n\n".join([_case(record["case"], record), *shifted])
-    if not record.get("separability"):
-        return describe(record)
-    more = _signatures(record["signatures"]), *shifted, _separability(record["separability"])
-    return "\n\n".join([describe(record), *more])
+    parts = [describe(record)]
+    if record.get("separability"):
+        parts += [_signatures(record["signatures"]), *shifted, _separability(record["separability"])]
+    if "implied" in record:
+        parts.append(_implied(record["implied"]))
+    return "\n\n".join(parts)
+
+
+def _implied(implied: dict[str, Any] | None) -> str:
+    if implied is None:
+        return paragraph(TOO_LARGE)
+    whose = "the densities of the blend's generative member" if implied["member"] else "its densities"
+    lead = (
+        f"What the model implies, if {whose} and its priors are true and each case is decided alone. "
+        "This is not measured on any data, and the error on new cases is often higher."
+    )
+    sampled = f"sampled, with a standard error of {_share(implied['standard_error'], '.1g')}"
+    bounds = "exact" if implied["exact_bounds"] else "sampled"
+    columns = {
+        "": ["Bayes error", "Chernoff bound", "Bhattacharyya bound"],
+        " ": [_share(implied[key], "#.3g") for key in ("bayes_error", "chernoff", "bhattacharyya")],
+        "  ": ["exact" if implied["exact_error"] else sampled, bounds, bounds],
+    }
+    return f"{paragraph(lead)}\n{table(columns, left=3)}"
+
+
+def _share(share: float, form: str) -> str:
+    if share >= 0.9995:
+        return "100% or more" if share >= 1 else "nearly 100%"
+    return "under 0.01%" if share < 1e-4 else f"{100 * share:{form}}%"
 
 
 def _signatures(signatures: dict[str, Any]) -> str:
@@ -56,7 +89,8 @@ def _case(case: dict[str, Any], record: dict[str, Any]) -> str:
     scores, temperature = "Scores" if "score" in classes[0] else "Log likelihoods", record["temperature"]
     tempered = f" {scores} are divided by the temperature, {temperature:.3g}." if temperature != 1 else ""
     parts = [paragraph(f"Decision: '{case['decision']}'.{tempered}{_overruled(case)}"), table(columns)]
-    return "\n\n".join([*parts, _features(case, record["features"])])
+    why_not = [paragraph(f"There are no shares. {case['no_shares']}")] if "no_shares" in case else []
+    return "\n\n".join([*parts, _features(case, record["features"]), *why_not])
 
 
 def _overruled(case: dict[str, Any]) -> str:
@@ -69,18 +103,42 @@ def _overruled(case: dict[str, Any]) -> str:
 
 
 def _features(case: dict[str, Any], names: list[str]) -> str:
-    values = ["missing" if v is None else v if isinstance(v, str) else f"{v:.6g}" for v in case["values"]]
-    if not (shares := case.get("shares")):
-        hidden = len(names) - MOST_FEATURES
-        more = f"\n  and {hidden:,} more; --json gives all" if hidden > 0 else ""
-        return table({"feature": names[:MOST_FEATURES], "value": values[:MOST_FEATURES]}) + more
-    rows = sorted(zip(names, values, shares["log_odds"], strict=True), key=lambda row: -abs(row[2]))
-    rows, rest = rows[:MOST_FEATURES], [row[2] for row in rows[MOST_FEATURES:]]
-    if rest:
-        rows.append((f"({len(rest):,} more)", "", sum(rest)))
-    rows.append(("(priors and constant)", "", shares["total"] - sum(shares["log_odds"])))
-    features, shown, adds = zip(*rows, ("(total)", "", shares["total"]), strict=True)
+    if "shares" in case:
+        return _shares(case, names)
+    shown, hidden = case["listed"][:MOST_FEATURES], len(case["listed"]) - MOST_FEATURES
+    more = f"\n  and {hidden:,} more; --json gives all" if hidden > 0 else ""
+    return table({"feature": [names[j] for j in shown], "value": _cells(case["values"], shown)}) + more
+
+
+def _shares(case: dict[str, Any], names: list[str]) -> str:
+    shares = case["shares"]
+    listed = sorted(case["listed"], key=lambda j: -abs(shares["log_odds"][j]))
+    shown = listed[:MOST_FEATURES]
+    lines = [(names[j], shares["log_odds"][j]) for j in shown]
+    if rest := listed[MOST_FEATURES:]:
+        lines.append((f"({len(rest):,} more)", sum(shares["log_odds"][j] for j in rest)))
+    lines += [(label, shares[key]) for key, label in SUMS.items() if key in shares]
+    blank = [""] * (len(lines) - len(shown))
+    columns = {"feature": [label for label, _ in lines], "value": _cells(case["values"], shown) + blank}
+    if "reference" in shares:
+        columns["reference"] = _cells(shares["reference"], shown) + blank
+    columns["adds"] = [f"{share:+z.2f}" for _, share in lines]
     margin = "log odds" if "posterior" in case["classes"][0] else "score"
-    lead = f"What each feature adds to the {margin} of '{shares['for']}' against '{shares['against']}':"
-    columns = {"feature": features, "value": shown, "adds": [f"{each:+z.2f}" for each in adds]}
-    return f"{paragraph(lead)}\n\n{table(columns)}"
+    lead = (
+        f"What each feature adds to the {margin} of '{shares['for']}' against '{shares['against']}', "
+        f"measured from {shares['measured_from']}:"
+    )
+    return "\n\n".join([paragraph(lead), table(columns), *map(paragraph, _how_shared(shares))])
+
+
+def _how_shared(shares: dict[str, Any]) -> list[str]:
+    if shares["method"] == "terms":
+        return []
+    error = shares["standard_error"]
+    sampled = f" They are sampled, with standard errors of up to {error:.2f}." if error >= 0.005 else ""
+    return [f"These are Shapley values, and the constant is what the reference itself gets.{sampled}"]
+
+
+def _cells(values: list[Any], shown: list[int]) -> list[str]:
+    values = [values[j] for j in shown]
+    return ["missing" if v is None else v if isinstance(v, str) else f"{v:.6g}" for v in values]
