@@ -22,11 +22,10 @@ Numbering = Callable[[np.ndarray], np.ndarray]  # a group for each row
 def row_hashes(X: np.ndarray) -> np.ndarray:
     """A number for each row of float32 or float64, which is the same for equal rows."""
     mixers = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
-    bits = np.ascontiguousarray(X + 0).view(f"u{X.itemsize}")  # which makes −0 into 0
+    bits = (X + 0).view(f"u{X.itemsize}")  # which makes −0 into 0
     if X.itemsize == 8:  # round numbers differ only in their high bits, which a product would lose
         bits = bits ^ (bits >> 32)
-    with np.errstate(over="ignore"):
-        hashes = bits @ mixers
+    hashes = np.einsum("ij,j->i", bits, mixers)  # which is quick in either order of memory
     return (hashes ^ (hashes >> 29)) * np.uint64(0xBF58476D1CE4E5B9)
 
 

@@ -72,7 +72,7 @@ class Batch:
         if None in found:
             found = list(map(_Places(known).of, bare(seen), cleaned(seen), strict=True))
         return raw.replace_strict(
-            seen, pl.Series(found, dtype=float), default=None, return_dtype=float
+            seen, pl.Series(found, dtype=pl.Float64), default=None, return_dtype=pl.Float64
         ).to_numpy()
 
     def counts(self, name: str) -> Counter[str | None]:

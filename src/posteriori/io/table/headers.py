@@ -36,12 +36,18 @@ def cells_used(row: list[str]) -> int:
 
 def usual_width(rows: list[list[str]]) -> int:
     """How many cells most rows have."""
-    widths = Counter(len(row) for row in rows if cells_used(row))
+    widths = Counter(len(row) for row in rows if any(map(str.strip, row)))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def names_held(rows: list[list[str]], wanted: set[str]) -> int:
-    return max((len(wanted.intersection(map(canonical, row))) for row in rows), default=0)
+    """The most of the names that one row holds."""
+    most = 0
+    for row in rows:
+        if most == len(wanted):
+            break
+        most = max(most, len(wanted.intersection(map(canonical, row))))
+    return most
 
 
 def find_header(path: PathName, rows: list[list[str]], wanted: set[str]) -> int:
@@ -52,7 +58,8 @@ def find_header(path: PathName, rows: list[list[str]], wanted: set[str]) -> int:
         no_title = cells_used(row) >= min(width, 2)  # a title is one cell
         return no_title, names_held([row], wanted), len(row) >= width
 
-    header = max(range(len(rows)), key=lambda i: merit(rows[i]))
+    perfect = merit(rows[0]) == (True, len(wanted), True)
+    header = 0 if perfect else max(range(len(rows)), key=lambda i: merit(rows[i]))
     if not names_held([rows[header]], wanted) and _is_a_case(rows[header], rows[header + 1 :]):
         raise InputError(f"'{path}' starts with values, not a header. Add a first row of column names.")
     return header
@@ -78,7 +85,7 @@ def find_separator(splits: dict[str, list[list[str]]], wanted: set[str]) -> str:
     rows = [row for row in splits[" "] if row]
     width = usual_width(rows)
     aligned = width > 1 and sum(len(row) == width for row in rows) >= max(0.9 * len(rows) - 2, 2)
-    return " " if aligned and fit(" ")[::-1] > fit(best)[::-1] else best
+    return " " if aligned and fit(" ")[::-1] > fit(best)[::-1] else best  # here the names count first
 
 
 def find_dialect(rows: list[list[str]], separator: str) -> Dialect:

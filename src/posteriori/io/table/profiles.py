@@ -12,6 +12,8 @@ from posteriori.io.table.text import measurements
 
 FEW_VALUES = 12  # so few may be labels, such as "<5" and "5-10"
 GLANCE = 100  # cells, which mostly show the decimal mark
+COMMA = re.compile(r"-?[0-9]*,[0-9]+")
+SURELY_POINT = re.compile(rf"(?!{numerals.DOUBTFUL})-?[0-9]*\.[0-9]+")
 CODE = re.compile("[A-Z]{1,3}|[a-f]")  # as in seat 12C or stage 3a
 
 
@@ -62,14 +64,15 @@ class Profile:
 
     @classmethod
     def _of_text(cls, column: pl.Series) -> Profile:
-        values = column.cast(pl.Float64, strict=False)
-        if values.null_count() > column.null_count():
+        values, glance = column.cast(pl.Float64, strict=False), column.head(GLANCE).to_list()
+        if any(cell and COMMA.fullmatch(cell) for cell in glance):  # the rarer forms take far longer
             values = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        profile, digits = cls._of_numbers(values), column.filter(values.is_not_nan())
+        profile, digits = cls._of_numbers(values), column
         del profile.signs["."]
-        if len(others := column.filter(values.is_null()).drop_nulls()):
+        if values.null_count() > column.null_count():
+            digits = column.filter(values.is_not_nan())
             profile.variety["number"] = digits.n_unique()
-            digits = pl.concat([digits, profile._count(others)])
+            digits = pl.concat([digits, profile._count(column.filter(values.is_null()))])
         profile.signs.update(_marks(digits))
         return profile
 
@@ -77,19 +80,21 @@ class Profile:
         """Count the cells that are no plain numbers, and give the digits of those that hold a number."""
         found = others.rename("cell").value_counts()
         found = found.with_columns(measurements(found["cell"])).drop_nulls()
-        cells = found["cell"]
-        found = found.hstack(numerals.split(cells))
-        kind = (
-            pl.when(dates.are_dates(cells)).then(pl.lit("date"))
-            .when(pl.col("digits").is_not_null() & pl.col("unit").is_null()).then(pl.lit("number"))
-            .when(pl.col("digits").is_not_null()).then(pl.lit("measure"))
-            .when(dates.are_times(cells)).then(pl.lit("time"))
-            .when(cells.str.contains(numerals.BOUND)).then(pl.lit("bound"))
-            .when(cells.str.to_lowercase().is_in(list(numerals.TRUTH))).then(pl.lit("truth"))
-            .otherwise(pl.lit("word"))
-        )  # fmt: skip
-        digits = pl.Series(dtype=pl.String)
-        for (name,), own in found.group_by(kind):
+        cells, digits = found["cell"], pl.Series(dtype=pl.String)
+        truths = cells.str.to_lowercase().is_in(list(numerals.TRUTH))
+        kind = pl.when(truths).then(pl.lit("truth")).otherwise(pl.lit("word"))
+        if cells.str.contains("[0-9]").any():
+            found = found.hstack(numerals.split(cells))
+            kind = (
+                pl.when(dates.are_dates(cells)).then(pl.lit("date"))
+                .when(pl.col("digits").is_not_null() & pl.col("unit").is_null()).then(pl.lit("number"))
+                .when(pl.col("digits").is_not_null()).then(pl.lit("measure"))
+                .when(dates.are_times(cells)).then(pl.lit("time"))
+                .when(cells.str.contains(numerals.BOUND)).then(pl.lit("bound"))
+                .otherwise(kind)
+            )  # fmt: skip
+        for own in found.with_columns(kind=kind).partition_by("kind") if len(found) else ():
+            name = own["kind"][0]
             self.kinds[name] += int(own["count"].sum())
             self.variety[name] += len(own)
             if name == "date":
@@ -129,15 +134,14 @@ class Profile:
 
 def _marks(digits: pl.Series) -> dict[str, int]:
     """The signs of the decimal mark among some numbers."""
-    if not len(digits):
+    glance = digits.head(GLANCE).to_list()
+    if any(cell and SURELY_POINT.fullmatch(cell) for cell in glance):
+        if not digits.str.contains(",", literal=True).any():
+            return {".": min(len(digits), GLANCE)}
+    elif not (len(digits) and digits.str.contains("[.,]").any()):
         return {}
-    glance = digits.head(GLANCE)
-    if not any((signs := numerals.decimal_marks(glance)).values()):
-        if not digits.str.contains("[.,]").any():
-            return {}
+    if not any((signs := numerals.decimal_marks(digits.head(GLANCE))).values()):
         signs = numerals.decimal_marks(digits)
-    elif signs["."] and not digits.str.contains(",", literal=True).any():
-        return signs
     doubtful = digits.filter(digits.str.contains(numerals.DOUBTFUL))
     signs |= {f"doubtful{mark}": int(doubtful.str.contains(mark, literal=True).sum()) for mark in ".,"}
     signs["grouped"] = int(digits.str.contains("[.,].*[.,]").sum())

@@ -90,6 +90,9 @@ class Table(ABC):
 
     def batches(self) -> Iterator[Batch]:
         """The cases. A row of units and any last rows of totals are none."""
+        if "head" in vars(self) and not self.is_long:
+            yield self.head
+            return
         self._skipped, batches = Counter(), filter(len, self._read())
         if (batch := next(batches, None)) is None:
             raise InputError(f"'{self.path}' has a header but no rows. Check that it is the right file.")
@@ -128,7 +131,7 @@ class Table(ABC):
 
     def _filled(self, frame: pl.DataFrame, lines: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         blank = np.ones(len(frame), bool)
-        for column in sorted(frame, key=lambda column: column.dtype == pl.String):  # numbers are quicker
+        for column in frame:
             empty = (
                 column.str.strip_chars().fill_null("") == ""
                 if column.dtype == pl.String
