@@ -128,7 +128,8 @@ def test_train_and_inspect_print_one_summary(succeed):
 
 def test_the_summary_as_json(succeed):
     summary = json.loads(succeed(f"{TRAIN} --class-field cover --bands B3,B1 -o new.json --json"))
-    assert summary == json.loads(succeed("inspect new.json --json"))
+    inspected = json.loads(succeed("inspect new.json --json"))
+    assert inspected.pop("implied") and summary == inspected
     assert summary["features"] == ["B3", "B1"]
     rows = [(each["id"], each["name"], each["rows"], each["units"]) for each in summary["classes"]]
     assert rows == [(k, name, 4 * 96, 4) for k, name in enumerate(NAMES, 1)]

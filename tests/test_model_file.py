@@ -110,7 +110,8 @@ def use(path):
 
 @pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 @pytest.mark.parametrize("name", FAMILIES)
-def test_a_mutated_model_works_or_is_refused(name, tmp_path, request):
+def test_a_mutated_model_works_or_is_refused(name, tmp_path, request, monkeypatch):
+    monkeypatch.setattr("posteriori.assessment.explanation.SAMPLING_WORK", 0)  # interpreted kernels are slow
     text, path = json.dumps(to_json(trained(tmp_path, name))), tmp_path / "model.json"
     request.getfixturevalue("interpreted")
     every = list(places(json.loads(text)))

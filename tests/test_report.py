@@ -314,7 +314,8 @@ def test_the_json_of_a_folder_is_that_of_its_model(run):
     out = run(
         "train", "Smith_images", "--labels", "Smith_masks", "--method", "naive", "-o", "new.json", "--json"
     ).out
-    assert out == run("inspect", "new.json", "--json").out
+    inspected = json.loads(run("inspect", "new.json", "--json").out)
+    assert inspected.pop("implied") and json.loads(out) == inspected
     assert json.loads(out)["dice"]["each"] == [1, 1, 1, 0.75, 1, 1]
 
 

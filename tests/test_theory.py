@@ -1,5 +1,6 @@
 """The Bayes error and its bounds, and the plot of a model with no data."""
 
+import json
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -157,6 +158,16 @@ def test_only_the_densities_and_priors_count():
         with pytest.raises(po.InputError, match="needs class densities"):
             function(replace(TWO_NORMALS, scorer=linear))
     assert "implied" not in po.inspect(replace(TWO_NORMALS, scorer=linear))
+
+
+def test_inspect_shows_what_the_model_implies(run, tmp_path):
+    TWO_NORMALS.save(tmp_path / "m.json")
+    implied = json.loads(run("inspect", tmp_path / "m.json", "--json").out)["implied"]
+    assert (implied["bayes_error"], implied["chernoff"], implied["bhattacharyya"]) == measures(TWO_NORMALS)
+    shown = " ".join(run("inspect", tmp_path / "m.json").out.split())
+    assert "not measured" in shown and "Bayes error 15.4% exact" in shown
+    po.Model.given(po.Gaussian.given(np.arange(101), np.ones(101))).save(tmp_path / "large.json")
+    assert "so large a model" in run("inspect", tmp_path / "large.json").out
 
 
 def drawn(model):

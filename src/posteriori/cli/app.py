@@ -76,5 +76,11 @@ def command(**parameters: options.Parameter) -> Callable[[Any], Any]:
     return register
 
 
+def summary_of(model: Any) -> dict[str, Any]:
+    from posteriori.commands.inspect import summarize  # which loads NumPy, and --help does without
+
+    return summarize(model)
+
+
 def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:
     print(json.dumps(result, indent=2) if as_json else as_text(result))

@@ -6,7 +6,7 @@ from typing import Any
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.cli.app import command, show
+from posteriori.cli.app import command, show, summary_of
 from posteriori.cli.options import argument, flag, option, output
 from posteriori.cli.streams import output_is_saved_apart, warnings_last
 from posteriori.errors import IncompleteError
@@ -73,7 +73,7 @@ def train(as_json: bool, **options: Any) -> None:
       posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
     """
     with warnings_last():
-        record = posteriori.inspect(posteriori.train(**options))
+        record = summary_of(posteriori.train(**options))
         if not (as_json or output_is_saved_apart()):  # standard error is about to show them
             record["warnings"] = []
         images = _image_names(options["inputs"][0], options["labels"]) if "dice" in record else []
@@ -162,7 +162,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
     Example:
       posteriori calibrate model.json new.csv --positive tumour --miss 0.05 -o capped.json
     """
-    show(posteriori.inspect(posteriori.calibrate(**options)), describe_calibration, as_json)
+    show(summary_of(posteriori.calibrate(**options)), describe_calibration, as_json)
 
 
 @command(

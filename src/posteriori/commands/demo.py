@@ -8,7 +8,7 @@ from pathlib import Path
 import rasterio
 
 from posteriori.commands.classify import classify
-from posteriori.commands.inspect import inspect
+from posteriori.commands.inspect import summarize
 from posteriori.commands.train import train
 from posteriori.errors import InputError
 from posteriori.report.maps import scene_beside_map
@@ -65,7 +65,7 @@ def demo(
     echo(ABOUT)
     show("train", scene, "--labels", fields, "--class-field", "class", "-o", model_file)
     model = train(scene, fields, class_field="class", output=model_file, report=report, overwrite=overwrite)
-    echo(describe(inspect(model) | {"warnings": []}))  # `train` has just given them
+    echo(describe(summarize(model) | {"warnings": []}))  # `train` has just given them
 
     show("classify", model_file, scene, "-o", map_file)
     classify(model, [scene], output=map_file, overwrite=overwrite)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from posteriori.assessment.explanation import explain, model_record
+from posteriori.assessment.explanation import explain, implied, model_record
 from posteriori.atomic import PathName
 from posteriori.commands.models import ready
 from posteriori.data.opening import open_data
 from posteriori.data.options import Pixel, ReadOptions, Source
 from posteriori.errors import InputError
-from posteriori.model import ModelLike, as_model
+from posteriori.model import Model, ModelLike, as_model
 from posteriori.report.verdict import Findings, in_words
 
 
@@ -38,7 +38,8 @@ def inspect(
     Returns
     -------
     dict
-        What `posteriori inspect --json` prints. The explanation is under "case".
+        What `posteriori inspect --json` prints. The explanation is under "case". Without a case, the Bayes
+        error and its bounds are under "implied".
 
     Examples
     --------
@@ -50,13 +51,19 @@ def inspect(
     ('ill', 0.881)
     """
     model = as_model(model)
-    record = model_record(model)
-    if "chosen" in record:  # it was trained, not given
-        record |= in_words(Findings.of_model(record))
+    record = summarize(model)
     if inputs is None and row is None and pixel is None:
-        return record
+        return record | implied(model)
     if inputs is None or (row is None) == (pixel is None):
         raise InputError("To explain a case, give a table with --row N, or a scene with --pixel COLUMN,ROW.")
     model = ready(model, encoder)
     block = open_data(inputs, ReadOptions(), model).one_case(model.context, row, pixel)
     return record | {"case": explain(model, block)}
+
+
+def summarize(model: Model) -> dict[str, Any]:
+    """What a command prints of a model that it has just made. It takes no scoring."""
+    record = model_record(model)
+    if "chosen" in record:  # it was trained, not given
+        record |= in_words(Findings.of_model(record))
+    return record
