@@ -6,6 +6,10 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.sparse import SparseRows, gaps_in
+from posteriori.kernels.conditioning import KEY_BITS, MODULUS
+
+EXPONENTS = np.zeros(MODULUS, np.intp)
+EXPONENTS[2 ** np.arange(KEY_BITS) % MODULUS] = np.arange(KEY_BITS)
 
 
 class Gaps(NamedTuple):
@@ -21,15 +25,22 @@ class Gaps(NamedTuple):
         return cls(np.searchsorted(places, d * np.arange(len(missing) + 1)), places % d)
 
     @classmethod
-    def taken_from(cls, x: np.ndarray, norms: np.ndarray, most: int) -> Self:
-        """Those of a tile, in which they become zeros. Rows with more than `most` stay as they are."""
-        starts, columns = np.empty(len(norms) + 1, np.intp), np.empty(len(norms) * most + len(x) + 1, np.intp)
-        kernels.find_gaps(x, most, norms, starts, columns)
+    def taken_from(cls, x: np.ndarray, norms: np.ndarray, n: int, most: int) -> Self:
+        """Those of a tile, in which they become zeros. Of n rows, those with more than `most` keep a norm of NaN."""
+        starts, columns = np.empty(n + 1, np.intp), np.empty(n * most + len(x), np.intp)
+        keys = kernels.tile(-(-len(x) // KEY_BITS), x.shape[1], np.float64)
+        kernels.find_gaps(x, most, EXPONENTS, keys, norms, starts, columns)
         return cls(starts, columns[: starts[-1]])
 
     @property
     def counts(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    @property
+    def by_count(self) -> np.ndarray:
+        """The rows that have gaps, the fewest first. In that order, the processor can predict a kernel's loops."""
+        counts = self.counts.clip(max=255).astype(np.uint8)
+        return np.argsort(counts, kind="stable")[len(counts) - np.count_nonzero(counts) :]
 
     def room(self, d: int) -> tuple[np.ndarray, np.ndarray]:
         """For the kernels that condition on the other columns of d."""

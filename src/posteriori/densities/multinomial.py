@@ -33,8 +33,8 @@ class CountDensity(Density):
     tag = "multinomial"
 
     def __post_init__(self) -> None:
-        if not 0 < self._settle("rates", None, None).min() <= self.rates.max() < 1e100:
-            raise InputError("The rates of counts must be above zero.")
+        if not 0 < self._settle("rates", None, None).min() <= self.rates.max() < 1e15:
+            raise InputError("The rates of counts must be above zero, and under 1e15.")
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -232,10 +232,9 @@ class Normal(Density):
             kernels.add_by_gap(*gaps, np.ascontiguousarray(shifts.T**2 / 2), scores)
             kernels.add_by_gap(*gaps, np.ascontiguousarray((widths - np.log(factors)).T), logs)
         else:
-            volumes = kernels.tile(len(logs), x.shape[1], np.float64)
-            kernels.integrate_gaps(
-                x, *gaps, *self._precisions, *gaps.room(len(x)), widths, volumes, logs, scores
-            )
+            spare = kernels.tile(len(logs), x.shape[1], np.float64)
+            room = *gaps.room(len(x)), widths, spare
+            kernels.integrate_gaps(x, gaps.by_count, *gaps, *self._precisions, *room, logs, scores)
         return logs
 
     @cached_property

@@ -243,7 +243,7 @@ class Scorer(ABC):
         rows = _unusual(norms[: len(X)], FAR, valid)
         if len(rows) and self.fills_gaps:
             # Many gaps in a row mostly come in a few patterns, as under clouds, and a marginal then serves better.
-            gaps = Gaps.taken_from(x, norms[: len(X)], min(3 + len(x) // 6, len(x) - 1))
+            gaps = Gaps.taken_from(x, norms, len(X), min(3 + len(x) // 6, len(x) - 1))
             self.score_filled(x, gaps, scores, relative)
             rows = _unusual(norms[: len(X)], FAR, valid)
         else:
@@ -363,7 +363,7 @@ class Scorer(ABC):
             The scores of each row's known features.
         """
         x, norms, scores = self.load(X)
-        self.score_filled(x, Gaps.taken_from(x, norms[: len(X)], len(x)), scores, relative=False)
+        self.score_filled(x, Gaps.taken_from(x, norms, len(X), len(x)), scores, relative=False)
         return scores[:, : len(X)]
 
     def score_filled(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray, relative: bool) -> None:

@@ -8,28 +8,42 @@ import math
 import numpy as np
 
 from posteriori.kernels.elementary import log
-from posteriori.kernels.lanes import Array, fetch, full, put, width
+from posteriori.kernels.lanes import Array, fetch, full, put, where, width
+
+KEY_BITS, MODULUS = 52, 53  # a float holds so many exactly, and their powers of two all differ modulo this
 
 
-def find_gaps(x: Array, most: int, norms: Array, starts: Array, columns: Array) -> None:
-    """List the gaps of a tile, and make them zeros. A row with more than `most` keeps its norm of NaN."""
+def find_gaps(
+    x: Array, most: int, bits: Array, keys: Array, norms: Array, starts: Array, columns: Array
+) -> None:
+    """List the gaps of a tile, and make them zeros. A row with more than `most` gets none listed, and a norm of NaN.
+
+    Lanes note the gaps as the bits of `keys`. For a power of two modulo `MODULUS`, `bits` has the exponent.
+    """
+    for i in range(0, x.shape[1], width(x)):
+        norm = full(x, 0.0)
+        for word in range(len(keys)):
+            key, bit = full(x, 0.0), 1.0
+            for j in range(KEY_BITS * word, min(KEY_BITS * (word + 1), len(x))):
+                value = fetch(x, (j, i))
+                key += where(value == value, full(x, 0.0), bit)
+                value = where(value == value, value, 0.0)
+                put(x, (j, i), value)
+                norm += value * value
+                bit *= 2.0
+            put(keys, (word, i), key)
+        put(norms, i, norm)
     count = 0
     for i in range(len(starts) - 1):
         starts[i] = count
-        if norms[i] == norms[i]:
-            continue
-        for j in range(len(x)):
-            columns[np.uintp(count)] = j
-            count += x[j, i] != x[j, i]
+        for word in range(len(keys)):
+            rest = np.int64(keys[word, i])
+            while rest:
+                lowest = rest & -rest
+                columns[np.uintp(count)] = KEY_BITS * word + bits[np.uint64(lowest) % np.uint64(MODULUS)]
+                rest, count = rest - lowest, count + 1
         if count - starts[i] > most:
-            count = starts[i]
-            continue
-        for gap in range(starts[i], count):
-            x[columns[gap], i] = 0.0
-        norm = 0.0
-        for j in range(len(x)):
-            norm += x[j, i] * x[j, i]
-        norms[i] = norm
+            count, norms[i] = starts[i], math.nan
     starts[len(starts) - 1] = count
 
 
@@ -86,6 +100,7 @@ def _solve(lower: Array, pivots: Array, count: int, vector: Array) -> None:
 
 def integrate_gaps(
     x: Array,
+    order: Array,
     starts: Array,
     columns: Array,
     precisions: Array,
@@ -97,7 +112,7 @@ def integrate_gaps(
     logs: Array,
     scores: Array,
 ) -> None:
-    """Add to each score what moving the gaps to their likeliest values gains.
+    """For the rows in `order`, add to each score what moving the gaps to their likeliest values gains.
 
     `logs` get what integrating over them then adds: half the log determinant of their covariance given the rest, and
     their `widths`. There is a precision matrix for each class, or one for all. `volumes` is a spare tile.
@@ -108,15 +123,14 @@ def integrate_gaps(
             put(logs, (k, i), full(logs, 0.0))
     d = len(x)
     row, slopes, own, pivots, lower = room[0, :d], room[1], room[2], room[3], room[4:]
-    for i in range(len(starts) - 1):
-        count = starts[i + 1] - starts[i]
-        if count == 0:
-            continue
+    for place in range(len(order)):
+        at = np.uintp(order[place])
+        count = starts[order[place] + 1] - starts[at]
         for j in range(d):
-            row[j] = x[j, i]
+            row[j] = x[j, at]
         shared = 0.0
         for a in range(count):
-            gaps[a] = columns[starts[i] + a]
+            gaps[a] = columns[starts[at] + a]
             shared += widths[gaps[a]]
         volume, spilt = 1.0, 0.0
         for k in range(len(pulls)):
@@ -134,8 +148,8 @@ def integrate_gaps(
             gain = 0.0
             for a in range(count):
                 gain += own[a] * own[a] * pivots[a]
-            scores[k, i] += 0.5 * gain
-            volumes[k, i], logs[k, i] = volume, shared + 0.5 * spilt
+            scores[k, at] += 0.5 * gain
+            volumes[k, at], logs[k, at] = volume, shared + 0.5 * spilt
     for k in range(len(logs)):
         for i in range(0, logs.shape[1], width(logs)):
             put(logs, (k, i), fetch(logs, (k, i)) + 0.5 * log(fetch(volumes, (k, i))))

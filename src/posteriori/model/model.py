@@ -15,6 +15,7 @@ from posteriori.decisions.costs import cost_matrix, other_decisions
 from posteriori.densities import Density
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
+from posteriori.model import theory
 from posteriori.model.classes import Classes, with_abstentions, with_decisions
 from posteriori.model.features import Feature, Features
 from posteriori.model.file import read, save
@@ -367,6 +368,23 @@ class Model(ModelParts):
         rng = np.random.default_rng(seed)
         y = rng.choice(len(self.classes), n, p=self.priors / self.priors.sum())
         return self.density("Sampling").sample(y, rng), y
+
+    def bayes_error(self) -> float:
+        """The least error rate that any rule could have, if the model's densities and priors were the truth.
+
+        It is exact where there is a closed form, and otherwise comes from a seeded sample.
+
+        Examples
+        --------
+        >>> import posteriori as po
+        >>> round(po.Model.given(po.Gaussian.given([-1, 1], [1, 1]), priors=[0.6, 0.4]).bayes_error(), 6)
+        0.153783
+        """
+        return theory.bayes_error(self)
+
+    def error_bounds(self) -> theory.ErrorBounds:
+        """Chernoff's and Bhattacharyya's upper bounds on the Bayes error, as a named tuple."""
+        return theory.error_bounds(self)
 
     def _rows(self, X: Any, *, deciding: bool = False) -> np.ndarray:
         """Rows that hold the features which the context adds, as those of `sample` do, need no neighbours."""
