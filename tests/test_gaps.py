@@ -88,8 +88,13 @@ def test_a_row_with_gaps_gets_its_marginal_density(seed, d, share, family):
 
 
 def test_source_of_the_kernels_for_gaps(interpreted):
-    for family in FAMILIES[:3]:
-        check_marginals(0, 6, 0.3, family)
+    """With as many classes as fill the lanes, so that none reads past a row."""
+    rng = np.random.default_rng(0)
+    means, root, row = rng.normal(size=(32, 5)), rng.normal(size=(5, 5)), np.r_[np.nan, 1, np.nan, np.nan, 2]
+    covariance = root @ root.T
+    expected = stats.multivariate_normal([0, 0], covariance[1::3, 1::3]).logpdf(row[1::3] - means[:, 1::3])
+    np.testing.assert_allclose(po.Gaussian.given(means, covariance, "pooled").log_density([row])[0], expected)
+    check_marginals(0, 6, 0.3, FAMILIES[2])
     po.BayesClassifier("maxlik").fit(*with_gaps(60, 0, [0.2, 0.2]))
 
 

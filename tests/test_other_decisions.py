@@ -14,6 +14,7 @@ import rasterio
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import ndimage, special, stats
 from sklearn.linear_model import LogisticRegression
 from synthetic import write_raster
@@ -284,6 +285,15 @@ def test_with_every_other_option(context):
     unmerged = po.classify(model.with_costs(FRAME), SCENE, risk=True)
     expected = np.where(before["map"] == NOVEL, NOVEL, CODES[unmerged["risk"].argmin(axis=0)])
     np.testing.assert_array_equal(unmerged["map"], expected)
+
+
+def test_explanations_and_plots_name_them():
+    row = int(np.argmax(least_cost(X) == 4))
+    assert po.inspect(MODEL, X, row=row + 1)["case"]["decision"] == "visit"
+    ax = po.plots.draw_confusion(Figure().subplots(), po.assess(X, Y + 1, model=MODEL))
+    assert [label.get_text() for label in ax.get_xticklabels()] == DECISIONS
+    key = po.plots.draw_densities(Figure().subplots(), MODEL).get_legend()
+    assert [text.get_text() for text in key.get_texts()] == [*DECISIONS, "boundary"]
 
 
 def test_areas_take_them_as_strata():

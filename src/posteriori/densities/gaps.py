@@ -42,10 +42,9 @@ class Gaps(NamedTuple):
         counts = self.counts.clip(max=255).astype(np.uint8)
         return np.argsort(counts, kind="stable")[len(counts) - np.count_nonzero(counts) :]
 
-    def room(self, d: int) -> tuple[np.ndarray, np.ndarray]:
-        """For the kernels that condition on the other columns of d."""
-        most = int(self.counts.max(initial=0))
-        return np.empty((4 + most, d)), np.empty(most, np.uintp)
+    @property
+    def most(self) -> int:
+        return int(self.counts.max(initial=0))
 
 
 def glance_at_gaps(X: Any, valid: np.ndarray | None) -> np.ndarray:

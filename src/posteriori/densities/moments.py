@@ -144,6 +144,7 @@ def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.n
     x[missing] = 0
     fixed = Moments.of(replace(rows, X=x))
     weight, fills = fixed.weight, np.empty(len(gaps.columns))
+    room = np.empty((3 + gaps.most, d)), np.empty(d, np.uintp)
     fixed_products = fixed.scatter + weight[:, :, None] * _outer(fixed.mean)
 
     def moments_with(sums: np.ndarray, products: np.ndarray) -> Moments:
@@ -166,7 +167,7 @@ def _expectation_maximisation(whole: Moments, rows: Rows) -> tuple[Moments, np.n
         precisions = np.linalg.inv(covariance)
         pulls = (precisions @ ((moments.mean - origin) / std * (total[:, 0] > 0))[:, :, None])[..., 0]
         sums, products = np.zeros((classes, d)), np.zeros((classes, d, d))
-        kernels.expect_gaps(x, y, weights, *gaps, precisions, pulls, *gaps.room(d), fills, sums, products)
+        kernels.expect_gaps(x, y, weights, *gaps, precisions, pulls, *room, fills, sums, products)
         before, moments = moments, moments_with(sums, products)
         change = np.abs(moments.scatter - before.scatter) / np.outer(std, std) / np.sqrt(total + prior)
         if change.max() < 0.3:  # far below the sampling error

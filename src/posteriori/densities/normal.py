@@ -225,24 +225,24 @@ class Normal(Density):
 
     def move_gaps(self, x: np.ndarray, gaps: Gaps, scores: np.ndarray) -> np.ndarray:
         """Raise the scores to those of the likeliest values of the gaps. Returns what integrating then adds to each."""
-        scale, logs = self.frame[1], kernels.tile(len(scores), x.shape[1], np.float64)
+        scale, logs = self.frame[1], np.zeros(scores.shape)
         widths = -np.log(np.where(scale > 0, scale / np.sqrt(2 * np.pi), 1))
         if self.covariance == "diagonal":
-            (factors, shifts, _), logs[:] = self.whitening, 0
+            factors, shifts, _ = self.whitening
             kernels.add_by_gap(*gaps, np.ascontiguousarray(shifts.T**2 / 2), scores)
             kernels.add_by_gap(*gaps, np.ascontiguousarray((widths - np.log(factors)).T), logs)
         else:
-            spare = kernels.tile(len(logs), x.shape[1], np.float64)
-            room = *gaps.room(len(x)), widths, spare
-            kernels.integrate_gaps(x, gaps.by_count, *gaps, *self._precisions, *room, logs, scores)
+            block = np.empty((gaps.most + 1, gaps.most + 1, kernels.STRIDE // 2))
+            kernels.integrate_gaps(x, gaps.by_count, *gaps, *self._precisions, widths, block, logs, scores)
         return logs
 
     @cached_property
     def _precisions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The inverse of each covariance in the frame, or of the one; and its product with each mean."""
-        factors = self._inverse_roots.reshape(-1, self.shape[1], self.shape[1])
+        """The inverse of each covariance in the frame, and its product with the mean, with the classes last."""
+        factors = self.whitening[0]
         precisions = factors.swapaxes(1, 2) @ factors
-        return precisions, (precisions @ self._centred[:, :, None])[..., 0]
+        pulls = (precisions @ self._centred[:, :, None])[..., 0]
+        return kernels.for_lanes(precisions.T), kernels.for_lanes(pulls.T)
 
     def marginal(self, columns: np.ndarray) -> Normal:
         kept = self.covariances[..., columns]

@@ -105,10 +105,7 @@ class SparseRows:
         if len(weights) <= FEW_CLASSES:
             kernels.weigh_sparse(*entries, np.ascontiguousarray(weights), sums)
             return sums
-        # The last lanes read on into the next row, and what they sum is dropped.
-        room = np.zeros(weights.size + kernels.STRIDE)
-        table = room[: weights.size].reshape(weights.shape[::-1])
-        table[:] = weights.T
+        table = kernels.for_lanes(weights.T)
         kernels.weigh_sparse_widely(*entries, table, np.empty(len(weights) + kernels.STRIDE), sums)
         return sums
 

@@ -18,7 +18,7 @@ linear = Kernel("scoring", "linear")
 find_gaps = Kernel("conditioning", "find_gaps")
 add_by_gap = Kernel("conditioning", "add_by_gap")
 integrate_gaps = Kernel("conditioning", "integrate_gaps")
-expect_gaps = Kernel("conditioning", "expect_gaps")
+expect_gaps = Kernel("expectation", "expect_gaps")
 discriminants = Kernel("gaps", "discriminants")
 heavy_tails = Kernel("scoring", "heavy_tails")
 network = Kernel("scoring", "network")
@@ -56,6 +56,13 @@ def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
     memory = np.empty(rows * columns + STRIDE, dtype)
     start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+def for_lanes(table: np.ndarray) -> np.ndarray:
+    """A copy for lanes that run along its last axis. They read on past each row's end, and past the last."""
+    room = np.zeros(table.size + STRIDE)
+    room[: table.size].reshape(table.shape)[:] = table
+    return room[: table.size].reshape(table.shape)
 
 
 def like(tile: np.ndarray, *parameters: np.ndarray) -> list[np.ndarray]:

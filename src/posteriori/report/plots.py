@@ -34,17 +34,19 @@ def draw_confusion(ax: Axes, result: dict[str, Any]) -> Axes:
     >>> po.plots.draw_confusion(Figure().subplots(), result).get_xlabel()
     'Decided'
     """
-    counts, names = np.array(result["confusion"]), [plain(each["name"]) for each in result["classes"]]
-    shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(names)
+    others = result.get("decisions", [])
+    counts = np.column_stack([result["confusion"], *(each["counts"] for each in others)])
+    names = [plain(each["name"]) for each in result["classes"] + others]
+    shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
     ax.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
     small = {"fontsize": 11 if size <= 5 else 7 if size <= 30 else 6}
     if size <= MOST_NAMED:
-        slanted = size * max(map(len, names)) > 36
+        slanted = len(names) * max(map(len, names)) > 36
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         if slanted and size > MOST_WRITTEN:  # slanted names would overlap
             slant = {"rotation": 90}
-        ax.set_xticks(range(size), names, **small, **slant)  # type: ignore[arg-type]
-        ax.set_yticks(range(size), names, **small)  # type: ignore[arg-type]
+        ax.set_xticks(range(len(names)), names, **small, **slant)  # type: ignore[arg-type]
+        ax.set_yticks(range(size), names[:size], **small)  # type: ignore[arg-type]
     for (row, column), count in np.ndenumerate(counts) if size <= MOST_WRITTEN else ():
         color = "white" if shares[row, column] > 0.55 else INK if count else GREY
         text = f"{count:,}" if count < 1e5 or size <= 3 else f"{count / 1e3:,.0f}k"

@@ -36,7 +36,7 @@ def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
 def _classes(record: dict[str, Any]) -> list[str]:
     row, unit, classes = record.get("row", "row"), record.get("unit", "row"), record["classes"]
     headings = {"rows": plural(row), "units": plural(unit), "prior": "prior", "recall": "held out: right"}
-    if record.get("held_out", {}).keys() & {"rejected", "novel"}:
+    if record.get("held_out", {}).keys() & {"rejected", "novel", "decisions"}:
         headings["recall"] += ", if decided"
     formats: dict[str, Any] = {"prior": "{:.3f}".format, "recall": percent}
     columns = {"id": [each["id"] for each in classes], "class": [each["name"] for each in classes]}
