@@ -353,6 +353,26 @@ def test_codes_stay_distinct_as_categories_and_as_classes(cells, levels):
     assert len(data.classes) == levels == len(np.unique(data.rows().y))
 
 
+@pytest.mark.parametrize("classes", [["AA", "Aa", "aa"], ["EU", "NA", "AS"]])
+def test_codes_stay_distinct_in_assess(classes):
+    path = column([i % 3 * 10 + i / 60 for i in range(60)], classes=classes)
+    model = po.train(path, target="class", method="pooled")
+    po.classify(model, path, "out.csv", probabilities="out.csv")
+    assert po.assess(path, model=model)["accuracy"]["value"] == 1
+    assert po.assess("out.csv", target="class")["accuracy"]["value"] == 1
+    rotated = pl.read_csv("out.csv").with_columns(pl.col("predicted").shift(-1, fill_value=classes[0]))
+    assert po.assess(rotated, target="class")["accuracy"]["value"] == 0
+
+
+@pytest.mark.parametrize("method", ["pooled", "naive", "logistic", "auto"])
+def test_the_order_of_the_columns_does_not_change_the_folds(method):
+    y = np.arange(200) % 2
+    frame = pl.DataFrame(np.random.default_rng(0).normal(y / 2, 1, (3, 200)).T).with_columns(y=y)
+    first, second = (po.train(each, target="y", method=method) for each in (frame, frame[:, ::-1]))
+    assert first.summary["held_out"]["accuracy"] == second.summary["held_out"]["accuracy"]
+    assert second.features.names == first.features.names[::-1]
+
+
 def test_case_matters_where_it_tells_the_class():
     cells = ["A", "a", "B", "b"] * 30
     assert read(column(cells, classes="xy"))[0].features[0].levels == ("A", "a", "B", "b")
@@ -446,3 +466,12 @@ def test_a_second_sheet_is_named():
     book.save("t.xlsx")
     data, X = read("t.xlsx")
     assert X[:, 0].tolist() == [1.125, 787] and "Only the sheet 'Sheet' is read, and not '2025'" in said(data)
+
+
+def test_a_cost_file_may_name_the_class_na():
+    path = column([i % 2 * 10 + i / 60 for i in range(60)], classes=["EU", "NA"])
+    pl.DataFrame({"true": ["NA", "EU"], "EU": [5, 0], "NA": [0, 1]}).write_csv("costs.csv")
+    assert po.train(path, target="class", method="pooled", costs="costs.csv").costs.tolist() == [
+        [0, 1],
+        [5, 0],
+    ]

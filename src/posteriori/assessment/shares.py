@@ -139,6 +139,6 @@ def plain_values(model: Model, row: np.ndarray) -> list[Any]:
 def _plain_value(feature: Feature, value: Any) -> Any:
     if value != value:
         return None
-    if feature.levels:
-        return feature.levels[round(min(max(value, 0), len(feature.levels) - 1))]
+    if feature.levels or feature.kind:
+        return feature.decode(np.array([value], float)).item()
     return value if isinstance(value, str) else float(value)

@@ -48,10 +48,8 @@ def compare_table(
     classes = classes.with_decisions(decisions)
     if not decisions and len(classes) > len(labels.classes):
         warnings.append("If a prediction is a decision that is no class, give --costs with a column for it.")
-    outcomes = {canonical(cell): given.classes.ids.index(id_) for cell, id_ in given.ids.items()}
-    outcomes |= {
-        canonical(str(cell)): classes.outcomes.index(why, len(classes)) for cell, why in apart.items()
-    }
+    outcomes = {cell: given.classes.ids.index(id_) for cell, id_ in given.ids.items()}
+    outcomes |= {cell: classes.outcomes.index(why, len(classes)) for cell, why in apart.items()}
     named = named_places([table.names[each] for each in candidates], classes)
     scored = {candidates[j]: k for j, k in named.items()}
     if 0 < len(scored) < len(given.classes) and len(classes) > 2:

@@ -60,6 +60,5 @@ class Indicators(Scorer):
 
     def marginal(self, columns: np.ndarray) -> Self:
         sources = np.repeat(np.arange(len(self.levels)), np.maximum(self.levels, 1))
-        return type(self)(
-            self.levels[columns], self.inner.marginal(np.flatnonzero(np.isin(sources, columns)))
-        )
+        inner = np.concatenate([np.flatnonzero(sources == column) for column in columns])
+        return type(self)(self.levels[columns], self.inner.marginal(inner))

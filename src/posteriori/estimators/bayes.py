@@ -232,6 +232,6 @@ class BayesClassifier(ProbabilisticClassifier):
         """
         model = self._fitted
         X, y = model.sample(n_samples, random_state)
-        if model.features.words or any(feature.levels for feature in model.features):
+        if model.features.words or any(feature.levels or feature.kind for feature in model.features):
             X = np.array([column.astype(object) for column in model.features.as_table(X).values()]).T
         return X, self.classes_[y]

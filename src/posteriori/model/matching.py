@@ -37,10 +37,13 @@ def match_classes(given: Classes, true: Classes, names: Mapping[str, str], what:
     `names` are the user's, for the ids of either side that have none. `what` gave the classes, such as "map".
     """
     found = [own._replace(id=id_) for own, id_ in zip(_listed(given, names), given.ids, strict=True)]
-    by_name = {canonical(own.name): k for k, own in enumerate(found)}
+    # AA, Aa and aa are three classes where either side has them as that.
+    by_case = any(len(set(map(canonical, side.names))) < len(set(side.names)) for side in (given, true))
+    key = str if by_case else canonical
+    by_name = {key(own.name): k for k, own in enumerate(found)}
     places, by_id = [], []
     for own in _listed(true, names):
-        place = by_name.get(canonical(own.name))
+        place = by_name.get(key(own.name))
         if place is None and own.id in given.ids:
             twin = given.ids.index(own.id)
             if not (own.named and found[twin].named):
@@ -48,7 +51,7 @@ def match_classes(given: Classes, true: Classes, names: Mapping[str, str], what:
                 found[place] = own if own.named else found[place]
                 by_id.append(f"{own.id}={found[place].name}")
         if place is None:
-            place = by_name[canonical(own.name)] = len(found)
+            place = by_name[key(own.name)] = len(found)
             taken = [each.id or 0 for each in found]
             id_ = max(*taken, *true.ids) + 1 if own.id is None or own.id in taken else own.id
             found.append(_Class(id_, own.name, None if own.color in given.colors else own.color))

@@ -102,10 +102,10 @@ def with_threshold(model: Model, cap: NeymanPearson, data: Labelled, rng: Genera
 
 def with_likeness(model: Model, rows: Rows) -> Model:
     """The model with a record of how alike the scores are within the groups that it was trained on."""
-    from scipy.special import ndtri  # slow to import, and not needed to classify a file
-
     if rows.groups is None:
         return model
+    from scipy.special import ndtri  # slow to import, and needed only here
+
     _, cells, sizes = np.unique(
         rows.groups * rows.n_classes + rows.y, return_inverse=True, return_counts=True
     )

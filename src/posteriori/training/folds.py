@@ -12,7 +12,9 @@ import numpy as np
 from posteriori.data.groups.copies import Numbering
 from posteriori.densities import Density, Family, Rows, Sample, Scorer
 from posteriori.densities.blend import Blend
+from posteriori.densities.moments import Moments, ratio
 from posteriori.densities.rows import repeated
+from posteriori.densities.sparse import SparseRows
 from posteriori.model import Model
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
@@ -138,6 +140,18 @@ class Folds:
         return scores, scorer.cost
 
 
+def column_order(rows: Rows) -> list[int]:
+    """The columns by the share of their variance that the classes explain. Sparse ones get no order.
+
+    Random draws go by place. In this order, neither the table's own nor its names and units have a say in them.
+    """
+    if isinstance(rows.X, SparseRows):
+        return []
+    with np.errstate(all="ignore"):
+        _, within, between = Moments.of(rows, diagonal=True).overall
+        return np.argsort(ratio(between, within + between).round(5), kind="stable").tolist()
+
+
 def mainstays(sizes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Which groups are nearly all of a class, given a size and a class for each group's part of one."""
     return sizes > LOPSIDED * np.bincount(y, sizes)[y]
@@ -161,7 +175,8 @@ def _by_group(rows: Rows, count: int) -> tuple[Rows, np.ndarray, np.ndarray]:
 
 def _by_row(rows: Rows, copied: Numbering | None) -> tuple[Rows, np.ndarray, np.ndarray]:
     """Copied rows stay together, or a fit would be scored on rows that it has seen. Others are dealt out singly."""
-    rows = rows.distinct()
+    order = column_order(rows)
+    rows = rows.columns(order).distinct().columns(np.argsort(order)) if order else rows.distinct()
     rows = rows[np.lexsort((np.random.default_rng(0).random(len(rows)), rows.y))]
     if not copied:
         rows = repeated(rows, MOST_REPEATS)

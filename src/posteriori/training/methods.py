@@ -1,6 +1,7 @@
 """The methods that users name, and the families that compete under each name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from posteriori.errors import unknown
 from posteriori.model import Features
 from posteriori.spatial import Context
 from posteriori.training.folds import Folds
-from posteriori.training.linear import MOST_LEVELS, Fisher, Logistic, Perceptron, PriorsOnly
+from posteriori.training.linear import MOST_LEVELS, Fisher, Logistic, Perceptron, PriorsOnly, count_levels
 from posteriori.training.nonlinear import ExtraTrees, Forest, Network
 
 MOST_CORRELATED = 500  # features; past this, `auto` does without covariance matrices
@@ -103,12 +104,10 @@ def discriminative(folds: Folds, columns: Features, context: Context) -> list[Fa
         return []
     units = 32 if folds.pixels and inputs > MANY_BANDS else 64
     # The pixels of an encoder's patch all say the same, so they need a firmer penalty.
-    members: list[Family] = [
-        Network(0.01 if context.encoder else 1.0, units=units, steps=800, batch=128, draws_gaps=True)
-    ]
-    if not folds.pixels:
-        members.append(ExtraTrees(draws_gaps=True))
-    return [member.suited_to(folds.rows, columns) for member in members]
+    network = Network(0.01 if context.encoder else 1.0, units=units, steps=800, batch=128, draws_gaps=True)
+    if folds.pixels:  # whose bands keep their order
+        return [replace(network, levels=count_levels(columns))]
+    return [member.suited_to(folds.rows, columns) for member in (network, ExtraTrees(draws_gaps=True))]
 
 
 def _sparse_members(columns: Features) -> list[Family]:

@@ -16,6 +16,7 @@ from posteriori.densities.network import NetworkScorer
 from posteriori.densities.rows import repeated
 from posteriori.threads import Workers
 from posteriori.training.adam import fit_network
+from posteriori.training.folds import column_order
 from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
@@ -30,6 +31,7 @@ class NonlinearFamily(Family):
     """Fits standardised numbers, and an indicator for each category. A gap counts as the centre."""
 
     levels: tuple[int, ...] = field(default=(), kw_only=True, repr=False)
+    order: tuple[int, ...] = field(default=(), kw_only=True, repr=False)  # in which the columns are fitted
     draws_gaps: bool = field(default=False, kw_only=True)  # for a fit that will score only whole rows
     takes_categories = takes_sparse = True
     always_calibrated = True
@@ -43,7 +45,7 @@ class NonlinearFamily(Family):
         return standard_frame(rows)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
-        return replace(self, levels=count_levels(columns))
+        return replace(self, levels=count_levels(columns), order=tuple(column_order(rows)))
 
     def summarize(self, rows: Rows) -> Sample:
         most = min(MOST_ROWS, MOST_VALUES // (rows.X.shape[1] + sum(self.levels)))
@@ -51,14 +53,21 @@ class NonlinearFamily(Family):
 
     def estimate(self, statistics: Sample) -> Scorer:
         # The weights are the rows' own, so a class that was thinned counts for no more than is left of it.
-        rows = replace(statistics.kept, groups=None).distinct().dense()
+        rows, order = replace(statistics.kept, groups=None), list(self.order)
+        if not order:
+            return self._fit(rows, self.levels)
+        levels = tuple(self.levels[j] for j in order)
+        return self._fit(rows.columns(order), levels).marginal(np.argsort(order))
+
+    def _fit(self, rows: Rows, levels: tuple[int, ...]) -> Scorer:
+        rows = rows.distinct().dense()
         # Batches and bootstraps draw rows, so one that is common must be there many times.
         rows = repeated(rows, MOST_REPEATS)
         rows = _with_drawn_values(rows) if self.draws_gaps else rows
-        rows = replace(rows, X=with_indicators(rows.X, self.levels))
+        rows = replace(rows, X=with_indicators(rows.X, levels))
         center, scale = self.frame(rows)
         scorer = self.solve(replace(rows, X=np.nan_to_num((rows.X - center) * scale)), center, scale)
-        return Indicators(np.array(self.levels), scorer) if any(self.levels) else scorer
+        return Indicators(np.array(levels), scorer) if any(levels) else scorer
 
 
 def _with_drawn_values(rows: Rows) -> Rows:

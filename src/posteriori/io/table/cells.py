@@ -44,9 +44,14 @@ class Batch:
     def error(self, row: int, name: str, problem: str) -> InputError:
         return InputError(f"{self.place} {self.lines[row]}, column '{name.strip()}': {problem}")
 
-    def text(self, name: str) -> pl.Series:
-        """The cells without spaces around them, and null where missing."""
-        return cleaned(self._strings(name))
+    def text(self, name: str, but: Sequence[str] = ()) -> pl.Series:
+        """The cells without spaces around them, and null where missing, `but` for some codes such as NA."""
+        cells = self._strings(name)
+        return (
+            bare(cells).zip_with(bare(cells).is_in(but).fill_null(False), cleaned(cells))
+            if but
+            else cleaned(cells)
+        )
 
     def profile(self, name: str) -> Profile:
         if name not in self._profiles:

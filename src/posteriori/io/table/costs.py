@@ -17,7 +17,10 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     batches, known = table.batches(), set(map(canonical, classes.names))
     first = next(batches)
     unknown = [column for column in table.columns if canonical(table.names[column]) not in known]
-    others = {column: [canonical(cell) for cell in first.text(column) if cell] for column in unknown}
+    others = {
+        column: [canonical(cell) for cell in first.text(column, but=classes.names) if cell]
+        for column in unknown
+    }
     found = {column: len(known.intersection(cells)) for column, cells in others.items()}
     # The most, since a cost may happen to be a class too where those are numbers.
     corner = max(found, key=found.__getitem__) if any(found.values()) else table.columns[0]
@@ -27,7 +30,7 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     costs: dict[str, dict[str, float]] = {}
     for batch in chain([first], batches):
         cells = np.reshape([batch.numbers(column) for column in decisions], (len(decisions), len(batch))).T
-        for row, (name, values) in enumerate(zip(batch.text(corner), cells, strict=True)):
+        for row, (name, values) in enumerate(zip(batch.text(corner, but=classes.names), cells, strict=True)):
             if name is None or name in costs:
                 raise batch.error(
                     row, corner, "each row must start with a true class, and each class only one."
