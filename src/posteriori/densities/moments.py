@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori import kernels
 from posteriori.densities.gaps import Gaps
-from posteriori.densities.rows import Rows, Sample
+from posteriori.densities.rows import Rows, Sample, take_rows
 from posteriori.densities.scorer import check_covariances
 
 CHUNK_VALUES = 2**20
@@ -55,7 +55,7 @@ class Moments:
         for k, members in enumerate(np.split(order, np.bincount(rows.y, minlength=classes).cumsum()[:-1])):
             if not len(members):
                 continue
-            X, w = rows.X.take(members, axis=0), rows.weights[members]
+            X, w = take_rows(rows.X, members), rows.weights[members]
             known = ~np.isnan(X.T) if has_gaps else np.ones((1, len(w)), bool)
             # Measuring from a member keeps a constant column exactly constant.
             origin = np.nan_to_num(X[known.argmax(axis=1), np.arange(d)].astype(float))

@@ -47,7 +47,7 @@ class Rows:
     def __getitem__(self, index: Index) -> Self:
         groups = None if self.groups is None else self.groups[index]
         return replace(
-            self, X=_take(self.X, index), y=self.y[index], weights=self.weights[index], groups=groups
+            self, X=take_rows(self.X, index), y=self.y[index], weights=self.weights[index], groups=groups
         )
 
     def __add__(self, other: Self) -> Rows:
@@ -174,15 +174,18 @@ class Sample:
         return replace(kept, X=kept.X.astype(np.float64, copy=False), weights=weights)
 
 
-def _take(X: Any, index: Index) -> Any:
-    """Pixels lie band by band in memory, and are much quicker to gather in that order."""
-    by_band = isinstance(X, np.ndarray) and X.strides[0] < X.strides[1]
-    if by_band and isinstance(index, np.ndarray) and index.dtype != bool:
-        taken = np.empty((X.shape[1], len(index)), X.dtype)
-        for band, own in zip(X.T, taken, strict=True):
-            band.take(index, out=own)
-        return taken.T
-    return X[index]
+def take_rows(X: Any, index: Index) -> Any:
+    """Pixels and a table's columns lie band by band in memory, and are much quicker to gather in that order."""
+    if not (isinstance(X, np.ndarray) and isinstance(index, np.ndarray) and index.dtype != bool):
+        return X[index]
+    if X.flags.c_contiguous:
+        return X.take(index, axis=0)
+    if X.strides[0] > X.strides[1] or len(index) < 100:
+        return X[index]
+    taken = np.empty((X.shape[1], len(index)), X.dtype)
+    for band, own in zip(X.T, taken, strict=True):
+        own[:] = band[index]
+    return taken.T
 
 
 def _sorted(keys: list[np.ndarray], leading: int = 6) -> np.ndarray:
