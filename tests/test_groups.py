@@ -137,7 +137,7 @@ def patients(seed, name="patient", ids=None):
 @pytest.mark.parametrize("name", ["patient", "PatientID", "wer"])
 @pytest.mark.parametrize("ids", [None, 1000 + 7 * np.arange(60)], ids=["text", "numbers"])
 def test_a_column_of_subjects_is_the_group_and_no_feature(name, ids):
-    models = [po.train(patients(seed, name, ids), target="ill") for seed in range(5)]
+    models = [po.train(patients(seed, name, ids), target="ill", method="naive") for seed in range(5)]
     assert np.mean([model.summary["held_out"]["accuracy"] for model in models]) < 0.6
     for model in models:
         assert model.features.names == list("abcdef") and model.summary["held_out"]["units"] == 60
