@@ -19,7 +19,7 @@ from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.schema import Schema
-from posteriori.io.table import readers
+from posteriori.io.table import delimited, readers
 from posteriori.io.table.frames import Frame
 from posteriori.threads import Workers
 
@@ -38,7 +38,7 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture
 def small_batches(monkeypatch):
     """Of 4,000 characters a column."""
-    monkeypatch.setattr(readers, "BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 1)
 
 
 def days(moments):
@@ -251,9 +251,9 @@ def test_long_tables_equal_short_ones(monkeypatch):
     path = column(a, note=note)
     saved(Path(path).read_text() + "\n,,\n99999,,Total\n")
     short, expected = read(path)
-    monkeypatch.setattr(readers, "BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 1)
     for room in 0, 10**9:
-        monkeypatch.setattr(readers, "KEPT_BYTES", room)
+        monkeypatch.setattr(delimited, "KEPT_BYTES", room)
         data, X = read(path)
         np.testing.assert_array_equal(X, expected)
         assert data.features == short.features and said(data) == said(short)

@@ -16,7 +16,7 @@ import posteriori as po
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import LabelOptions, ReadOptions
-from posteriori.io.table import readers
+from posteriori.io.table import delimited, readers
 from posteriori.threads import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
@@ -117,7 +117,7 @@ def test_skipped_rows_are_counted():
 
 
 def test_batches_may_end_within_quotes(monkeypatch):
-    monkeypatch.setattr(readers, "BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 1)
     rows = [f'{i},"one\r\n""two"", three"\n' if i < 2000 else f"{i},plain\n" for i in range(5000)]
     batches = list(readers.open_table(saved("n,note\n" + "".join(rows))).batches())
     assert np.concatenate([each.numbers("n") for each in batches]).tolist() == list(range(5000))

@@ -9,7 +9,7 @@ from posteriori.data.labels.codes import SHORT, case_matters, with_gaps_joined
 from posteriori.errors import listing
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.profiles import FEW_VALUES, Profile
-from posteriori.io.table.readers import Table
+from posteriori.io.table.table import Table
 from posteriori.io.table.text import NA
 from posteriori.model import canonical
 

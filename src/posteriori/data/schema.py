@@ -25,7 +25,7 @@ from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame
 from posteriori.io.table.notation import Notation, is_plain
 from posteriori.io.table.profiles import Profile
-from posteriori.io.table.readers import Table
+from posteriori.io.table.table import Table
 from posteriori.model import Classes, Feature, Features, canonical
 from posteriori.progress import tracked
 from posteriori.spatial import Block

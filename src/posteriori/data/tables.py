@@ -19,7 +19,8 @@ from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame, is_shapes
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame, columns_of, with_columns
-from posteriori.io.table.readers import Table, open_table
+from posteriori.io.table.readers import open_table
+from posteriori.io.table.table import Table
 from posteriori.model import Feature, Features, Model, canonical
 from posteriori.model.external import External
 from posteriori.model.layers import band_names

@@ -8,7 +8,7 @@ import polars as pl
 
 from posteriori.errors import InputError
 from posteriori.io.table.cells import Batch
-from posteriori.io.table.readers import BATCH_CELLS, Table
+from posteriori.io.table.table import BATCH_CELLS, Table
 
 
 class Frame(Table):
