@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import json
+from contextlib import nullcontext
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from posteriori.data.opening import open_data
 from posteriori.data.options import LabelOptions, ReadOptions
 from posteriori.data.schema import Schema
 from posteriori.io.table import delimited, readers
+from posteriori.io.table.costs import read_costs
 from posteriori.io.table.frames import Frame
 from posteriori.threads import Workers
 
@@ -127,6 +130,18 @@ def test_any_moment_in_any_zone(moments, quarters):
         (["#DIV/0!", "#VALUE!", "#NV", "#REF!", "3", "4"], ",", [nan, nan, nan, nan, 3, 4]),
         (["9:30", "1:15:36 PM", "12:00 am", "30:00:00"], ",", [9.5, 13.26, 0, 30]),
         (["4. März 2023", "25. Dez. 1999", "Feb 2024"], ";", days([*DATES[:2], datetime(2024, 2, 1)])),
+        (["12,-", "12,50", "1.700,--", "3,25-"], ";", [12, 12.5, 1700, -3.25]),
+        (["12,- €", "9,90 €"], ";", [12, 9.9]),
+        (["Fr. 12.-", "Fr. 12.50"], ",", [12, 12.5]),
+        (["$(84.00)", " $ -  ", "$1,200.00"], ",", [-84, 0, 1200]),
+        (["120 mm Hg", "95 mm Hg"], ",", [120, 95]),
+        (["60 mL/min/1.73 m2", "45 mL/min/1.73 m2"], ",", [60, 45]),
+        (["1,2 Mio. €", "3 Mio. €"], ";", [1.2, 3]),
+        (["1,2 T€", "3 T€"], ";", [1.2, 3]),
+        (["1.2023", "1.1998"], ",", [1.2023, 1.1998]),
+        (["Nov-23", "Feb-24"], ",", days([datetime(2023, 11, 1), datetime(2024, 2, 1)])),
+        (["11.2023", "02.2024"], ";", days([datetime(2023, 11, 1), datetime(2024, 2, 1)])),
+        (["1.2.24", "25.12.99"], ";", days([datetime(2024, 2, 1), DATES[1]])),
         (["01.02.2024", "3.4.2024"], ";", days([datetime(2024, 2, 1), datetime(2024, 4, 3)])),
     ],
 )
@@ -168,6 +183,11 @@ def test_any_number_in_any_notation(cents, marks, form):
             ",",
             "line 22.*is in 'lb', in a column of numbers in 'kg'",
         ),
+        (["1", "2", "2-", "3"], ";", "line 4.*a grade or a negative number"),
+        (["1:00:10", "59:59"], ",", "line 3.*minutes and seconds"),
+        (["1:20", "1:40", "1:80"], ",", "line 4.*If they are categories"),
+        (["2010-11", "2011-12", "2012-13"], ",", "line 4.*If they are categories"),
+        (["true", "false", "true", "2"], ",", "line 5.*'2' is neither true nor false"),
         (["700", "800", "5k"], ",", "line 4.*is in 'k'"),
         (["12%", "15%", "0.2"], ",", "line 4.*share or a percentage"),
     ],
@@ -186,6 +206,10 @@ def test_doubtful_cells_are_named(cells, separator, message):
         ([f"{110 + i}/80" for i in range(20)], True),
         (["1st", "2nd", "3rd", "Crew"], False),
         (["+", "-"], False),
+        (["1.2.10", "1.3.0", "2.1.12"], True),
+        (["Jan 24", "Feb 24"], True),
+        (["06:00-14:00", "14:00-22:00"], False),
+        (["1 very bad", "2 not so bad", "3 quite good"], False),
     ],
 )
 def test_labels_with_digits_stay_categories_but_not_in_silence(cells, warned):
@@ -215,6 +239,8 @@ AMERICAN, BRITISH = ["01/20/2024", "02/03/2024", "05/06/2024"], ["20/01/2024", "
         (["84", "70", "61"], "165 lb", "is in 'lb'"),
         (["12%", "15%", "3%"], "14", 14),
         (["12%", "15%", "3%"], "0.14", "share or a percentage"),
+        (["70%", "95%", "110%"], "1.05", "share or a percentage"),
+        (["120 mm Hg", "95 mm Hg", "80 mm Hg"], "170 mm Hg", 170),
         (["AA", "Aa", "aa"], "aa", 2),
         (["EU", "NA", "AS"], "NA", 2),
         (["red", "blue", "NA"], "RED", 1),
@@ -418,10 +444,110 @@ def test_the_last_row_may_be_alone_in_its_batch(small_batches, last, rows):
 
 
 def test_costs_may_have_a_row_of_dashes_and_a_class_called_average():
-    table = readers.open_table(
-        saved("true,good,poor,average\n,-,-,-\ngood,0,1,1\npoor,1,0,1\naverage,1,1,0\n")
-    )
-    assert table.head.text("true").to_list() == ["good", "poor", "average"]
+    path = saved("true,good,poor,average\n,-,-,-\ngood,0,1,1\npoor,1,0,1\naverage,1,1,0\n")
+    classes = read(column([1, 2, 3], classes=["average", "good", "poor"], name="c.csv"))[0].classes
+    assert list(read_costs(path, classes)) == ["good", "poor", "average"]
+
+
+def workbook(cells, name="t.xlsx"):
+    book = openpyxl.Workbook()
+    for row in list(cells), *zip(*cells.values(), strict=True):
+        book.active.append(row)
+    book.save(name)
+    return name
+
+
+def trained(source):
+    return po.train(source, target="class", method="pooled", group="none")
+
+
+def test_other_columns_show_the_decimal_mark_in_any_kind_of_table():
+    cells = {"a": ["1.712", "2.125"], "b": ["5,1 kg", "4,9 kg"], "class": ["x", "y"]}
+    pl.DataFrame(cells).write_parquet("t.parquet")
+    pl.DataFrame(cells).write_csv("t.csv", separator=";")
+    for source in "t.csv", "t.parquet", workbook(cells), pl.DataFrame(cells), pd.DataFrame(cells):
+        assert read(source)[1][:, 0].tolist() == [1712, 2125]
+    assert read(workbook(cells | {"a": [1.712, 2.125]}))[1][:, 0].tolist() == [1.712, 2.125]
+
+
+@pytest.mark.parametrize(("separator", "codes"), [(";", ["1.1", "2.1"]), (",", ["1,2", "2,3"])])
+def test_codes_do_not_overrule_the_separator(separator, codes):
+    with pytest.raises(po.InputError, match="thousands mark or a decimal mark"):
+        read(column(["1.712", "2.125"], separator, b=codes))
+
+
+def test_a_model_of_format_1_reads_numbers_as_it_learnt_them():
+    trained(column([1.693, 795, 1.712, 810] * 3)).save("m.json")
+    record = json.loads(Path("m.json").read_text())
+    path = column(["1.693", "795"], ";")
+    assert po.classify(po.load("m.json"), path, "new.csv")["classes"][0]["count"] == 0
+    saved(json.dumps(record | {"version": 1, "domain": None}), "m.json")
+    assert po.assess(path, model="m.json")["accuracy"]["value"] == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Poor,4\nGood,6\nAverage,5", "Poor,4\n" * 25 + "Average,4", ",-\nGood,6", "Good,4\nPoor,6\nMax,6"],
+)
+def test_classify_keeps_every_case(rows):
+    model = trained(column(["Poor", "Average", "Good"] * 6, b=np.arange(18) / 2))
+    po.classify(model, saved(f"a,b\n{rows}\n"), "out.csv")
+    assert len(pl.read_csv("out.csv")) == len(rows.splitlines())
+
+
+@pytest.mark.parametrize("first", ["pending,pending,,", "unknown,,,", "n.d.,n.d.,,control"])
+def test_a_first_row_of_words_is_no_row_of_units(first):
+    with pytest.raises(po.InputError, match=r"line 2.*not a number.*square brackets"):
+        read(saved(TABLE.replace("class\n", f"class\n{first}\n")))
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        ("71.67,2,,Mean\n11.6,0.5,,SD", 3),
+        ("215,6,,Summe 2024", 3),
+        ("61,1.5,,Min\n84,2.5,,Max\n215,6,,Total", 3),
+        ("84,2.5,,Max\n299,8.5,,Total", 4),
+        ("70,2,,Total knee replacement", 4),
+    ],
+)
+def test_other_last_rows(last, rows):
+    assert len(read(saved(TABLE + last))[1]) == rows
+
+
+def test_a_category_of_any_earlier_batch_is_no_total(small_batches):
+    assert len(read(column(np.arange(4001) / 2, classes=["total", *"xy" * 1999, "x"]))[1]) == 4001
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "message"),
+    [
+        ("w (kg)", "lb\n150", "in 'lb', but the model has it without"),
+        ("FEV %", "70%\n105%", "shares or percentages"),
+        ("w (kg)", "kg\n3", None),
+    ],
+)
+def test_a_unit_that_the_model_lacks(name, cells, message):
+    model = trained(pl.DataFrame({name: np.arange(12) / 3, "class": list("xy") * 6}))
+    with pytest.raises(po.InputError, match=message) if message else nullcontext():
+        po.classify(model, saved(f"{name}\n{cells}\n"), "out.csv")
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
+def test_a_model_reads_its_own_sample_of_percentages(name):
+    model = trained(column([f"{i / 20}%" for i in range(12)]))
+    po.sample(model, 10, name, seed=0)
+    assert sum(each["count"] for each in po.classify(model, name, "out.csv")["classes"]) == 10
+
+
+def test_typed_durations_are_hours():
+    waits = [timedelta(hours=22), timedelta(hours=25.5, seconds=4.5), None, timedelta(days=400)]
+    cells = {"a": waits, "born": [date(1900, 3, 1)] * 4, "class": list("xyxy")}
+    frame = pd.DataFrame(cells)
+    for source in workbook(cells), frame.astype({"a": object}), frame.astype({"a": "duration[us][pyarrow]"}):
+        data, X = read(source)
+        np.testing.assert_allclose(X[:, 0], [22, 25.50125, nan, 9600])
+        assert [each.kind for each in data.features] == ["time", "date"]
 
 
 @pytest.mark.parametrize("name", ["Id", "ID", "sample_id", "No.", "Sample code number", "Unnamed: 0", "row"])

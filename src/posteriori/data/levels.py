@@ -8,6 +8,7 @@ import numpy as np
 from posteriori.data.labels.codes import SHORT, case_matters, with_gaps_joined
 from posteriori.errors import listing
 from posteriori.io.table.cells import Batch
+from posteriori.io.table.dates import PARTIAL
 from posteriori.io.table.profiles import FEW_VALUES, Profile
 from posteriori.io.table.table import Table
 from posteriori.io.table.text import NA
@@ -71,11 +72,12 @@ def doubts_on_levels(name: str, levels: Sequence[str], profile: Profile) -> list
     numeric = profile.variety.total() - profile.variety["word"] - profile.variety["truth"]
     counting = sum(level.lstrip("-+<>~≈ ")[:1].isdigit() for level in levels)
     if not (
-        2 * numeric >= profile.variety.total() > 0
+        all(map(PARTIAL.fullmatch, levels))
+        or 2 * numeric >= profile.variety.total() > 0
         or (profile.variety and 2 * counting > len(levels) > FEW_VALUES)
     ):
         return []
     return [
         f"'{name}' is used as {len(levels):,} categories, such as {listing(levels, 4)}. If they are measurements, "
-        "write each as one number in one unit, and leave the gaps empty."
+        "write each as one number in one unit, and leave the gaps empty. If dates, write them as 2024-01-31."
     ]

@@ -23,7 +23,7 @@ from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame
-from posteriori.io.table.notation import Notation, is_plain
+from posteriori.io.table.notation import Notation, if_named, is_plain
 from posteriori.io.table.profiles import Profile
 from posteriori.io.table.table import Table
 from posteriori.model import Classes, Feature, Features, canonical
@@ -46,12 +46,11 @@ class Schema(NamedTuple):
     notations: dict[str, Notation]
 
     @classmethod
-    def of(cls, table: Table, features: Features) -> Schema:
+    def of(cls, table: Table, features: Features, ungrouped: bool = False) -> Schema:
         columns = columns_for(table, features)
         pairs = zip(columns, features.plain, strict=False)
-        return cls(
-            features, columns, _settle(table, {column: own for column, own in pairs if own.levels is None})
-        )
+        measured = {column: own for column, own in pairs if own.levels is None}
+        return cls(features, columns, _settle(table, measured, ungrouped))
 
     def read(self, batch: Batch) -> Block:
         """Rows of floats, sparse if they count words. A category is its position, or NaN if missing or unseen."""
@@ -102,17 +101,18 @@ def columns_for(table: Table, features: Features) -> list[str]:
     return [table.find(name) for name in features.columns]
 
 
-def _settle(table: Table, features: Mapping[str, Feature]) -> dict[str, Notation]:
+def _settle(table: Table, features: Mapping[str, Feature], ungrouped: bool) -> dict[str, Notation]:
     """The notation of each feature's column. A table that is not surveyed is read only as far as that takes."""
     notations, unsettled, types = {}, {}, table.head.frame.schema
     for column, feature in features.items():
-        if (unit := table.units.get(column)) and feature.unit not in (None, unit):
+        if (unit := table.units.get(column)) and unit != (feature.unit or if_named(unit, feature.name)):
+            own = f"in '{feature.unit}'" if feature.unit else "without a unit"
             raise InputError(
-                f"'{table.path}' gives '{feature.name}' in '{unit}', but the model has it in '{feature.unit}'. "
-                "Convert the column."
+                f"'{table.path}' gives '{feature.name}' in '{unit}', but the model has it {own}. "
+                "Convert the column to the unit of training, if it differs, and delete the row of units."
             )
         if column in table.profiles:
-            notations[column] = Notation.of(table.profiles[column], table.dialect, feature)
+            notations[column] = Notation.of(table.profiles[column], table.dialect, feature, ungrouped)
         elif types[column].is_numeric() and not (feature.kind or feature.unit):
             notations[column] = Notation()
         else:
@@ -120,7 +120,7 @@ def _settle(table: Table, features: Mapping[str, Feature]) -> dict[str, Notation
     for batch in chain([table.head], islice(table.batches(), 1, None)):
         for column in list(unsettled):
             unsettled[column] += batch.profile(column)
-            notations[column] = Notation.of(unsettled[column], table.dialect, features[column])
+            notations[column] = Notation.of(unsettled[column], table.dialect, features[column], ungrouped)
             if notations[column].is_final(unsettled[column], table.dialect):
                 del unsettled[column]
         if not unsettled:
@@ -239,5 +239,5 @@ def _notes_on(feature: Feature, profile: Profile) -> list[str]:
     if feature.kind == "time":
         return [f"'{feature.name}' holds times, which are read as hours."]
     order = {True: " The day comes first.", False: " The month comes first.", None: ""}[feature.day_first]
-    years = " A year of two digits is taken to be from 1950 to 2049." if profile.signs["short year"] else ""
+    years = " A year of two digits is taken to be from 1950 to 2049." if profile.signs.short_year else ""
     return [f"'{feature.name}' holds dates, which are read as days since 1970.{order}{years}"]

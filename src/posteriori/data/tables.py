@@ -247,7 +247,9 @@ def reference_labels(
 def _schema(table: Table, model: Model) -> Schema:
     model.require_no_neighbours()
     if not (isinstance(model, External) and model.takes_frames):
-        return Schema.of(table, model.features)
+        levels = [level for feature in model.features.plain for level in feature.levels or ()]
+        table.known |= {*map(canonical, [*levels, *model.classes.names])}
+        return Schema.of(table, model.features, _is_ungrouped(model))
     # Settled over the whole table, so that a column has one type in every batch. Dates and units stay as they are.
     columns = columns_for(table, model.features)
     text, features = Survey.of(table, columns).text, []
@@ -256,6 +258,12 @@ def _schema(table: Table, model: Model) -> Schema:
         numbers = column not in text and own.kind == "number" and own.kinds["number"] >= own.kinds["measure"]
         features.append(Feature(name, None if numbers else ()))
     return FrameSchema(*Schema.of(table, Features(features)))
+
+
+def _is_ungrouped(model: Model) -> bool:
+    """Whether it was trained on a table in format 1, which has no domain and took 1.693 for less than two."""
+    learnt = any(feature.thousands for feature in model.features)
+    return model.domain is None and "target" in model.summary and not learnt
 
 
 def result_columns(

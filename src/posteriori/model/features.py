@@ -129,9 +129,12 @@ class Features(tuple[Feature, ...]):
         return {feature.name: feature.decode(column) for feature, column in zip(self, X.T, strict=True)}
 
     def as_table(self, X: np.ndarray) -> dict[str, np.ndarray]:
-        """As `decode`, but with the counts of words as texts, in which the words stand in any order."""
+        """As `decode`, but percentages have their sign, and counts of words are texts with the words in any order."""
         done = len(self.plain)
         columns = self.plain.decode(X[:, :done])
+        for feature in self.plain:
+            if feature.unit == "%":  # without it they could be taken for shares
+                columns[feature.name] = np.strings.add(columns[feature.name].astype(str), "%")
         for name, words in self.words.items():
             counts = X[:, done : done + len(words)].round().clip(0).astype(int)
             columns[name] = np.array([" ".join(np.repeat(words, row)).replace("#", "0") for row in counts])

@@ -14,6 +14,8 @@ from posteriori.io.table.profiles import Profile
 from posteriori.io.table.text import NA, bare, cleaned
 from posteriori.model import canonical
 
+IF_UNITS = "If the row holds units, put each in square brackets."
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -56,6 +58,7 @@ class Batch:
     def profile(self, name: str) -> Profile:
         if name not in self._profiles:
             self._profiles[name] = Profile.of(self._column(name))
+            self._profiles[name].signs.typed = int(name in self.dialect.typed)
         return self._profiles[name]
 
     def numbers(self, name: str, notation: Notation | None = None) -> np.ndarray:
@@ -63,7 +66,9 @@ class Batch:
         column, notation = self._column(name), notation or Notation.of(self.profile(name), self.dialect)
         values, stray = notation.read(column)
         if stray is not None:
-            raise self.error(stray, name, notation.problem(str(column[stray]).strip()))
+            problem = notation.problem(str(column[stray]).strip())
+            may_be_unit = stray == 0 and notation.kind == "number" and self[:1].profile(name).kinds["word"]
+            raise self.error(stray, name, f"{problem} {IF_UNITS}" if may_be_unit else problem)
         numbers = values.to_numpy()
         if (infinite := np.isinf(numbers)).any():
             raise self.error(int(infinite.argmax()), name, "the value is infinite. Correct it, or empty it.")

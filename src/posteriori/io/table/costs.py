@@ -31,6 +31,8 @@ def read_costs(path: PathName, classes: Classes) -> dict[str, dict[str, float]]:
     for batch in chain([first], batches):
         cells = np.reshape([batch.numbers(column) for column in decisions], (len(decisions), len(batch))).T
         for row, (name, values) in enumerate(zip(batch.text(corner, but=classes.names), cells, strict=True)):
+            if name is None and np.isnan(values).all():  # dashes under the header, for no units
+                continue
             if name is None or name in costs:
                 raise batch.error(
                     row, corner, "each row must start with a true class, and each class only one."

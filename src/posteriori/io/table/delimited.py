@@ -20,7 +20,7 @@ from posteriori.errors import InputError, counted
 from posteriori.io.formats import suffix
 from posteriori.io.table import headers, quoting
 from posteriori.io.table.cells import Batch
-from posteriori.io.table.table import BATCH_CELLS, HEAD, MOST_COLUMNS, Table, check_width, readable
+from posteriori.io.table.table import BATCH_CELLS, MOST_COLUMNS, Table, check_width, readable
 from posteriori.io.table.text import measurements
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
@@ -35,7 +35,7 @@ class Delimited(Table):
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         with _opened(path) as file:
             head = []
-            for line in islice(file, HEAD):
+            for line in islice(file, headers.HEAD):
                 if len(line) >= MOST_COLUMNS:  # before so many cells are split in five ways
                     check_width(path, 1 + max(map(re.sub('"[^"]*"', "", line).count, "\t;,|")))
                 head.append(line)

@@ -8,6 +8,7 @@ import polars as pl
 
 from posteriori.errors import InputError
 from posteriori.io.table.cells import Batch
+from posteriori.io.table.headers import dialect_of
 from posteriori.io.table.table import BATCH_CELLS, Table
 
 
@@ -24,7 +25,8 @@ class Frame(Table):
                 f"There are {min(lengths):,} and {max(lengths):,} rows. Give each row one label."
             )
         frame = pl.DataFrame(dict(zip(self.columns, map(_series, columns.values()), strict=True)))
-        self.whole = Batch(frame, np.arange(len(frame)), "Row")
+        self.dialect = dialect_of(frame)
+        self.whole = Batch(frame, np.arange(len(frame)), "Row", self.dialect)
         self._margins, self._size = margins, max(BATCH_CELLS // max(len(self.columns), 1), 500)
         self.is_long = len(frame) > self._size
 
@@ -65,6 +67,8 @@ def _series(column: Any) -> pl.Series:
     column = pandas.Series(column)
     if isinstance(column.dtype, pandas.DatetimeTZDtype):
         column = column.dt.tz_convert(None)
+    if column.dtype.kind == "m" or pandas.api.types.infer_dtype(column) == "timedelta":
+        column = column.astype("timedelta64[us]")
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "Mm":
         return pl.Series(column.dt.as_unit("us").to_numpy())
     if column.dtype.kind in "biuf":  # with pandas' own gaps

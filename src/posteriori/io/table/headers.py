@@ -15,6 +15,7 @@ from posteriori.io.table import numerals
 from posteriori.io.table.notation import Dialect
 from posteriori.model import canonical
 
+HEAD = 200  # rows in which the header and the decimal mark are sought
 MOST_CELLS = 100_000  # that are looked at for the decimal mark
 
 
@@ -78,17 +79,32 @@ def _is_a_case(row: list[str], below: list[list[str]]) -> bool:
 def find_separator(splits: dict[str, list[list[str]]], wanted: set[str]) -> str:
     """Given the rows under each separator. Spaces are in any text, so they count only if the rows line up."""
 
-    def fit(mark: str) -> tuple[bool, int]:
-        return usual_width(splits[mark]) > 1, names_held(splits[mark], wanted)
-
-    best = max((mark for mark in splits if mark != " "), key=fit)
+    names = {mark: names_held(rows, wanted) for mark, rows in splits.items()}
+    parted = {mark: usual_width(rows) > 1 for mark, rows in splits.items()}
+    best = max((mark for mark in splits if mark != " "), key=lambda mark: (parted[mark], names[mark]))
     rows = [row for row in splits[" "] if row]
     width = usual_width(rows)
     aligned = width > 1 and sum(len(row) == width for row in rows) >= max(0.9 * len(rows) - 2, 2)
-    return " " if aligned and fit(" ")[::-1] > fit(best)[::-1] else best  # here the names count first
+    better = names[" "] > names[best] or (names[" "] == names[best] and not parted[best])
+    return " " if aligned and better else best
 
 
 def find_dialect(rows: list[list[str]], separator: str) -> Dialect:
-    cells = pl.Series(list(islice(chain.from_iterable(rows), MOST_CELLS)), dtype=pl.String).str.strip_chars()
-    shown = [mark for mark, count in numerals.decimal_marks(cells).items() if count]
-    return Dialect({",": ".", ";": ","}.get(separator), shown[0] if len(shown) == 1 else None)
+    cells = pl.Series(list(islice(chain.from_iterable(rows), MOST_CELLS)), dtype=pl.String)
+    return Dialect({",": ".", ";": ","}.get(separator), _marks_shown(cells))
+
+
+def dialect_of(frame: pl.DataFrame) -> Dialect:
+    """That of a table without a separator, by its text."""
+    texts = [column.head(HEAD) for column in frame if column.dtype == pl.String]
+    shown = _marks_shown(pl.concat(texts).head(MOST_CELLS)) if texts else ""
+    return Dialect(None, shown) if shown else Dialect()
+
+
+def _marks_shown(cells: pl.Series) -> str:
+    cells = cells.filter(cells.str.contains("[.,][-0-9]")).str.strip_chars()
+    dressed = cells.str.contains("[^-+0-9.,]")  # few are, and they take far longer
+    if dressed.any():
+        numbers = numerals.split(cells.filter(dressed)).filter(~pl.col("wordy"))
+        cells = pl.concat([cells.filter(~dressed), numbers["digits"]])
+    return "".join(mark for mark, count in numerals.decimal_marks(cells).items() if count)

@@ -7,13 +7,21 @@ TRUTH = {"false": 0.0, "true": 1.0, "0": 0.0, "1": 1.0}
 SPACES = " \u00a0\u2009\u202f"
 CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Fr\.|Rs\.?|kr\.?"
 SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
-UNIT = r"[%‰]|\p{Sc}|[°/]?\p{L}+[²³]?(?:[/·]\p{L}+[23²³]?)*\.?|c?m[23]|°"
+UNIT = r"[%‰]|\p{L}*\p{Sc}|[°/]?\p{L}+[²³]?(?:[/·]\p{L}+[23²³]?)*\.?|c?m[23]|°"
+WORDS = r"[\p{L}\p{Sc}%‰°/×][^()]{1,24}"  # may be a unit too, as "mm Hg" and "Mio. €" are
 DIGITS = rf"[.,]?[0-9](?:[0-9.,'’{SPACES}]*[0-9])?[.,]?(?:[eE][-+]?[0-9]+)?"
 # Accountants put a negative number in brackets, or its sign last.
 QUANTITY = (
     rf"^(?<bracket>\()?(?<sign>[-+−–])?(?:(?<currency>{CURRENCY})\s*)?(?<inner>[-+−–])?"
-    rf"(?<digits>{DIGITS})(?<last>-)?\s*(?<unit>{UNIT})?(?<closed>\))?$"
+    rf"(?<digits>{DIGITS})(?<last>-)?(?:\s*(?<unit>{UNIT})|\s+(?<words>{WORDS}))?\s*(?<closed>\))?$"
 )
+# Their other habits, each with its plain form.
+HABITS = {
+    r"([0-9][.,])[-–—]{1,2}([^-0-9]|$)": "${1}00${2}",  # 12,- has no cents
+    rf"^({CURRENCY})\s*\(": "(${1}",  # $(84)
+    rf"^({CURRENCY})\s*-$|^-\s*({CURRENCY})$": "${1}${2}0",  # $ - is nothing
+}
+GRADE = r"^[0-9]-$"  # or a negative number
 ORDINAL = r"(?i)^[0-9]+(st|nd|rd|th)$"
 BOUND = rf"^(?:[<>]=?|[≤≥])\s*[-−]?{DIGITS}\s*(?:{UNIT})?$"
 DOUBTFUL = (
@@ -22,14 +30,24 @@ DOUBTFUL = (
 
 
 def split(cells: pl.Series) -> pl.DataFrame:
-    """The signed "digits" and the "unit" of each cell. The digits are null if it is no number."""
+    """The signed "digits" and the "unit" of each cell. The digits are null if it is no number.
+
+    A unit is "wordy" if it is any words, which only the rest of the column can show to be one.
+    """
+    for habit, plainly in HABITS.items():
+        cells = cells.str.replace(habit, plainly)
     parts, column = cells.str.extract_groups(QUANTITY).struct.unnest(), pl.col
     signs = pl.concat_str("bracket", "sign", "inner", "last", ignore_nulls=True)
     sound = (column("bracket").is_null() == column("closed").is_null()) & (signs.str.len_chars() <= 1)
     digits = pl.when(signs.is_in(["", "+"])).then("digits").otherwise("-" + column("digits"))
     singular = column("unit").str.replace(r"^(\p{Ll}{2,})s$", "$1")
-    unit = pl.concat_str("currency", singular, separator=" ", ignore_nulls=True).replace(SYMBOLS | {"": None})
-    return parts.select(digits=pl.when(sound & ~cells.str.contains(ORDINAL)).then(digits), unit=unit)
+    words = column("words").str.replace_all(r"\s+", " ")
+    unit = pl.concat_str("currency", singular, words, separator=" ", ignore_nulls=True)
+    return parts.select(
+        digits=pl.when(sound & ~cells.str.contains(f"{GRADE}|{ORDINAL}")).then(digits),
+        unit=unit.replace(SYMBOLS | {"": None}),
+        wordy=words.is_not_null(),
+    )
 
 
 def unit_named(text: str) -> str:

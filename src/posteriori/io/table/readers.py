@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,13 @@ import polars as pl
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, near_path
 from posteriori.io.formats import OTHER_TABLES, PARQUET, WORKBOOKS, ends_in, suffix
-from posteriori.io.table import headers
+from posteriori.io.table import dates, headers
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.delimited import Delimited
-from posteriori.io.table.notation import Dialect
-from posteriori.io.table.table import BATCH_CELLS, HEAD, Table, readable
+from posteriori.io.table.table import BATCH_CELLS, Table, readable
 from posteriori.model import canonical
+
+EARLY = r"^190[0-9]-[0-9-]{5} [0-9:.]+$"  # a date, or a duration of a day or more
 
 
 def open_table(path: PathName, names: Iterable[str] = ()) -> Table:
@@ -34,20 +36,21 @@ class Parquet(Table):
         self._scan = pl.scan_parquet(Path(path).resolve(), glob=False)
         with readable(path, pl.exceptions.PolarsError):
             super().__init__(path, self._scan.collect_schema().names())
+            self.dialect = headers.dialect_of(
+                self._scan.select(pl.col(pl.String)).head(headers.HEAD).collect()
+            )
 
     def _read(self) -> Iterator[Batch]:
         done = 0
         with readable(self.path, pl.exceptions.PolarsError):
             for frame in self._scan.collect_batches(chunk_size=max(BATCH_CELLS // len(self.columns), 500)):
                 frame.columns = self.columns
-                yield Batch(frame, done + 1 + np.arange(len(frame)), f"'{self.path}', row")
+                yield Batch(frame, done + 1 + np.arange(len(frame)), f"'{self.path}', row", self.dialect)
                 done += len(frame)
 
 
 class Workbook(Table):
     """The first sheet that holds the most names. The format cannot be streamed, but is limited in size."""
-
-    dialect = Dialect(typed=True)
 
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         import fastexcel
@@ -57,23 +60,34 @@ class Workbook(Table):
             load = partial(book.load_sheet, header_row=None, skip_rows=0)
             sheets = {name: load(name, dtypes="string").to_polars() for name in book.sheet_names}
             heads = {
-                name: list(map(list, each.head(HEAD).fill_null("").rows())) for name, each in sheets.items()
+                name: list(map(list, each.head(headers.HEAD).fill_null("").rows()))
+                for name, each in sheets.items()
             }
             self._sheet = max(
                 heads, key=lambda name: (headers.names_held(heads[name], wanted), bool(heads[name]))
             )
             header = headers.find_header(path, heads[self._sheet], wanted)
-            exact = load(self._sheet, dtypes="float").to_polars()
-        super().__init__(path, heads[self._sheet][header], header)
-        # As text, numbers come rounded to a few decimals.
-        columns = [
-            number.cast(pl.String).zip_with((text.cast(float, strict=False) != number).fill_null(False), text)
-            for text, number in zip(sheets[self._sheet], exact, strict=True)
-        ]
-        frame = pl.DataFrame(dict(zip(self.columns, columns, strict=True)))[header + 1 :]
-        # A time of day comes on the eve of the calendar's first day.
-        self._frame = frame.select(pl.all().str.strip_prefix("1899-12-31 "))
+            super().__init__(path, heads[self._sheet][header], header)
+            self._fill(sheets[self._sheet], partial(load, self._sheet))
         self._unread = [name for name, head in heads.items() if head and name != self._sheet]
+
+    def _fill(self, texts: pl.DataFrame, load: Callable[..., Any]) -> None:
+        """As text, numbers come rounded to a few decimals, and times and durations as dates around 1900."""
+        start, frame, written, typed = self._above + 1, {}, {}, set()
+        # Any text may pass for a float, but only a typed number for a truth.
+        numbers, truths = (load(dtypes=dtype).to_polars() for dtype in ("float", "boolean"))
+        for place, (name, text) in enumerate(zip(self.columns, texts, strict=True)):
+            number, is_typed = numbers[:, place], truths[:, place].is_not_null()
+            rounded = (text.cast(float, strict=False) != number).fill_null(False)
+            cells = number.cast(pl.String).zip_with(rounded, text).str.strip_prefix("1899-12-31 ")
+            for row in cells.str.contains(EARLY).arg_true()[:1]:
+                if load(skip_rows=row, n_rows=1).to_polars().dtypes[place] == pl.Duration:
+                    cells = dates.as_clock(load(dtypes="duration").to_polars()[:, place]).fill_null(cells)
+            frame[name], written[name] = cells[start:], text.set(is_typed, None)[start:]
+            if (number.filter(is_typed) % 1 != 0).any():
+                typed.add(name)
+        self._frame = pl.DataFrame(frame)
+        self.dialect = headers.dialect_of(pl.DataFrame(written))._replace(typed=frozenset(typed))
 
     @property
     def notes(self) -> list[str]:

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,6 @@ from posteriori.io.table.profiles import Profile
 from posteriori.io.table.text import bare
 from posteriori.model import canonical
 
-HEAD = 200  # lines in which the header is sought
 BATCH_CELLS = 300_000
 MOST_COLUMNS = 100_000
 
@@ -39,6 +39,8 @@ class Table(ABC):
         Whether more batches follow the first, once that has been read.
     profiles
         Of the columns that have been surveyed to the end.
+    known
+        The canonical names of a model's categories and classes. A row that bears one is a case.
     """
 
     dialect, is_long = Dialect(), False
@@ -46,6 +48,8 @@ class Table(ABC):
     def __init__(self, path: PathName, header: Sequence[str], above: int = 0) -> None:
         check_width(path, len(header))
         self.path, self._above, self._skipped = path, above, Counter[str]()
+        self.known = set[str]()
+        self._totals: int | None = None
         self.units, self.profiles = dict[str, str](), dict[str, Profile]()
         self.columns = [cell if cell.strip() else f"column {j + 1}" for j, cell in enumerate(header)]
         self.unnamed = [name for name, cell in zip(self.columns, header, strict=True) if not cell.strip()]
@@ -72,15 +76,17 @@ class Table(ABC):
         self._skipped, batches = Counter(), filter(len, self._read())
         if (batch := next(batches, None)) is None:
             raise InputError(f"'{self.path}' has a header but no rows. Check that it is the right file.")
-        if (units := margins.units_in(batch)) is not None:
+        if units := margins.units_in(batch):
             self.units, batch = units, batch[1:]
             self._skipped["under the header for holding units"] = 1
-        before = None
+        earlier = 0
         for following in batches:
             self.is_long = True
             yield batch
-            before, batch = batch, following
-        totals = self._skipped["at the end for holding totals"] = margins.totals_in(batch, before)
+            batch, earlier = following, earlier + 1
+        if self._totals is None:
+            self._totals = margins.totals_in(batch, not earlier, partial(self._has, earlier))
+        totals = self._skipped["at the end for holding totals"] = self._totals
         if totals < len(batch):
             yield batch[: len(batch) - totals]
 
@@ -104,6 +110,16 @@ class Table(ABC):
 
     @abstractmethod
     def _read(self) -> Iterator[Batch]: ...
+
+    def _has(self, batches: int, column: str, word: str) -> bool:
+        """Whether a canonical word is known, or in a column of so many first batches, which are read again."""
+        skipped, self._skipped = self._skipped, Counter()
+        cells = (
+            cell for batch in islice(filter(len, self._read()), batches) for cell in batch.counts(column)
+        )
+        found = word in self.known or word in map(canonical, filter(None, cells))
+        self._skipped = skipped
+        return found
 
     def _filled(self, frame: pl.DataFrame, lines: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         blank = np.ones(len(frame), bool)
