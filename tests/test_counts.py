@@ -137,3 +137,20 @@ def test_an_unseen_count_is_still_a_number(method, most):
     X = rng.integers(0, most + 1, (400, 1))
     fitted = po.BayesClassifier(method).fit(X, (X[:, 0] == most) & (rng.random(400) < 0.9))
     assert fitted.predict([[most], [most + 1], [-1]]).tolist() == [True, True, False]
+
+
+def test_naive_takes_a_third_value_that_its_sample_missed():
+    rng, y = np.random.default_rng(0), np.arange(400_000) % 2
+    X = (rng.random((400_000, 1)) < 0.2 + 0.6 * y[:, None]).astype(int)
+    X[-1] = 2
+    assert po.train(X, y, method="naive", group="none").predict([[0], [1], [2]]).tolist() == [0, 1, 1]
+
+
+def test_batches_may_be_sparse_or_dense_and_commands_say_what_they_take():
+    X, y = counts(n=90)
+    fitted = po.BayesClassifier(po.Multinomial("auto")).partial_fit(
+        sparse.csr_array(X[:45]), y[:45], [0, 1, 2]
+    )
+    assert fitted.partial_fit(X[45:], y[45:]).score(X, y) > 0.9
+    with pytest.raises(po.InputError, match="goes to an estimator"):
+        po.train(sparse.csr_array(X), y)

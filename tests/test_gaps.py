@@ -115,3 +115,16 @@ def test_training_with_gaps_reaches_the_maximum_of_the_likelihood():
     line = stats.linregress(*own[~np.isnan(own[:, 1])].T)
     assert fitted.means_[0, 1] == pytest.approx(line.intercept + line.slope * own[:, 0].mean(), abs=0.01)
     assert fitted.covariances_[0, 0, 1] == pytest.approx(line.slope * own[:, 0].var(), abs=0.015)
+
+
+def test_a_telling_gap_is_told_from_a_new_category_and_from_lost_values():
+    X, y = with_gaps(1200, 0, [0.02, 0.6])
+    table = pd.DataFrame({"x": X[:, 1], "region": np.resize(["north", "south", "east"], 1200)})
+    model = po.train(table.assign(region=table["region"].where(~np.isnan(X[:, 0]))), y)
+    three = pd.DataFrame({"x": 0.3, "region": ["north", "west", None]})
+    known, new, missing = po.classify(model, three, probabilities=True)["p_1"]
+    assert abs(new - known) < 0.1 and missing > 0.9
+    with pytest.warns(po.PosterioriWarning, match="'region' is missing in 0% of the rows"):
+        po.classify(model, table)
+    with pytest.warns(po.PosterioriWarning, match="missing in 100%"):
+        po.classify(model, table.assign(region=None))

@@ -86,7 +86,9 @@ def test_every_command_takes_the_model(mixed, run):
     )
     case = po.inspect(model, new, row=2)["case"]
     assert case["classes"][0]["posterior"] == pytest.approx(found["p_ill"][1])
-    capped = po.calibrate(model, new, positive="ill", miss=0.1, novelty=0.01)
+    capped = po.calibrate(model, new, positive="ill", miss=0.1)
+    with pytest.raises(po.InputError, match="Novelty cannot judge free text"):
+        po.calibrate(model, new, novelty=0.01)
     assert capped.rule.threshold.rate <= 0.1
     po.sample(model, 300, mixed / "drawn.csv", seed=0)
     assert accuracy(model, pd.read_csv(mixed / "drawn.csv").rename(columns={"class": "outcome"})) > 0.7
@@ -115,3 +117,49 @@ def test_the_default_finds_spam(data):
     new = np.arange(len(messages)) % 3 == 2
     found = po.classify(po.train(messages[~new], target="label"), messages[new])
     assert f1_score(found["label"], found["predicted"], pos_label="spam") >= 0.94
+
+
+def test_rows_that_share_a_text_are_held_out_together():
+    rng = np.random.default_rng(0)
+    table = notes(100, 0, telling=0).iloc[rng.integers(0, 100, 800)].assign(dose=rng.normal(size=800))
+    model = po.train(table, target="outcome", ignore="site", method="naive")
+    assert model.features.words and model.summary["held_out"]["accuracy"] < 0.65
+    assert "'note' repeats some texts" in " ".join(model.summary["notes"])
+
+
+@pytest.mark.parametrize("estimator", [False, True])
+def test_a_word_of_one_patient_stays_out_of_the_model(estimator):
+    table = notes(160, 0).assign(patient=np.arange(160) // 4)
+    table["note"] += [f" zq{WORDS[i]}" for i in table["patient"]]
+    if estimator:
+        model = (
+            po.BayesClassifier("naive").fit(table[["note"]], table["outcome"], groups=table["patient"]).model_
+        )
+    else:
+        model = po.train(table, target="outcome", group="patient", method="naive")
+    assert model.features.words and not any("zq" in name for name in model.features.names)
+
+
+def test_names_are_no_text_unless_the_column_says_so():
+    table = notes(300, 0)
+    table["note"] = [" ".join(text.title().split()[:3]) for text in table["note"]]
+    model = po.train(table.rename(columns={"note": "applicant"}), target="outcome", method="naive")
+    assert not model.features.words and "put the word 'text' in its name" in " ".join(
+        model.summary["warnings"]
+    )
+    assert po.train(
+        table.rename(columns={"note": "applicant text"}), target="outcome", method="naive"
+    ).features.words
+
+
+def test_text_in_another_language_is_refused(mixed):
+    with pytest.raises(po.InputError, match="no word that the model knows"):
+        po.classify(mixed / "model.json", notes(100, 1).assign(note="ein ganz anderer Text"))
+
+
+def test_partial_fit_refuses_text():
+    table = notes(100, 0)
+    with pytest.raises(po.InputError, match="HashingVectorizer"):
+        po.BayesClassifier("multinomial").partial_fit(
+            table[["note"]], table["outcome"], classes=["ill", "well"]
+        )

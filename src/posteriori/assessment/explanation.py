@@ -81,7 +81,11 @@ def implied(model: Model) -> dict[str, Any]:
         **theory.bounds._asdict(),
     }
     exact = {"exact_error": theory.exact_error is not None, "exact_bounds": theory.exact_bounds is not None}
-    return {"implied": measures | exact | {"member": model.scorer.generative is not model.scorer}}
+    blend = {
+        "member": model.scorer.generative is not model.scorer,
+        "gaps": bool(getattr(model.scorer, "gap_columns", ())),
+    }
+    return {"implied": measures | exact | blend}
 
 
 def explain(model: Model, block: Block) -> dict[str, Any]:

@@ -43,6 +43,11 @@ KINDS: list[tuple[Callable[[Source], bool], str]] = [
 
 def open_data(inputs: Source, options: ReadOptions, model: Model | None = None) -> Dataset:
     """The input as a dataset, with the bands or columns of a model if one is given."""
+    if hasattr(inputs, "tocsr"):
+        raise InputError(
+            "A sparse matrix goes to an estimator, such as BayesClassifier. Here, give `.toarray()` of it, or a table "
+            "with the texts themselves."
+        )
     if not (is_frame(inputs) or is_array(inputs)):
         inputs = as_list(inputs) if isinstance(inputs, str | PathLike | Iterable) else []
         if not inputs or not all(isinstance(each, str | PathLike) for each in inputs):

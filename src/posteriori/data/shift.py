@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.densities.blend import BlendScorer
+from posteriori.densities.gaps import flag_gaps
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Features, Model
 from posteriori.model.domain import Domain
@@ -106,6 +108,8 @@ def find_shift(model: Model, looks: Sequence[Look], case: str, gaps: bool = Fals
         _off_the_clouds(domain, names, looks) if len(X) >= FEW_PIXELS else None,
         _beyond_the_ranges(domain, names, numbers, case) if domain.centres is None else None,
         _nearly_nothing(domain, names, numbers) if case == "row" else None,
+        _other_gaps(model, X),
+        _no_known_words(model, X),
         None if gaps else _empty(domain, names, X),
         _tinted(domain, looks[0].medians),
         _at_other_times(domain, model.bands, X),
@@ -219,6 +223,32 @@ def _empty(domain: Domain, names: list[str], X: np.ndarray) -> Shift | None:
         return None
     size = f"It has no known value of {listing((names[j] for j in empty), MOST_NAMED)}."
     return Shift(size, "The decisions do without that. Check that it was exported.")
+
+
+def _other_gaps(model: Model, X: np.ndarray) -> Shift | None:
+    """Where a gap is evidence, it has to be about as common as it was."""
+    assert model.domain is not None
+    columns = list(model.scorer.gap_columns) if isinstance(model.scorer, BlendScorer) else []
+    for j, now in zip(columns, flag_gaps(X, columns).mean(axis=1), strict=True):
+        then = model.domain.missing[j]
+        beyond_chance = abs(now - then) > 4 * np.sqrt(then * (1 - then) / len(X))
+        if len(X) >= FEW_ROWS and beyond_chance and (now < then / 5 or 1 - now < (1 - then) / 5):
+            size = f"'{model.bands[j].name}' is missing in {now:.0%} of the rows, in place of {then:.0%}."
+            cause = "The model takes a gap there as evidence, which misleads if gaps were filled in or values lost."
+            return Shift(size, cause)  # and no refusal, since the rows may have been picked for their gaps
+    return None
+
+
+def _no_known_words(model: Model, X: np.ndarray) -> Shift | None:
+    assert model.domain is not None
+    start = len(model.bands.plain)
+    for name, words in model.bands.words.items():
+        now, then = np.mean(~X[:, start : start + len(words)].any(axis=1)), model.domain.missing[start]
+        if len(X) >= FEW_ROWS and now > then + 0.4:
+            size = f"In {now:.0%} of the rows, '{name}' has no word that the model knows, in place of {then:.0%}."
+            return Shift(size, "Likely it is empty, or in another language.", grave=bool(now > 0.9))
+        start += len(words)
+    return None
 
 
 def _tinted(domain: Domain, medians: np.ndarray | None) -> Shift | None:

@@ -73,8 +73,7 @@ class BinaryDensity(Density):
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         if self.nearest:
-            low, high = self.values.T[:, :, None]
-            x = np.where(x > (low + high) / 2, high, np.where(np.isnan(x), np.nan, low))
+            x = _nearer(x, self.values)
         kernels.binary(_binarize(x, self.threshold), self.values, self._slack, self._logs, scores)
 
     def score_sparse(self, X: SparseRows, relative: bool) -> np.ndarray:
@@ -132,6 +131,8 @@ class Bernoulli(Family):
         than two values.
     nearest : bool, default=False
         Whether a third value in new data counts as the nearer of the two, rather than as missing.
+    pairs : tuple, default=()
+        With `nearest`, each column's two values. Training finds them.
 
     Examples
     --------
@@ -146,6 +147,7 @@ class Bernoulli(Family):
     smoothing: float | str = 1.0
     threshold: float | None = None
     nearest: bool = False
+    pairs: tuple[tuple[float, float], ...] = field(default=(), kw_only=True, repr=False)
     takes_categories = True  # so as to refuse them by name
     takes_sparse = True
 
@@ -180,15 +182,18 @@ class Bernoulli(Family):
 
     @property
     def statistics(self) -> Hashable:
-        return "binary counts", self.threshold
+        return "binary counts", self.threshold, repr(self.pairs)
 
     def suited_to(self, rows: Rows, columns: Sequence[Column]) -> Self:
         words = self.threshold is None and all(column.word for column in columns)
         own = replace(self, threshold=0) if words else self  # a word is there or not
-        _refuse(own.summarize(rows).stray, [column.name for column in columns])
-        return own
+        counts = replace(own, pairs=()).summarize(rows)
+        _refuse(counts.stray, [column.name for column in columns])
+        return replace(own, pairs=tuple(map(tuple, counts.values.tolist()))) if self.nearest else own
 
     def summarize(self, rows: Rows) -> BinaryCounts:
+        if self.pairs:  # a rare third value may come after the sample
+            rows = replace(rows, X=_nearer(np.asarray(rows.X).T, np.array(self.pairs)).T)
         members = np.zeros((rows.n_classes, len(rows)))
         members[rows.y, np.arange(len(rows))] = rows.weights
         if isinstance(rows.X, SparseRows):
@@ -224,6 +229,14 @@ class Bernoulli(Family):
         weights = weights + self._within("smoothing", 0, np.inf) + 1e-300
         probabilities = weights[..., 1] / weights.sum(axis=2)
         return BinaryDensity(probabilities, np.transpose([low, high]), self.threshold, self.nearest)
+
+
+def _nearer(x: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Each feature's values as the nearer of its two. Gaps stay, and so does a feature that has shown only one."""
+    low, high = pairs.T[:, :, None]
+    return np.ascontiguousarray(
+        np.where(np.isnan(x) | ~(low < high), x, np.where(x > (low + high) / 2, high, low))
+    )
 
 
 def _binarize(values: np.ndarray, threshold: float | None) -> np.ndarray:

@@ -1,11 +1,12 @@
 """A generative model and some discriminative ones, averaged."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from posteriori.densities.family import Family
+from posteriori.densities.gaps import flag_gaps
 from posteriori.densities.independent import PartStatistics
 from posteriori.densities.rows import Rows
 from posteriori.densities.scorer import OPTIONAL, Density, Repair, Scorer, check_reach
@@ -41,7 +42,7 @@ class BlendScorer(Scorer):
                 "A blend needs members of the same classes and features, with weights above zero."
             )
         vars(self).update(gap_columns=tuple(self.gap_columns))
-        if self.gap_columns:
+        if self.gap_columns or self.gap_scores is not None:
             check_reach(
                 "scores of gaps", self._settle("gap_scores", self.shape[0], len(self.gap_columns) + 1)
             )
@@ -80,33 +81,28 @@ class BlendScorer(Scorer):
         X: np.ndarray,
         valid: np.ndarray | None,
     ) -> np.ndarray:
-        scores = score(self.members[0], valid)
-        gaps = found if (found := gaps_in(X)).any() else None
-        if gaps is not None:
-            alone = scores[:, : len(X)][:, gaps]
-            valid = ~gaps if valid is None else valid & ~gaps
+        tile, flags = score(self.members[0], valid), gaps_in(X)
+        gaps = np.flatnonzero(flags)
+        scores = tile[:, : len(X)]  # without the tile's spare columns
+        generative = scores[:, gaps]
+        if len(gaps):
+            valid = ~flags if valid is None else valid & ~flags
         first, *others = self.weights.tolist()  # plain floats leave float32 tiles as they are
-        scores *= first
+        tile *= first
         for member, weight in zip(self.members[1:], others, strict=True):
             own = score(member, valid)
             own *= weight
-            scores += own
-        if gaps is not None:
-            scores[:, : len(X)][:, gaps] = alone
-        if self.gap_columns:
-            scores[:, : len(X)] += self.gap_scores @ gap_flags(X, self.gap_columns)
-        return scores
+            tile += own
+        scores[:, gaps] = generative
+        if self.gap_scores is not None:
+            scores += self.gap_scores[:, :-1] @ flag_gaps(X, self.gap_columns) + self.gap_scores[:, -1:]
+        return tile
 
     def score(self, x: np.ndarray, scores: np.ndarray) -> None:
         scores[:] = self.exact(x.T)
 
     def marginal(self, columns: np.ndarray) -> Scorer:
         return self if len(columns) == self.shape[1] else self.generative.marginal(columns)
-
-
-def gap_flags(X: np.ndarray, columns: Iterable[int]) -> np.ndarray:
-    """A row for each of the columns that says where it has a gap, and then a row of ones."""
-    return np.vstack([np.isnan(np.asarray(X[:, list(columns)], float)).T, np.ones(len(X))])
 
 
 @dataclass

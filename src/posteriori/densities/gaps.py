@@ -1,5 +1,6 @@
 """Where some rows have their gaps."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ from posteriori import kernels
 from posteriori.densities.sparse import SparseRows, gaps_in
 from posteriori.kernels.conditioning import KEY_BITS, MODULUS
 
+# A category that training never saw. It is a NaN, and so is integrated out, but one of its own: the cell had a value.
+UNSEEN = np.uint64(0x7FF8_0000_0000_0001).view(np.float64)
 EXPONENTS = np.zeros(MODULUS, np.intp)
 EXPONENTS[2 ** np.arange(KEY_BITS) % MODULUS] = np.arange(KEY_BITS)
 
@@ -45,6 +48,12 @@ class Gaps(NamedTuple):
     @property
     def most(self) -> int:
         return int(self.counts.max(initial=0))
+
+
+def flag_gaps(X: Any, columns: Iterable[int]) -> np.ndarray:
+    """A row for each of the columns, which says where it had no value."""
+    values = np.ascontiguousarray(np.asarray(X[:, list(columns)], float).T)
+    return np.isnan(values) & (values.view(np.uint64) != UNSEEN.view(np.uint64))
 
 
 def glance_at_gaps(X: Any, valid: np.ndarray | None) -> np.ndarray:

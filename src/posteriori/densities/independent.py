@@ -135,7 +135,10 @@ class Independent(Family):
     takes_categories = takes_sparse = True
 
     def __str__(self) -> str:
-        parts = [f"{family} for {counted(len(key), 'column')}" for key, family in self._parts.items()]
+        parts = [
+            str(family) if isinstance(family, Independent) else f"{family} for {counted(len(key), 'column')}"
+            for key, family in self._parts.items()
+        ]
         return "; ".join(parts) or "independent columns"
 
     @property

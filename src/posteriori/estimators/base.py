@@ -1,7 +1,7 @@
 """What the estimators share: turning scikit-learn's arguments into rows, and predicting from a model."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from posteriori.io.formats import is_frame
 from posteriori.model import Classes, Feature, Features, Model
 from posteriori.model.predictor import as_numbers
 
-Encoded = tuple[Features, np.ndarray]
+Encoded = tuple[Features, Any]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

@@ -12,6 +12,7 @@ from posteriori.decisions import Priors, Seed, resolve_priors
 from posteriori.densities import Bernoulli, Family, Independent, Multinomial, Ranked, Sample
 from posteriori.densities.independent import adapt_family
 from posteriori.densities.normal import Normal
+from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError
 from posteriori.estimators.base import ProbabilisticClassifier
 from posteriori.estimators.labels import PerRow, labelled_rows
@@ -113,6 +114,13 @@ class BayesClassifier(ProbabilisticClassifier):
         else:
             classes, known = self.classes_, self.model_.features
         features, numbers = self._learn_features(X, known)
+        if not first and isinstance(self._statistics, Sample):  # whose rows the batch will join
+            sparse = isinstance(self._statistics.kept.X, SparseRows)
+            numbers = (
+                SparseRows.side_by_side([getattr(numbers, "matrix", numbers)])
+                if sparse
+                else np.asarray(numbers)
+            )
         self.classes_, rows = labelled_rows(numbers, y, sample_weight, None, classes)
         # Some rows may be kept, and the caller may fill its arrays with the next batch.
         data = Labelled.of(deepcopy(rows), features, Classes.of(self.classes_.tolist()))

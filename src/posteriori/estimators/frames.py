@@ -1,12 +1,15 @@
 """Data frames in the estimators. They go by the rules for any table."""
 
 import numpy as np
+import polars as pl
 
 from posteriori.data.groups.subjects import find_identifiers, number_cells
 from posteriori.data.labels.codes import case_matters
 from posteriori.data.levels import find_spellings, levels_of
 from posteriori.data.schema import OVERRIDE, Schema, Survey, columns_for, measured_feature, usable_features
+from posteriori.data.words import is_free_text
 from posteriori.errors import InputError, warn
+from posteriori.io.table.cells import Batch
 from posteriori.io.table.frames import Frame, columns_of
 from posteriori.model import Feature, Features, canonical
 
@@ -26,7 +29,11 @@ def features_to_use(
     """The features, and the groups: those that are given, or else any subjects that a column names."""
     groups, dropped = find_groups(table, y, groups)
     survey = Survey.of(table, [column for column in table.columns if column not in dropped])
-    features, notes, warnings = usable_features(table, survey, dropped, y[: len(table.head)])
+
+    def groups_in(batch: Batch) -> pl.Series | None:
+        return None if groups is None else pl.Series(groups[batch.lines])
+
+    features, notes, warnings = usable_features(table, survey, dropped, y[: len(table.head)], groups_in)
     for message in [note for note in notes if "is not used" in note] + warnings:
         warn(message.replace(OVERRIDE, "If it is a feature, give it another name."))
     return features, groups
@@ -52,6 +59,12 @@ def features_so_far(table: Frame, known: Features | None) -> Features:
     """The features after one more batch. New categories go after the `known` ones, whose positions hold."""
     if known is None:
         text = Survey.of(table, table.columns).text
+        for column in text:
+            if is_free_text(table.names[column], table.head.text(column)):
+                raise InputError(
+                    f"'{table.names[column]}' is free text, and partial_fit cannot know the words of batches to come. "
+                    "Call fit, or give it the counts of scikit-learn's HashingVectorizer(alternate_sign=False)."
+                )
         known = Features(
             Feature(name, ()) if key in text else measured_feature(table, key)
             for key, name in table.names.items()

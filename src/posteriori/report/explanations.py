@@ -37,6 +37,8 @@ def _implied(implied: dict[str, Any] | None) -> str:
         f"What the model implies, if {whose} and its priors are true and each case is decided alone. "
         "This is not measured on any data, and the error on new cases is often higher."
     )
+    if implied["gaps"]:
+        lead += " It is for whole rows, and leaves out what the gaps tell the model, which can make the error lower."
     sampled = f"sampled, with a standard error of {_share(implied['standard_error'], '.1g')}"
     bounds = "exact" if implied["exact_bounds"] else "sampled"
     columns = {

@@ -38,7 +38,9 @@ class Extent(NamedTuple):
             return cls(values[0] - margin, values[-1] + margin, values)
         lows, highs = np.percentile(drawn, [1, 99], axis=1)
         margins = (highs - lows) / 4
-        return cls((lows - margins).min(), (highs + margins).max(), None)
+        low, high = (lows - margins).min(), (highs + margins).max()
+        edge = (high - low) / 50  # so that a narrow class does not hide behind an axis
+        return cls(low - edge, high + edge, None)
 
     def grid(self, count: int) -> np.ndarray:
         return np.linspace(self.low, self.high, count)
@@ -168,14 +170,9 @@ def _rings(ax: Axes, model: Model, density: Density, extents: list[Extent], clas
     areas = heights / heights.max() * min(300 / max(map(len, axes)), 60) ** 2
     for place, k in enumerate(classes):
         color, dashes = stroke(model.classes.colors[k]), DASHES[place % len(DASHES)]
-        ax.scatter(
-            points[:, 0],
-            points[:, 1],
-            areas[:, place],
-            facecolors="none",
-            edgecolors=color,
-            linestyles=dashes,
-        )
+        shown = areas[:, place] > 0.5  # Matplotlib draws a smaller ring as a full dot
+        x, y = points[shown].T
+        ax.scatter(x, y, areas[shown, place], facecolors="none", edgecolors=color, linestyles=dashes)
 
 
 def _legend(ax: Axes, model: Model, classes: np.ndarray, outcomes: np.ndarray) -> None:
@@ -183,5 +180,7 @@ def _legend(ax: Axes, model: Model, classes: np.ndarray, outcomes: np.ndarray) -
     others = outcomes[outcomes >= len(model.classes)]
     keys: list[Any] = [line_key(stroke(colors[k]), place) for place, k in enumerate(classes)]
     keys += [Patch(facecolor=(colors[k], TINT), edgecolor=GREY) for k in others]
-    labels = [*(plain(names[k]) for k in [*classes, *others]), "boundary"]
-    legend(ax, [*keys, line_key(INK)][:MOST_ENTRIES], labels[:MOST_ENTRIES])
+    labels = [plain(names[k]) for k in [*classes, *others]]
+    if len(outcomes) > 1:
+        keys, labels = [*keys, line_key(INK)], [*labels, "boundary"]
+    legend(ax, keys[:MOST_ENTRIES], labels[:MOST_ENTRIES])

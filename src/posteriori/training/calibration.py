@@ -125,10 +125,10 @@ def with_likeness(model: Model, rows: Rows) -> Model:
 
 
 def _usual_terms(model: Model, X: Any) -> np.ndarray:
-    """What each feature usually adds to log p(x). A word is never missing, and a sparse column seldom."""
+    """What each feature usually adds to log p(x). Of sparse columns, only those with gaps are asked."""
     usual, whole = np.zeros(X.shape[1]), model.score_samples(X)
-    columns: Iterable[int] = range(len(model.features.plain))
-    if isinstance(X, SparseRows) and not model.features.words:
+    columns: Iterable[int] = range(len(usual))
+    if isinstance(X, SparseRows):
         columns = np.unique(X.indices[np.isnan(X.values)]).tolist()
     for j in columns:
         if (known := ~np.isnan(np.asarray(X[:, j : j + 1])[:, 0])).any():
@@ -142,6 +142,11 @@ def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | No
     `densities` are the rows' log densities from fits that left them out, if this model did not.
     """
     density = model.density("Novelty")
+    if texts := model.features.words:
+        raise InputError(
+            f"Novelty cannot judge free text, whose p(x) mostly says how long it is. Leave out --novelty, or "
+            f"train with --ignore '{next(iter(texts))}'."
+        )
     if not len(rows):
         raise InputError("A novelty floor needs held-out labels, and there are none. Add more to each class.")
     usual = _usual_terms(model.without_context, rows.X[:: len(rows) // 300 + 1].astype(float))

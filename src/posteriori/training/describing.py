@@ -50,10 +50,15 @@ def describe_domain(data: Labelled, rows: Rows) -> Domain:
 
 
 def _without_words(data: Labelled, rows: Rows) -> Domain:
-    """A word gets no range, and so is never judged."""
+    """A word gets no range, and so is never judged. It counts as missing where its text has no known word."""
     plain = data.bands.plain
     fields = np.zeros((4, len(data.bands)))
     if plain:
         own = describe_domain(replace(data, bands=plain), rows.columns(slice(len(plain))).dense())
         fields[:, : len(plain)] = own.lows, own.medians, own.highs, own.missing
+    start = len(plain)
+    for words in data.bands.words.values():
+        own_words = slice(start, start + len(words))
+        fields[3, own_words] = np.mean(np.diff(rows.X[:, own_words].starts) == 0).round(3)
+        start += len(words)
     return Domain(*fields)

@@ -16,7 +16,7 @@ from posteriori.model import Model
 from posteriori.model.summary import Summary
 from posteriori.training.blending import Blending
 from posteriori.training.folds import Folds
-from posteriori.training.gaps import GapEvidence
+from posteriori.training.gaps import GapEvidence, weigh_gaps
 from posteriori.training.methods import Method, candidates, discriminative
 from posteriori.training.selection import Selection
 from posteriori.training.trials import CAUTIOUS, EAGER, Validation
@@ -61,7 +61,7 @@ def fit_model(
             if method == "auto" and (members := discriminative(folds, data.features, data.context)):
                 selection = Blending(selection, members, validation)
             if method == "auto" and not folds.pixels:  # clouds mark a field, and not its class
-                selection = GapEvidence(selection, validation)
+                selection = weigh_gaps(selection, validation)
         chosen = selection.chosen
         family, temperature = chosen.family, chosen.temperature
         summary["trials"] = [each.record(each is chosen) for each in selection.finalists]

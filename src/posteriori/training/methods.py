@@ -121,9 +121,11 @@ def _sparse_members(columns: Features) -> list[Family]:
 
 def _for_sparse(folds: Folds, columns: Features) -> list[Family]:
     """Counts, or else the words of a text beside each family that the other columns would have alone."""
-    if not (columns.words and columns.plain):
+    if not columns.words:
         presence: list[Family] = [Bernoulli("auto", threshold=0)]
         return presence if folds.rows.X.span[0] < 0 else [Multinomial("auto"), *presence]
+    if not columns.plain:  # by the words that it lacks, Bernoulli would be sure of a text that it cannot read
+        return [Multinomial("auto")]
     plain, words = _places(columns)
     counts = Multinomial(0.3, pooling="auto")
     return [

@@ -1,5 +1,6 @@
 """Trying one family on held-out rows, and fitting its temperature."""
 
+import textwrap
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ COOLER = 2 ** -np.arange(0.25, 1.3, 0.25)  # a forest's votes err the other way,
 NEGLIGIBLE = 1e-4  # in Brier score
 # Standard errors that a gain must pass, to move away from a guess or a sound default.
 EAGER, CAUTIOUS = 0.5, 2.0
+NAME_WIDTH = 68  # in the table of trials
 FLOOR = 1e-9  # under a posterior, so that one mislabelled row does not flatten them all
 
 
@@ -36,6 +38,7 @@ class Trial:
         name = str(self.family)
         if isinstance(self.family, Blend):
             name = "the best, with gaps as evidence" if self.family.gap_columns else "the blend"
+        name = textwrap.shorten(name, NAME_WIDTH, placeholder="…")
         return summary.Trial(method=name, accuracy=self.accuracy, brier=brier, chosen=chosen)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from posteriori.data.words import is_wordy
+from posteriori.data.words import is_free_text
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.notation import Notation
 
@@ -52,10 +52,13 @@ def find_identifiers(
     hints = SUBJECT, PERHAPS_SUBJECT, PERSONAL, ID
     hinted = [name for name in counts if any(each.fullmatch(_words(name)) for each in hints)]
     repeating = [name for name, count in counts.items() if SOME <= count <= 0.75 * len(y)]
-    repeating = [name for name in repeating if not _is_free_text(batch, name)]
+    worded = [name for name in counts if name not in hinted and batch.profile(name).kind == "text"]
+    texts = [name for name in worded if is_free_text(name, batch.text(name))]
+    repeating = [name for name in repeating if name not in texts]
+    text = _repeated_text(batch, texts, counts) if groups is None else None
     serials = [name for name, count in counts.items() if count == len(y) >= MANY and _is_serial(batch, name)]
     if not (hinted or repeating or groups is not None):
-        return Identifiers(None, serials)
+        return Identifiers(text, serials)
     # In a copied row every value repeats, but for its id. That says nothing of subjects.
     ids = [name for name, count in counts.items() if count == len(y) and not _is_measured(batch, name)]
     compared = frame.drop(ids) if len(ids) < frame.width else frame
@@ -76,9 +79,11 @@ def find_identifiers(
         named += [
             name
             for name in alike
-            if batch.profile(name).kind in ("text", "date") and _follows(number_cells(batch, name), groups)
+            if name not in texts
+            and batch.profile(name).kind in ("text", "date")
+            and _follows(number_cells(batch, name), groups)
         ]
-    return Identifiers(subject, [name for name in columns if name in named + serials])
+    return Identifiers(subject or text, [name for name in columns if name in named + serials])
 
 
 class _Rows:
@@ -201,9 +206,10 @@ def _is_serial(batch: Batch, name: str) -> bool:
     )
 
 
-def _is_free_text(batch: Batch, name: str) -> bool:
-    """A message may be sent many times, and is no subject. A person's name has fewer words."""
-    return batch.frame[name].dtype == pl.String and is_wordy(batch.frame[name], least=5)
+def _repeated_text(batch: Batch, texts: list[str], counts: dict[str, int]) -> str | None:
+    """A model would know a text again by its words, so its rows are one group, as a subject's are."""
+    repeated = [name for name in texts if counts[name] < 0.98 * batch.frame[name].count()]
+    return repeated[0] if repeated and len(counts) > 1 else None  # alone, they are copies of a row
 
 
 def _words(name: str) -> str:
