@@ -163,3 +163,10 @@ def test_partial_fit_refuses_text():
         po.BayesClassifier("multinomial").partial_fit(
             table[["note"]], table["outcome"], classes=["ill", "well"]
         )
+
+
+def test_a_file_of_one_column_is_not_split_at_its_spaces(tmp_path):
+    model = po.train(notes(200, 0)[["note", "outcome"]], target="outcome", method="multinomial")
+    (tmp_path / "new.csv").write_text("note\nala alb alc\nbea beb bec\ngaa\n")
+    po.classify(model, tmp_path / "new.csv", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["note"].tolist() == ["ala alb alc", "bea beb bec", "gaa"]

@@ -1,7 +1,7 @@
 """The columns of a table as the features of a model. Files and data frames go by the same rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from posteriori.data.levels import (
     levels_of,
     notes_on_levels,
 )
-from posteriori.data.words import count_words, is_wordy, vocabulary
+from posteriori.data.words import AS_TEXT, count_words, is_free_text, vocabulary
+from posteriori.densities.gaps import UNSEEN
 from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.table.cells import Batch
@@ -31,7 +32,6 @@ from posteriori.progress import tracked
 from posteriori.spatial import Block
 from posteriori.threads import Workers
 
-MOST_PHRASES = 50  # different ones in a column, past which they are free text rather than categories
 OVERRIDE = "If it is a feature, add --group none."
 
 
@@ -63,6 +63,7 @@ class Schema(NamedTuple):
             values[:] = batch.positions(column, {level: k for k, level in enumerate(feature.levels)})
             if gaps := int(np.isnan(values).sum()):
                 unseen[column] = max(gaps - batch.gaps(column, but=feature.levels), 0)
+                values[np.isnan(values) & batch.text(column).is_not_null().to_numpy()] = UNSEEN
         texts = zip(self.columns[len(plain) :], self.features.words.values(), strict=True)
         counts = [count_words(batch.text(column), pl.Series(words)) for column, words in texts]
         return Block(SparseRows.side_by_side([X, *counts]) if counts else X, unseen=unseen)
@@ -188,11 +189,15 @@ def measured_feature(table: Table, column: str) -> Feature:
 
 
 def usable_features(
-    table: Table, survey: Survey, identifiers: list[str], y: np.ndarray | None = None
+    table: Table,
+    survey: Survey,
+    identifiers: list[str],
+    y: np.ndarray | None = None,
+    groups_in: Callable[[Batch], pl.Series | None] = lambda _: None,
 ) -> tuple[Features, list[str], list[str]]:
     """The surveyed columns that can be learnt from, with notes and warnings on the others.
 
-    `y` numbers the classes of the first batch.
+    `y` numbers the classes of the first batch. `groups_in` gives a batch's groups, if there are any.
     """
     spellings, features, notes, warnings = find_spellings(table, survey.text), [], [], []
     words, first, levels = list[Feature](), table.head, {}
@@ -207,8 +212,8 @@ def usable_features(
             notes.append(f"'{name}' is not used: it is empty.")
         elif column in table.unnamed:
             warnings.append(f"'{name}' is not used: it has no name. Give it one if it is a feature.")
-        elif (varied or count > MOST_PHRASES) and is_wordy(first.text(column)):
-            found = vocabulary(batch.text(column) for batch in table.batches())
+        elif column in levels and is_free_text(name, first.text(column)):
+            found = vocabulary((batch.text(column), groups_in(batch)) for batch in table.batches())
             words += [Feature.counting(word, name) for word in found]
             if found:
                 notes.append(f"'{name}' is free text, read as the counts of {counted(len(found), 'word')}.")
@@ -217,9 +222,13 @@ def usable_features(
                     f"'{name}' is not used: it is free text, and its rows have no words in common."
                 )
         elif count > MOST_LEVELS:
-            warnings.append(f"'{name}' is not used: it is text with over {MOST_LEVELS:,} values, like an id.")
+            warnings.append(
+                f"'{name}' is not used: it is text with over {MOST_LEVELS:,} values, like an id. {AS_TEXT}"
+            )
         elif varied:
-            warnings.append(f"'{name}' is not used: it is text with a value for most rows, like an id.")
+            warnings.append(
+                f"'{name}' is not used: it is text with a value for most rows, like an id. {AS_TEXT}"
+            )
         elif column in levels:
             features.append(Feature(name, levels[column]))
             notes += notes_on_levels(name, levels[column], spellings[column])

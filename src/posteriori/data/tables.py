@@ -15,6 +15,7 @@ from posteriori.data.levels import notes_on_levels
 from posteriori.data.options import LabelOptions, Pixel, ReadOptions, as_list
 from posteriori.data.schema import FrameSchema, Schema, Survey, columns_for, usable_features
 from posteriori.data.shift import Look, check_shift
+from posteriori.data.words import is_free_text
 from posteriori.errors import InputError, counted, listing
 from posteriori.io.formats import file_name, is_frame, is_shapes
 from posteriori.io.table.cells import Batch
@@ -79,8 +80,11 @@ class TableLabels(Labels):
         for column in self._grouping:
             self.subject = table.names[column]
             if not given:
+                repeats = f"names {counted(len(numbers), 'subject')}"
+                if is_free_text(self.subject, table.head.text(column)):
+                    repeats = "repeats some texts"
                 self._notes.append(
-                    f"'{self.subject}' names {counted(len(numbers), 'subject')}, and the rows of each are held "
+                    f"'{self.subject}' {repeats}, and the rows of each are held "
                     "out together. --group names another column, and --group none takes each row alone."
                 )
         if counts[None]:
@@ -96,6 +100,9 @@ class TableLabels(Labels):
     def places(self, piece: Batch) -> np.ndarray:
         """The position of each row's class, or NaN."""
         return piece.positions(self._target, self._places)
+
+    def groups_in(self, piece: Batch) -> pl.Series | None:
+        return next(map(piece.text, self._grouping), None)
 
     def read(self, piece: Batch) -> Truth | None:
         places, groups = self.places(piece), None
@@ -146,7 +153,9 @@ class TableData(Dataset):
         named, columns, dropped = sort_columns(table, options, ())
         survey = Survey.for_training(table, columns, named)
         labels = TableLabels(table, survey, options.group is not None)
-        features, notes, warnings = usable_features(table, survey, dropped, labels.places(table.head))
+        features, notes, warnings = usable_features(
+            table, survey, dropped, labels.places(table.head), labels.groups_in
+        )
         schema = Schema.of(table, features)
         for column, notation in schema.notations.items():
             name = table.names[column]

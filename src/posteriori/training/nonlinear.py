@@ -122,7 +122,7 @@ class Forest(NonlinearFamily):
     def __str__(self) -> str:
         return "random forest of 100 trees"
 
-    def ensemble(self) -> Any:
+    def ensemble(self, features: int) -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
         return RandomForestClassifier(100)
@@ -137,7 +137,7 @@ class Forest(NonlinearFamily):
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> ForestScorer:
         # A bootstrap draws as many rows as the weights sum to, whatever their unit.
         weights = rows.weights / rows.weights.mean()
-        fitted = self.ensemble().set_params(
+        fitted = self.ensemble(rows.X.shape[1]).set_params(
             max_leaf_nodes=MOST_LEAVES, n_jobs=Workers(None).count, random_state=0
         )
         forest = ForestScorer.of(fitted.fit(rows.X.clip(-1e30, 1e30), rows.y, weights))
@@ -163,7 +163,9 @@ class ExtraTrees(Forest):
     def __str__(self) -> str:
         return "50 extra trees"
 
-    def ensemble(self) -> Any:
+    def ensemble(self, features: int) -> Any:
         from sklearn.ensemble import ExtraTreesClassifier
 
-        return ExtraTreesClassifier(50, min_samples_leaf=2)
+        # Random thresholds make a poor split likelier, so each looks at more features than a forest's does.
+        tried = int(np.clip(0.3 * features, features**0.5, 3 * features**0.5))
+        return ExtraTreesClassifier(50, min_samples_leaf=2, max_features=tried)

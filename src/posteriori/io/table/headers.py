@@ -85,7 +85,7 @@ def find_separator(splits: dict[str, list[list[str]]], wanted: set[str]) -> str:
     rows = [row for row in splits[" "] if row]
     width = usual_width(rows)
     aligned = width > 1 and sum(len(row) == width for row in rows) >= max(0.9 * len(rows) - 2, 2)
-    better = names[" "] > names[best] or (names[" "] == names[best] and not parted[best])
+    better = names[" "] > names[best] or not (names[best] or parted[best])
     return " " if aligned and better else best
 
 
