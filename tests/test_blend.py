@@ -1,6 +1,7 @@
 """The default: a generative model averaged with discriminative ones."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -118,7 +119,7 @@ def test_classes_that_differ_in_fishers_subspace_are_ranked_there(seed, classes,
 
 
 @pytest.mark.parametrize("missing", [0.7, 0.95, 1])
-def test_a_column_that_one_class_lacked_in_training_does_not_mark_the_other(missing):
+def test_a_column_that_one_class_lacked_in_training_does_not_mislead_the_members(missing):
     def rows(n):
         y = np.arange(n) % 2
         return rng.normal(size=(n, 4)) + np.outer(y, [3, 0, 0, 0]), y
@@ -127,7 +128,11 @@ def test_a_column_that_one_class_lacked_in_training_does_not_mark_the_other(miss
     for _ in range(3):
         X, y = rows(200)
         X[(y == 1) & (rng.random(200) < missing), 3] = np.nan
-        scores.append(po.BayesClassifier().fit(X, y).score(*rows(2000)))
+        fitted = po.BayesClassifier().fit(X, y)
+        # Only the term for the gaps may say so, since the summary names that and `classify` checks it.
+        members = replace(fitted.model_.scorer, gap_columns=(), gap_scores=None)
+        fitted.model_ = replace(fitted.model_, scorer=members)
+        scores.append(fitted.score(*rows(2000)))
     assert np.mean(scores) > 0.88  # the best possible is 0.933
 
 

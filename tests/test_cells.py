@@ -6,6 +6,7 @@ import io
 import json
 from contextlib import nullcontext
 from datetime import UTC, date, datetime, time, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -544,7 +545,8 @@ def test_typed_durations_are_hours():
     waits = [timedelta(hours=22), timedelta(hours=25.5, seconds=4.5), None, timedelta(days=400)]
     cells = {"a": waits, "born": [date(1900, 3, 1)] * 4, "class": list("xyxy")}
     frame = pd.DataFrame(cells)
-    for source in workbook(cells), frame.astype({"a": object}), frame.astype({"a": "duration[us][pyarrow]"}):
+    types = [object, "duration[us][pyarrow]"] if find_spec("pyarrow") else [object]
+    for source in workbook(cells), *(frame.astype({"a": each}) for each in types):
         data, X = read(source)
         np.testing.assert_allclose(X[:, 0], [22, 25.50125, nan, 9600])
         assert [each.kind for each in data.features] == ["time", "date"]

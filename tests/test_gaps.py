@@ -88,9 +88,8 @@ def test_a_row_with_gaps_gets_its_marginal_density(seed, d, share, family):
 
 
 def test_source_of_the_kernels_for_gaps(interpreted):
-    """With as many classes as fill the lanes, so that none reads past a row."""
     rng = np.random.default_rng(0)
-    means, root, row = rng.normal(size=(32, 5)), rng.normal(size=(5, 5)), np.r_[np.nan, 1, np.nan, np.nan, 2]
+    means, root, row = rng.normal(size=(11, 5)), rng.normal(size=(5, 5)), np.r_[np.nan, 1, np.nan, np.nan, 2]
     covariance = root @ root.T
     expected = stats.multivariate_normal([0, 0], covariance[1::3, 1::3]).logpdf(row[1::3] - means[:, 1::3])
     np.testing.assert_allclose(po.Gaussian.given(means, covariance, "pooled").log_density([row])[0], expected)

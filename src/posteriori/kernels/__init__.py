@@ -59,10 +59,8 @@ def tile(rows: int, pixels: int, dtype: DTypeLike) -> np.ndarray:
 
 
 def for_lanes(table: np.ndarray) -> np.ndarray:
-    """A copy for lanes that run along its last axis. They read on past each row's end, and past the last."""
-    room = np.zeros(table.size + STRIDE)
-    room[: table.size].reshape(table.shape)[:] = table
-    return room[: table.size].reshape(table.shape)
+    """A flat copy, for lanes that run along the last axis. They read on past each row's end, and past the last."""
+    return np.r_[table.ravel(), np.zeros(STRIDE)]
 
 
 def like(tile: np.ndarray, *parameters: np.ndarray) -> list[np.ndarray]:

@@ -55,15 +55,15 @@ def add_by_gap(starts: Array, columns: Array, terms: Array, scores: Array) -> No
                 scores[k, i] += terms[np.uintp(columns[np.uintp(gap)]), k]
 
 
-def _slopes(precisions: Array, column: int, k: int, x: Array, i: int) -> Array:
+def _slopes(precisions: Array, row: int, classes: int, x: Array, i: int) -> Array:
     """One entry of P x, for the lanes' classes. Two sums run side by side, so that neither waits for its last term."""
     d = len(x)
     even, odd = full(precisions, 0.0), full(precisions, 0.0)
     for half in range(d >> 1):
-        even += x[2 * half, i] * fetch(precisions, (column, 2 * half, k))
-        odd += x[2 * half + 1, i] * fetch(precisions, (column, 2 * half + 1, k))
+        even += x[2 * half, i] * fetch(precisions, row + 2 * half * classes)
+        odd += x[2 * half + 1, i] * fetch(precisions, row + (2 * half + 1) * classes)
     if d & 1:
-        even += x[d - 1, i] * fetch(precisions, (column, d - 1, k))
+        even += x[d - 1, i] * fetch(precisions, row + (d - 1) * classes)
     return even + odd
 
 
@@ -82,10 +82,10 @@ def integrate_gaps(
     """For the rows in `order`, add to each score what moving the gaps to their likeliest values gains.
 
     `logs` get what integrating over them then adds: half the log determinant of their covariance given the rest, and
-    their `widths`. The lanes run over the classes, which are the last axis of `precisions` and `pulls`. `block` is
-    room for Gaussian elimination: a row for each gap with the slope at its end, and one for the results.
+    their `widths`. The lanes run over the classes, which are the last axis of the flat `precisions` and `pulls`.
+    `block` is room for Gaussian elimination: a row for each gap with the slope at its end, and one for the results.
     """
-    end = len(block) - 1
+    end, classes = len(block) - 1, len(scores)
     for place in range(len(order)):
         i = order[place]
         first, count = starts[i], starts[i + 1] - starts[i]
@@ -93,9 +93,10 @@ def integrate_gaps(
             gain, volume = full(block, 0.0), full(block, 0.0)
             for a in range(count):
                 column = columns[first + a]
-                put(block, (a, end, 0), _slopes(precisions, column, k, x, i) - fetch(pulls, (column, k)))
+                row, pull = column * len(x) * classes + k, fetch(pulls, column * classes + k)
+                put(block, (a, end, 0), _slopes(precisions, row, classes, x, i) - pull)
                 for b in range(a + 1):
-                    put(block, (a, b, 0), fetch(precisions, (column, columns[first + b], k)))
+                    put(block, (a, b, 0), fetch(precisions, row + columns[first + b] * classes))
             for a in range(count):
                 variance, slope = 1.0 / larger(fetch(block, (a, a, 0)), 1e-300), fetch(block, (a, end, 0))
                 gain += 0.5 * slope * slope * variance

@@ -22,14 +22,14 @@ def weigh_sparse(values: Array, columns: Array, starts: Array, weights: Array, s
 def weigh_sparse_widely(
     values: Array, columns: Array, starts: Array, table: Array, totals: Array, sums: Array
 ) -> None:
-    """The same for many classes. The `table` has a row for each column, and the lanes run over the classes."""
+    """The same for many classes. The flat `table` has a row for each column, and the lanes run over the classes."""
     for i in range(len(starts) - 1):
         for k in range(0, len(sums), width(table)):
             total = full(table, 0.0)
             for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
                 if values[entry] == values[entry]:
                     column: Array = np.intp(columns[entry])
-                    total += np.float64(values[entry]) * fetch(table, (column, k))
+                    total += np.float64(values[entry]) * fetch(table, column * len(sums) + k)
             put(totals, k, total)
         for k in range(len(sums)):
             sums[k, i] = totals[k]
