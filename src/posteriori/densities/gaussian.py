@@ -134,7 +134,10 @@ class Gaussian(Family):
         singular = own < SINGULAR
         text = "{}: no spread in some feature, so it borrows a little from the other classes."
         repairs += _repair(text, classes=(singular & (moments.weight > 0)).any(axis=1))
-        own = _blend(own, pooled, np.maximum(self._within("pooling", 0, 1), singular / (freedom + 1)))
+        # Validation cannot see a narrow variance in a column that the class mostly lacks, so that borrows too.
+        scarce = 2 * moments.count < moments.count.max(axis=1, keepdims=True)
+        borrowed = (singular | scarce) / (freedom + 1)  # as if the pooled variance were one more row
+        own = _blend(own, pooled, np.maximum(self._within("pooling", 0, 1), borrowed))
         return _blend(own, own.mean(axis=1, keepdims=True), self._within("shrinkage", 0, 1))
 
     def _matrices(self, moments: Moments, means: np.ndarray, repairs: list[Repair]) -> np.ndarray:
