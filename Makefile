@@ -2,10 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test wheel lint bench
+.PHONY: demo studio test wheel lint bench
 
 demo: .venv/has-core
 	$(BIN)/posteriori demo demo --overwrite
+
+studio: .venv/has-core
+	$(BIN)/posteriori studio src/posteriori/demo_data/scene.tif -o demo-studio $(ARGS)
 
 test: .venv/has-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 $(ARGS)
@@ -23,6 +26,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6 ci --error-on-warnings
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

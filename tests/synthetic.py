@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pyogrio.raw
+import pytest
 import rasterio
 import shapely
 from affine import Affine
@@ -88,3 +89,8 @@ def write_transformer(folder, seed):
     sizes = dict(hidden_size=16, num_hidden_layers=4, num_attention_heads=2, patch_size=8, image_size=96)
     Dinov2Model(Dinov2Config(**sizes, initializer_range=0.1)).save_pretrained(folder)
     return folder
+
+
+def slow(*cases):
+    """Cases of a test that run only with `-m slow`."""
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 from sklearn.metrics import log_loss
+from synthetic import slow
 
 import posteriori as po
 from posteriori.densities.blend import BlendScorer
@@ -78,6 +79,7 @@ def test_novelty_goes_by_the_densities(tmp_path):
     assert model.score_samples(X)[novel].max() < model.score_samples(X)[~novel].min()
 
 
+@pytest.mark.slow
 def test_shares_lean_to_equal_with_few_groups_and_follow_many():
     rng = np.random.default_rng(0)
     y = np.arange(4000) % 2
@@ -118,7 +120,7 @@ def test_classes_that_differ_in_fishers_subspace_are_ranked_there(seed, classes,
     assert (density.cost < classes * 100) == subspace
 
 
-@pytest.mark.parametrize("missing", [0.7, 0.95, 1])
+@pytest.mark.parametrize("missing", [0.95, *slow(0.7, 1)])
 def test_a_column_that_one_class_lacked_in_training_does_not_mislead_the_members(missing):
     def rows(n):
         y = np.arange(n) % 2

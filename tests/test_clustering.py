@@ -183,6 +183,7 @@ def test_mistakes_are_named(inputs, options, message):
         ("salinas_a/scene.tif", "salinas_a/test.tif"),
     ],
 )
+@pytest.mark.slow
 def test_real_scenes_get_a_few_clusters_that_follow_their_classes(data, scene, labels):
     files = sorted((data / "scenes").glob(scene))
     po.classify(model := po.cluster(files), files, output="clusters.tif")

@@ -26,7 +26,7 @@ from posteriori.cli import app
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
-ELSEWHERE = re.compile(r"--scheduler|https?://")  # needs a cluster or the network
+ELSEWHERE = re.compile(r"--scheduler|https?://| studio ")  # needs a cluster or the network, or never ends
 
 pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak")  # the generated labels are few
 

@@ -25,7 +25,10 @@ ESTIMATORS = [
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
-def test_scikit_learn_conformance(estimator):
+def test_scikit_learn_conformance(estimator, monkeypatch):
+    monkeypatch.setattr(
+        "posteriori.training.folds.ROW_FOLDS", 2
+    )  # the checks fit the default a hundred times
     results = check_estimator(estimator, on_fail=None)
     assert len(results) > 40
     assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}

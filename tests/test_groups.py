@@ -7,7 +7,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from synthetic import write_raster, write_shapes
+from synthetic import slow, write_raster, write_shapes
 
 import posteriori as po
 from posteriori.data.groups.copies import number_copies
@@ -50,7 +50,8 @@ def noise(how, rng):
 
 
 @pytest.mark.parametrize(
-    "how", ["touching polygons", "one-pixel polygons", "nearby polygons", "points", "transects", "raster"]
+    "how",
+    ["nearby polygons", "raster", *slow("touching polygons", "one-pixel polygons", "points", "transects")],
 )
 def test_noise_scores_near_chance_however_it_is_drawn(how):
     found = []
@@ -92,6 +93,7 @@ def test_caps_and_assessments_count_the_same_clusters():
 
 
 @pytest.mark.parametrize("island", [False, True])
+@pytest.mark.slow
 def test_scattered_points_stay_apart_and_give_the_maps_accuracy(island):
     errors, (rows, columns) = [], np.indices((SIDE, SIDE))
     land = (np.hypot(rows - 120, columns - 120) > 95) | (not island)  # a ring, with sea in the middle

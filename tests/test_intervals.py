@@ -50,6 +50,7 @@ def grouped(rng, groups, size=15, correlation=0.7, apart=1.6):
 
 
 @pytest.mark.parametrize("groups", [12, 20, 40])
+@pytest.mark.slow
 def test_the_intervals_of_train_and_assess_cover_the_true_accuracy(groups):
     rng, found = np.random.default_rng(groups), []
     new, truth, _ = grouped(rng, 20_000, size=1)

@@ -156,10 +156,7 @@ def test_disabling_the_jit_holds_for_the_users_code_alone(usual, tmp_path):
 @pytest.mark.parametrize(
     "setting",
     [
-        "os.environ['NUMBA_BOUNDSCHECK'] = '1'",
-        "os.environ['NUMBA_CPU_NAME'] = 'generic'",
-        "os.environ['NUMBA_OPT'] = '0'",
-        "os.environ['NUMBA_DEBUGINFO'] = '1'",
+        "os.environ.update(NUMBA_BOUNDSCHECK='1', NUMBA_CPU_NAME='generic', NUMBA_OPT='0', NUMBA_DEBUGINFO='1')",
         "import numba; numba.config.DISABLE_JIT = True",
         "import numba; os.environ['NUMBA_DISABLE_JIT'] = '1'",
     ],

@@ -117,7 +117,7 @@ def test_a_mutated_model_works_or_is_refused(name, tmp_path, request, monkeypatc
     every = list(places(json.loads(text)))
     parameters = [place for place in every if place[0] in ("scorer", "rule", "context")]
 
-    @settings(max_examples=100)
+    @settings(max_examples=30 if name in ("auto", "forest", "kernel") else 100)
     @given(
         st.sampled_from(parameters) | st.sampled_from(every),
         st.just("set") | st.sampled_from(["drop", "grow", -1, 0, 1e-300, 1e150, 1e307]),

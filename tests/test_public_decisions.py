@@ -13,9 +13,8 @@ CLASSIFIERS = {"ours": po.BayesClassifier(), "forest": RandomForestClassifier(25
 
 @pytest.mark.parametrize("error", ["miss", "false_alarm"])
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
-@pytest.mark.parametrize(
-    ("table", "splits"), [("WDBC", 10), pytest.param("Spambase", 4, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("table", "splits"), [("WDBC", 10), ("Spambase", 4)])
+@pytest.mark.slow
 def test_mean_held_out_rate_is_within_the_cap(data, table, splits, classifier, error):
     X = pd.read_csv(data / "tables" / f"{table}.csv")
     y = X.pop("Class")

@@ -39,6 +39,7 @@ def test_default_finds_the_outlines(data, tmp_path, name, folds, least):
     assert dice >= least
 
 
+@pytest.mark.slow
 def test_summary_admits_that_colour_fails_on_skin(data, run, tmp_path):
     folder = data / "images" / "isic2017"
     shown = " ".join(

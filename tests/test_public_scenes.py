@@ -95,6 +95,7 @@ def test_the_default_warns_of_many_bands_and_few_fields(data, tmp_path):
     assert len(np.unique(labels)) == 9
 
 
+@pytest.mark.slow
 def test_novelty_finds_most_classes_that_were_left_out(data, tmp_path):
     scene = PublicScene(data, "amazon_landsat5")
     meta, _, wkb, (names,) = pyogrio.raw.read(scene.path("train"), columns=["class"])

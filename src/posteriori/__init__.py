@@ -1,8 +1,8 @@
 """Posteriori classifies pixels and table rows by Bayes decision theory.
 
 Each command is a function: `train` makes a `Model`, `classify` applies it, `calibrate` sets its rule on new
-labels, and `assess` measures it. `cluster` makes one without labels. `BayesClassifier` and its kin are
-scikit-learn estimators.
+labels, and `assess` measures it. `cluster` makes one without labels, and `studio` is a page on which to paint
+them. `BayesClassifier` and its kin are scikit-learn estimators.
 """
 
 import importlib
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from posteriori.estimators import *  # noqa: F403
     from posteriori.model import Model, load
     from posteriori.report import plots
+    from posteriori.web.studio import studio
 
 __version__ = "0.1.0"
 
@@ -34,6 +35,7 @@ _MODULES = {
     "decisions.rules": ["MinimumRisk", "NeymanPearson", "Novelty", "Reject"],
     "estimators": ["BayesClassifier", "DecisionClassifier", "DiscriminantClassifier", "PosteriorClassifier"],
     "model": ["Model", "load"],
+    "web.studio": ["studio"],
     **{f"commands.{name}": [name] for name in _COMMANDS},
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -60,7 +60,7 @@ class Tally:
         if cases.outcomes is not None:
             self._count(cases)
         if cases.probabilities is not None:
-            self._score(Rows(cases.probabilities.T, cases.y, cases.weights, self.classes))
+            self._score(Rows(cases.probabilities.T, cases.y, cases.weights, self.classes, cases.groups))
 
     def _count(self, cases: Predicted) -> None:
         classes, (y, outcomes, groups, weights) = self.classes, (np.asarray(each) for each in cases[:4])

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from posteriori.atomic import abandon
-from posteriori.cli import clustering, commands
+from posteriori.cli import clustering, commands, painting
 from posteriori.cli.app import app
 from posteriori.cli.streams import show_warning
 from posteriori.errors import InputError, printable

@@ -13,7 +13,12 @@ from posteriori import __version__
 from posteriori.cli import options
 from posteriori.errors import InputError
 
-ORDER = "demo", "train", "cluster"  # of the first commands in the help, whichever file registers them
+ORDER = (
+    "demo",
+    "studio",
+    "train",
+    "cluster",
+)  # of the first commands in the help, whichever file registers them
 
 
 class _Commands(TyperGroup):

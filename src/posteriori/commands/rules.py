@@ -13,14 +13,14 @@ from posteriori.model import Classes
 
 @dataclass(frozen=True)
 class RuleOptions:
-    positive: str | int | None
-    false_alarm: float | None
-    miss: float | None
-    control: str | None
-    delta: float | None
-    novelty: float | None
-    reject: float | None
-    costs: Costs | PathName | None
+    positive: str | int | None = None
+    false_alarm: float | None = None
+    miss: float | None = None
+    control: str | None = None
+    delta: float | None = None
+    novelty: float | None = None
+    reject: float | None = None
+    costs: Costs | PathName | None = None
 
     def rules(self, classes: Classes) -> list[Settings]:
         rules: list[Settings] = []

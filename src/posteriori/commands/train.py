@@ -1,10 +1,11 @@
 """Training a model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from posteriori.atomic import PathName, check_outputs
 from posteriori.commands.rules import RuleOptions
+from posteriori.data.dataset import Dataset
 from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
@@ -16,7 +17,7 @@ from posteriori.model import Model
 from posteriori.model.classes import ByLabel
 from posteriori.training.contexts import ContextOptions
 from posteriori.training.methods import Method, check_method
-from posteriori.training.training import TrainOptions, fit
+from posteriori.training.training import Trained, TrainOptions, fit
 
 
 def train(
@@ -152,31 +153,62 @@ def train(
     >>> model.summary["held_out"]["accuracy"] > 0.95
     True
     """
-    check_method(method)
-    data = open_data(inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing))
-    labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
-    data.check(**vars(labelling))
-    data.check(features=features, scales=scales, encoder=encoder, normalize=normalize, smooth=smooth or None)
-    check_outputs([output, report], overwrite, files_of([*data.sources(), labels, group, costs]))
-    with start_workers() as workers:
-        labelled = label(data, labelling, workers, remember=True)
-        if labelled.source and getattr(labelled.source.parts[0][0], "is_picture", False):
-            labelled = replace(labelled, classes=labelled.classes.for_pictures())
-        if colours:
-            labelled = replace(labelled, classes=labelled.classes.recolored(colours))
-        stated = RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs)
-        rules = stated.rules(labelled.classes)
-        options = TrainOptions(
-            method, priors, rules, ContextOptions(features, scales, encoder, normalize, smooth)
-        )
-        trained = fit(labelled, options)
-        model = trained.model
-        for message in model.summary["warnings"]:
-            warn(message)
-        if output is not None:
-            model.save(output, overwrite=overwrite)
-        if report is not None:
-            from posteriori.report.writing import training_page, write_page  # which loads Matplotlib
+    job = TrainJob(
+        inputs,
+        ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing),
+        LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled),
+        TrainOptions(method, priors, context=ContextOptions(features, scales, encoder, normalize, smooth)),
+        RuleOptions(positive, false_alarm, miss, control, delta, novelty, reject, costs),
+        colours,
+        output,
+        report,
+        report_names,
+        overwrite,
+    )
+    return job.run().model
 
-            write_page(training_page(trained, data, labelled, report_names=report_names), report, overwrite)
-    return model
+
+@dataclass(frozen=True)
+class TrainJob:
+    """All that `train` is given. The rules of its `options` come from those that are `stated`."""
+
+    inputs: Source
+    reading: ReadOptions
+    labelling: LabelOptions
+    options: TrainOptions = field(default_factory=TrainOptions)
+    stated: RuleOptions = field(default_factory=RuleOptions)
+    colours: str | ByLabel | None = None
+    output: PathName | None = None
+    report: PathName | None = None
+    report_names: bool = False
+    overwrite: bool = False
+
+    def run(self) -> Trained:
+        data = self._open()
+        with start_workers() as workers:
+            labelled = label(data, self.labelling, workers, remember=True)
+            if labelled.source and getattr(labelled.source.parts[0][0], "is_picture", False):
+                labelled = replace(labelled, classes=labelled.classes.for_pictures())
+            if self.colours:
+                labelled = replace(labelled, classes=labelled.classes.recolored(self.colours))
+            trained = fit(labelled, replace(self.options, rules=self.stated.rules(labelled.classes)))
+            for message in trained.model.summary["warnings"]:
+                warn(message)
+            if self.output is not None:
+                trained.model.save(self.output, overwrite=self.overwrite)
+            if self.report is not None:
+                from posteriori.report.writing import training_page, write_page  # which loads Matplotlib
+
+                page = training_page(trained, data, labelled, report_names=self.report_names)
+                write_page(page, self.report, self.overwrite)
+        return trained
+
+    def _open(self) -> Dataset:
+        """The input, once the options and outputs are known to suit it."""
+        check_method(self.options.method)
+        data, labelling, context = open_data(self.inputs, self.reading), self.labelling, self.options.context
+        data.check(**vars(labelling))
+        data.check(**vars(context) | {"smooth": context.smooth or None})
+        sources = [*data.sources(), labelling.labels, labelling.group, self.stated.costs]
+        check_outputs([self.output, self.report], self.overwrite, files_of(sources))
+        return data

@@ -23,7 +23,7 @@ Reader = Callable[[Piece], Block]
 
 ROW_OPTIONS = frozenset({"classes", "group", "missing", "check_units", "rejected_label", "novel_label"})
 PIXEL_OPTIONS = ROW_OPTIONS | {
-    *("bands", "keep_clouds", "mask", "nodata", "resolution", "window_size", "priors"),
+    *("bands", "keep_clouds", "mask", "nodata", "resolution", "window_size", "priors", "zoom_out"),
     *("overlay", "cog", "measure", "objects", "min_size", "zones", "colours"),
     *("labels", "class_field", "layer", "unlabelled", "features", "scales", "encoder", "normalize", "smooth"),
 }
@@ -153,6 +153,10 @@ class Labels(ABC):
         """The pairs of groups of one class that touch, as two rows."""
         return np.empty((2, 0), np.int64)
 
+    def polygons(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Its shapes in columns and rows, and their class ids, if those alone say all that `read` does."""
+        return None
+
     def classes_among(self, ids: np.ndarray) -> Classes:
         """The classes, for one who has already read all the ids."""
         return self.classes
@@ -197,8 +201,8 @@ class Dataset(ABC):
         """The layers of each part, in the form that the data came in. A frame labels abstentions as given."""
         raise NotImplementedError
 
-    def with_model(self, model: Model) -> Self:
-        """A copy that wraps the results of another model, such as its own with some classes merged."""
+    def with_model(self, model: Model | None) -> Self:
+        """A copy for another model, such as its own with some classes merged."""
         other = copy.copy(self)
         other.model = model
         return other

@@ -27,6 +27,7 @@ class ReadOptions:
     priors: Source = None  # a raster of them
     check_units: bool = True
     empty_bands: tuple[str, ...] = ()  # which training has found
+    zoom_out: int | None = None  # for a view of a picture: how many times coarser to read it
     finished: bool = False  # whether the images are maps, whose values must not be resampled
 
     def __post_init__(self) -> None:

@@ -74,6 +74,9 @@ class Scene(Part):
     ) -> None:
         self.name, self.options, self._notes = file_name(layers[0].path), options, list(notes)
         _prepare(layers, options.nodata, options.resolution or (model.context.resolution if model else None))
+        for layer in layers:
+            if options.zoom_out and isinstance(layer, PictureLayer):
+                layer.shrink((layer.downsample[0] * options.zoom_out, layer.downsample[1] * options.zoom_out))
         self.model_classes = model.classes if model else None
         self.sensor = checked_sensor(layers, model)
         every, masks = name_bands(layers), as_list(options.mask)

@@ -14,7 +14,7 @@ from posteriori.threads import Workers
 
 def scene_thumbnail(scene: Scene, side: int, workers: Workers) -> np.ndarray:
     """Rows × columns × RGB, with `side` pixels on the longer side. Nodata is white."""
-    shown = _shown_bands(len(scene.bands), scene.is_picture)
+    shown = shown_bands(len(scene.bands), scene.is_picture)
 
     def read(window: Window) -> np.ndarray:
         block = scene.read(window)
@@ -34,7 +34,7 @@ def map_thumbnail(raster: ClassRaster, side: int) -> np.ndarray:
     return sampled(lambda window: raster.read(window)[0][None], windows, grid, side, Workers(1))[0]
 
 
-def _shown_bands(count: int, is_picture: bool) -> list[int]:
+def shown_bands(count: int, is_picture: bool) -> list[int]:
     if count <= 3 or is_picture:
         return [0, min(1, count - 1), 2 if count > 2 else 0]
     # Near infrared, red and green, where the bands start with blue; else spread over the spectrum.
@@ -42,10 +42,19 @@ def _shown_bands(count: int, is_picture: bool) -> list[int]:
 
 
 def stretch(band: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """Between percentiles, or a few bright roofs would darken everything else."""
-    valid = valid & ~np.isnan(band)
-    low, high = np.percentile(band[valid], [2, 98]) if valid.any() else (0, 1)
-    return (255 * np.clip((np.where(valid, band, low) - low) / (high - low or 1), 0, 1)).astype(np.uint8)
+    return between(np.where(valid, band, np.nan), *limits(band[valid]))
+
+
+def limits(values: np.ndarray) -> tuple[float, float]:
+    """What is shown as black and as white. They are percentiles, or a few bright roofs would darken all else."""
+    known = values[~np.isnan(values)]
+    low, high = np.percentile(known, [2, 98]) if len(known) else (0, 1)
+    return float(low), float(high)
+
+
+def between(band: np.ndarray, low: float, high: float) -> np.ndarray:
+    """As bytes. NaN is black."""
+    return np.fmin(np.fmax((band - low) * (255 / (high - low or 1)), 0), 255).astype(np.uint8)
 
 
 def sampled(

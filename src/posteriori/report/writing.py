@@ -34,7 +34,7 @@ Scores = Mapping[int, float]  # the Dice of each image, by its number from 1
 
 def training_page(trained: Trained, data: Dataset, labelled: Labelled, *, report_names: bool) -> str:
     """A page on a model, and on what was held out in its training."""
-    model, held_out, unseen_by = trained
+    model, held_out, unseen_by, _ = trained
     record, names = model_record(model), _names(data, labelled, model, report_names)
     result = with_names(held_out or {"classes": record["classes"]}, model.rule.decisions)
     labelled = _with_decisions(labelled, model)

@@ -5,7 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,18 +16,23 @@ def fingerprint(bands: np.ndarray) -> bytes:
     )
 
 
-class Cache:
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+class Cache[Kept: Sized]:
     """The arrays that were used last, in `room` bytes. A thread waits for one that another is making."""
 
     def __init__(self, room: int) -> None:
         self._room = room
-        self._kept, self._lock, self._size = OrderedDict[Hashable, Future[np.ndarray]](), threading.Lock(), 0
+        self._kept, self._lock, self._size = OrderedDict[Hashable, Future[Kept]](), threading.Lock(), 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._room,)  # processes share nothing
 
-    def get(self, key: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
-        own = Future[np.ndarray]()
+    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        own = Future[Kept]()
         with self._lock:
             future = self._kept.setdefault(key, own)
             self._kept.move_to_end(key)

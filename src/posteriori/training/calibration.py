@@ -14,6 +14,7 @@ from posteriori.decisions import Outputs, Rules, thresholds
 from posteriori.decisions.rules import Floor, MinimumRisk, NeymanPearson, Novelty, Reject, Threshold, by_kind
 from posteriori.decisions.thresholds import Cases, Seed
 from posteriori.densities import Rows
+from posteriori.densities.blend import Blend
 from posteriori.densities.gaps import summed_at_gaps, without_column
 from posteriori.densities.normal import Normal
 from posteriori.densities.sparse import SparseRows
@@ -21,6 +22,7 @@ from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
 from posteriori.model.summary import Likeness
 from posteriori.spatial import Block, Context
+from posteriori.training.fitting import Fitted
 from posteriori.training.folds import mainstays
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
@@ -134,6 +136,16 @@ def _usual_terms(model: Model, X: Any) -> np.ndarray:
         if (known := ~np.isnan(np.asarray(X[:, j : j + 1])[:, 0])).any():
             usual[j] = np.median((whole - model.score_samples(without_column(X, j)))[known])
     return usual
+
+
+def held_out_densities(fitted: Fitted) -> np.ndarray:
+    model, family, folds, _ = fitted
+    model.density("Novelty")
+    family = family.members[0] if isinstance(family, Blend) else family
+    densities = np.empty((len(model.classes), len(folds.validation)))
+    for fold, places in folds.held_out.items():
+        densities[:, places] = folds.scores(family, fold, relative=False)[0]
+    return densities
 
 
 def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | None = None) -> Model:

@@ -66,14 +66,29 @@ def fit_model(
         family, temperature = chosen.family, chosen.temperature
         summary["trials"] = [each.record(each is chosen) for each in selection.finalists]
     else:
-        middle = {name: values[len(values) // 2] for name, values in families[0].grid().items()}
-        family = families[0].tuned(middle)
+        family = _untuned(families[0])
     # A cut-off is chosen for fits to the sample, and filtering every image again would add little to those.
     enough = sample.whole or (method == "auto" and data.pictures and data.context.makes_features)
     statistics = family.summarize(sample.rows) if enough else data.total(family.summarize)
     model = estimate(data, family, statistics, sample.totals, shares)
     model = replace(model, temperature=temperature, summary=model.summary | summary)
     return Fitted(model, family, folds, selection)
+
+
+def fit_quickly(data: Labelled, sample: Sample) -> Fitted:
+    """The first family that `auto` would try, calibrated but neither tuned nor blended. It takes milliseconds."""
+    priors = resolve_priors(usual_priors("auto", None, data.drawn), data.classes, sample.totals)
+    folds = Folds(sample.rows, data.case == "pixel", data.copies, len(data.images))
+    family = _untuned(candidates("auto", folds, data.features, data.context)[0])
+    model = estimate(data, family, family.summarize(sample.rows), sample.totals, priors)
+    if not len(folds.validation):
+        return Fitted(model, family, folds, None)
+    selection = Selection([family], Validation(folds, priors))
+    return Fitted(replace(model, temperature=selection.chosen.temperature), family, folds, selection)
+
+
+def _untuned(family: Family) -> Family:
+    return family.tuned({name: values[len(values) // 2] for name, values in family.grid().items()})
 
 
 def usual_priors(method: Method, given: Priors | None, drawn: bool) -> str:

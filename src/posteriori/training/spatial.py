@@ -56,7 +56,7 @@ class HeldOutMaps:
     ) -> None:
         # Unless all fit, with their halos, each would be gone before its second use.
         needed = 1.2 * 4 * len(data.classes) * fitted.model.totals.sum()
-        self._scores = Cache(KEPT_BYTES if needed <= KEPT_BYTES else 0)
+        self._scores = Cache[np.ndarray](KEPT_BYTES if needed <= KEPT_BYTES else 0)
         self._data, self._smoothings, self._folds = data, smoothings, fitted.folds
         self._context = fitted.model.context.with_smoothing(max(smoothings, key=halo_of))
         self._models = {k: self._folds.model(fitted.model, fitted.family, k) for k in self._folds.held_out}

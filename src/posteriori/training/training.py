@@ -22,13 +22,14 @@ from posteriori.decisions import (
     resolve_priors,
 )
 from posteriori.decisions.rules import by_kind
-from posteriori.densities.blend import Blend
+from posteriori.densities import Sample
 from posteriori.errors import InputError, listing, plural
 from posteriori.model import Model
 from posteriori.model.summary import Summary
 from posteriori.spatial.context import Smoothing
 from posteriori.training.blocks import in_large_blocks
 from posteriori.training.calibration import (
+    held_out_densities,
     hold_out,
     with_floor,
     with_likeness,
@@ -63,11 +64,14 @@ class Trained(NamedTuple):
         The measures of the held-out cases, if any could be held out, with the "suspects" among the polygons.
     unseen_by
         For the number of an image's group, a model that was not fitted on it, if there is one.
+    scored
+        Some of the held-out cases with their posteriors, by which another rule can be judged.
     """
 
     model: Model
     held_out: dict[str, Any] | None
     unseen_by: Callable[[int], Model | None]
+    scored: Sample | None
 
 
 def fit(data: Labelled, options: TrainOptions) -> Trained:
@@ -95,28 +99,31 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
             model, context=model.context.with_smoothing(maps.smoothing if maps else smoothings[0])
         )
     if Novelty in rules:
-        model = with_floor(model, rules[Novelty].rate, folds.validation, _held_out_densities(fitted))
+        model = with_floor(model, rules[Novelty].rate, folds.validation, held_out_densities(fitted))
     model = with_plain_rules(with_likeness(model, folds.rows), rules)
 
-    notes, suspects, held_out = list(model.summary["notes"]), suspect_polygons(fitted, data), None
+    notes, suspects = list(model.summary["notes"]), suspect_polygons(fitted, data)
+    cases: Iterable[Predicted] = ()
     sampled = f"The held-out {plural(data.case)} are a sample, weighted to the shares of the classes."
     if cap is not None:
         model = with_threshold(model, cap, calibration, rng)
         outputs = Outputs(probabilities=float if model.gives_probabilities else None)
-        held_out = _measured(model, data, calibration.predicted(model, outputs))
+        cases = calibration.predicted(model, outputs)
         notes.append(
             f"Some {plural(data.group)} were set aside to calibrate the cap. The held-out figures are theirs, and "
             f"the counts of {plural(data.case)} leave them out."
         )
     elif maps is not None:
-        held_out = _measured(model, data, maps.predicted(model.rule))
+        cases = maps.predicted(model.rule)
         notes += [sampled] if maps.thinned else []
     elif len(folds.validation):
         rows = held_out_rows(fitted, model.rule)
         if not (sample.whole and folds.whole):
             rows = rows._replace(weights=rows.weights / rows.weights.mean())
             notes.append(sampled)
-        held_out = _measured(model, data, [rows])
+        cases = [rows]
+    tally = Tally.of(cases, len(data.classes), model.rule.costs)
+    held_out = _measured(model, data, tally)
 
     summary = Summary(fingerprints=data.fingerprints.record, notes=notes)
     summary["warnings"] = [*cautions(data, folds), *warnings, *about_suspects(suspects)]
@@ -127,14 +134,17 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
         held_out["suspects"] = suspects
         summary |= summarized(held_out, model.rule)
     model = replace(model, summary=model.summary | summary, domain=describe_domain(data, sample.rows))
-    if cap is not None:
-        return Trained(model, held_out, lambda group: model if group in calibration.filters[-1][0] else None)
-    return Trained(model, held_out, lambda group: None if maps is None else maps.without(group, model))
+
+    def unseen_by(group: int) -> Model | None:
+        if cap is not None:
+            return model if group in calibration.filters[-1][0] else None
+        return None if maps is None else maps.without(group, model)
+
+    return Trained(model, held_out, unseen_by, tally.scored)
 
 
-def _measured(model: Model, data: Labelled, cases: Iterable[Predicted]) -> dict[str, Any] | None:
-    tally = Tally.of(cases, len(data.classes), model.rule.costs)
-    if not tally.margins.any():  # the rule gave none a class
+def _measured(model: Model, data: Labelled, tally: Tally) -> dict[str, Any] | None:
+    if not tally.margins.any():  # nothing was held out, or the rule gave none a class
         return None
     # A name might identify a patient, so images go by their place.
     images = range(1, len(data.images) + 1) if len(data.images) > 1 else ()
@@ -171,13 +181,3 @@ def _check_classes(data: Labelled, totals: np.ndarray) -> list[str]:
         return []
     unseen = listing(names[totals == 0])
     return [f"{unseen}: no usable training {data.case}, so its probability is always zero."]
-
-
-def _held_out_densities(fitted: Fitted) -> np.ndarray:
-    model, family, folds, _ = fitted
-    model.density("Novelty")
-    family = family.members[0] if isinstance(family, Blend) else family
-    densities = np.empty((len(model.classes), len(folds.validation)))
-    for fold, places in folds.held_out.items():
-        densities[:, places] = folds.scores(family, fold, relative=False)[0]
-    return densities

@@ -236,5 +236,8 @@ class _ImageLabels(Labels):
         truth = self._own.read(piece)
         return truth._replace(groups=np.array(self._number)) if truth and truth.known.any() else None
 
+    def polygons(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return self._own.polygons()
+
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         return self._notes

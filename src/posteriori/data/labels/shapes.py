@@ -112,6 +112,15 @@ class ShapeLabels(Labels):
         pairs = self._shapes.near_pairs(np.fmax(BESIDE * lengths, TOUCHING))
         return pairs[:, self._candidates[pairs].all(axis=0) & (self._ids[pairs[0]] == self._ids[pairs[1]])]
 
+    def polygons(self) -> tuple[np.ndarray, np.ndarray] | None:
+        numbers = np.flatnonzero(self._burnt)
+        shapes, ids = self._shapes.geometries[numbers], self._ids[numbers]
+        if self._tile or not self._known[numbers].all() or (shapely.get_dimensions(shapes) < 2).any():
+            return None
+        first, second = shapely.STRtree(shapes).query(shapes, "intersects")
+        rivals = ids[first] < ids[second]
+        return (shapes, ids) if shapely.touches(shapes[first[rivals]], shapes[second[rivals]]).all() else None
+
     def notes(self, used: np.ndarray, contested: int) -> list[str]:
         notes, labelled, geometries = list(self._notes), self._known[:-1], self._shapes.geometries
         if self._tile:

@@ -1,4 +1,4 @@
-"""A finished map as GeoJSON for QuPath."""
+"""A finished map, or drawn labels, as GeoJSON for QuPath."""
 
 import json
 import math
@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from affine import Affine
 
 from posteriori.errors import InputError
 from posteriori.io.finished import FinishedMap
-from posteriori.io.raster import FileLayer, Grid
+from posteriori.io.raster import Downsample, FileLayer, Grid
 from posteriori.io.vector.regions import check_ids, polygons
 from posteriori.model import Classes
 
@@ -23,29 +24,49 @@ def check(grid: Grid, classes: Classes) -> None:
 
 
 def write(finished: FinishedMap, path: Path) -> None:
+    _write(path, _regions(finished))
+
+
+def write_labels(
+    path: Path, shapes: np.ndarray, classes: list[tuple[str, str]], grid: Grid, downsample: Downsample
+) -> None:
+    """Some polygons, given in columns and rows, each with the name and colour of its class."""
+    move = _to_qupath(grid, downsample)
+    moved = shapely.transform(shapes, lambda xy: np.transpose(move * tuple(xy.T)))
+    _write(
+        path, (_annotation(each.__geo_interface__, *own) for each, own in zip(moved, classes, strict=True))
+    )
+
+
+def _write(path: Path, features: Iterator[dict[str, Any]]) -> None:
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type":"FeatureCollection","features":[')
-        for number, feature in enumerate(_features(finished)):
+        for number, feature in enumerate(features):
             file.write((",\n" if number else "\n") + json.dumps(feature, separators=(",", ":")))
         file.write("\n]}\n")
 
 
-def _features(finished: FinishedMap) -> Iterator[dict[str, Any]]:
-    """QuPath counts in pixels of the full resolution, from the top left corner. Its measurements are all numbers."""
+def _to_qupath(grid: Grid, downsample: Downsample) -> Affine:
+    """QuPath counts in pixels of the full resolution, from the top left corner, and ignores EXIF's orientation."""
+    return Affine.scale(*grid.as_stored(downsample)) * ~grid.from_stored
+
+
+def _annotation(geometry: dict[str, Any], name: str, color: str, **properties: Any) -> dict[str, Any]:
+    kind = {"name": name, "color": list(bytes.fromhex(color[1:]))}
+    own = {"objectType": "annotation", "classification": kind, **properties}
+    return {"type": "Feature", "geometry": geometry, "properties": own}
+
+
+def _regions(finished: FinishedMap) -> Iterator[dict[str, Any]]:
+    """QuPath's measurements are all numbers."""
     legend = FileLayer(finished.path).legend.with_special()
-    to_stored = ~finished.grid.from_stored * ~finished.grid.transform  # QuPath ignores EXIF's orientation
-    to_pixels = np.reshape(Affine.scale(*finished.grid.as_stored(finished.downsample)) * to_stored, (3, 3))[
-        :2
-    ].T
+    move = _to_qupath(finished.grid, finished.downsample) * ~finished.grid.transform
+    to_pixels = np.reshape(move, (3, 3))[:2].T
     for batch in polygons(finished):
         rows = zip(*(column.tolist() for column in batch.measurements.values()), strict=True)
         for value, rings, row in zip(batch.values, batch.rings, rows, strict=True):
             corners = [(ring @ to_pixels[:2] + to_pixels[2]).round(3).tolist() for ring in rings]
-            kind = {"name": legend.names[value], "color": list(bytes.fromhex(legend.colors[value][1:]))}
             named = zip(batch.measurements, row, strict=True)
             known = {name: number for name, number in named if math.isfinite(number)}
-            yield {
-                "type": "Feature",
-                "geometry": {"type": "Polygon", "coordinates": corners},
-                "properties": {"objectType": "annotation", "classification": kind, "measurements": known},
-            }
+            geometry = {"type": "Polygon", "coordinates": corners}
+            yield _annotation(geometry, legend.names[value], legend.colors[value], measurements=known)

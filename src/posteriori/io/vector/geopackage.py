@@ -1,4 +1,4 @@
-"""A finished map, or points to label, as a GeoPackage."""
+"""A finished map, drawn labels, or points to label, as a GeoPackage."""
 
 import warnings
 from pathlib import Path
@@ -13,6 +13,8 @@ from posteriori.io.raster import Downsample, FileLayer, Grid
 from posteriori.io.raster.geotiff import writing
 from posteriori.io.vector.regions import check_ids, polygons
 from posteriori.model import Classes
+
+OLDER = {"VERSION": "1.2"}  # older releases of QGIS warn of later ones
 
 
 def check(grid: Grid, classes: Classes) -> None:
@@ -45,9 +47,17 @@ def write_points(
     points = shapely.points(
         *(grid.transform * ((columns + 0.5) * downsample[0], (rows + 0.5) * downsample[1]))
     )
-    older = {"VERSION": "1.2"}  # older releases of QGIS warn of later ones
     fields = {"class": np.full(len(points), None)}
-    _write(path, points, fields, grid, geometry_type="Point", dataset_options=older)
+    _write(path, points, fields, grid, geometry_type="Point", dataset_options=OLDER)
+
+
+def write_labels(path: Path, shapes: np.ndarray, names: list[str], grid: Grid) -> None:
+    """Some polygons, given in columns and rows, each with its class."""
+    placed = shapely.transform(shapes, lambda xy: np.transpose(grid.transform * tuple(xy.T)))
+    kind = {"geometry_type": "MultiPolygon", "promote_to_multi": True}
+    _write(
+        path, placed, {"class": np.array(names, object)}, grid, layer="labels", dataset_options=OLDER, **kind
+    )
 
 
 def _write(

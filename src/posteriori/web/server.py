@@ -1,0 +1,45 @@
+"""The web server, on the loopback address."""
+
+import logging
+from typing import Any
+
+from waitress import create_server
+
+from posteriori.errors import InputError
+from posteriori.web.guard import HOST, Guard
+from posteriori.web.routes import MOST_BYTES, application
+from posteriori.web.workspace import Workspace
+
+THREADS = 6  # a browser's connections to one host
+
+
+class Server:
+    """It listens from the start, and answers once it is `run`. `ticket` is an address that serves once."""
+
+    def __init__(self, work: Workspace, port: int | None) -> None:
+        if port is not None and not 0 <= port <= 65535:
+            raise InputError(f"There is no port {port}. Give one from 1024 to 65535, or leave out --port.")
+        guard, self._work = Guard(application(work)), work
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # tiles wait their turn by design
+        # Large answers stay in memory, since nothing may be written outside the output folder.
+        limits = {
+            "max_request_body_size": MOST_BYTES,
+            "inbuf_overflow": 2 * MOST_BYTES,
+            "outbuf_overflow": 2**30,
+        }
+        try:
+            self._server: Any = create_server(guard, host=HOST, port=port or 0, threads=THREADS, **limits)
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on port {port}: {error.strerror}. Give another, or leave out --port."
+            ) from None
+        root = f"http://{HOST}:{self._server.effective_port}"
+        self.address, self.ticket = f"{root}/{guard.token}/", f"{root}/{guard.ticket}"
+
+    def run(self) -> None:
+        """Until the user interrupts it."""
+        try:
+            self._server.run()
+        finally:
+            self._server.close()
+            self._work.cancel()

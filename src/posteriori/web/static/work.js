@@ -1,0 +1,117 @@
+// Keeping the page in step with the server.
+
+import { coalesced, complain, dismiss, get, post } from "./api.js";
+import { $ } from "./dom.js";
+import { on, set, store } from "./store.js";
+
+let queue = Promise.resolve();
+let opening = 0;
+let fits = 0;
+
+// Whatever reads or changes the revision waits its turn.
+export function inTurn(task) {
+  const result = queue.then(task);
+  queue = result.catch(() => {});
+  return result;
+}
+
+function withWork(work) {
+  const keys = work.classes.map((each) => each.key);
+  return { work, key: keys.includes(store.key) ? store.key : (keys[0] ?? null) };
+}
+
+async function load(number) {
+  const { state, shapes, ...image } = await get(`images/${number}`);
+  const moved = number !== store.image?.number;
+  const sameBands = String(image.bands) === String(store.image?.bands);
+  set({
+    ...withWork(state),
+    ...(moved && { image: { ...image, number, name: state.images[number].name }, mark: null, pixel: null }),
+    ...(moved && { model: store.model && { ...store.model, grids: {} } }),
+    bands: sameBands ? store.bands : image.shown,
+    shapes: new Map(shapes.map((shape) => [shape.number, shape])),
+  });
+  history.replaceState(null, "", `#${number + 1}`);
+  refit();
+}
+
+export function openImage(number) {
+  const own = ++opening;
+  return inTurn(() => own === opening && load(number)).catch(complain);
+}
+
+const fetchModel = coalesced(async () => {
+  const own = fits;
+  const { number } = store.image;
+  let model = null;
+  try {
+    model = await get(`images/${number}/model`);
+  } finally {
+    if (number === store.image.number) set({ model, fitting: own !== fits });
+  }
+});
+
+export function refit() {
+  fits += 1;
+  set({ fitting: true });
+  return fetchModel();
+}
+
+async function apply({ state, added, removed }, follow) {
+  const here = (shape) => shape.image === store.image.name;
+  const changed = [...added, ...removed];
+  if (follow && changed.length && !changed.some(here)) {
+    return load(state.images.findIndex((image) => image.name === changed[0].image));
+  }
+  for (const shape of removed) store.shapes.delete(shape.number);
+  for (const shape of added.filter(here)) store.shapes.set(shape.number, shape);
+  set({ ...withWork(state), shapes: store.shapes });
+  refit();
+}
+
+// Sends what is made from the revision that this page shows. If another tab has moved on, it catches up.
+export async function send(path, body = {}) {
+  try {
+    return await post(path, { ...body, revision: store.work.revision });
+  } catch (error) {
+    if (error.conflict) await load(store.image.number);
+    throw error;
+  }
+}
+
+// Tells whether the step was saved.
+export function step(path, body) {
+  const retraces = path === "undo" || path === "redo";
+  set({ unsaved: store.unsaved + 1 });
+  return inTurn(async () => {
+    try {
+      if (retraces && !store.work[path]) return false;
+      await apply(await send(path, body), retraces);
+      $("#kept").classList.remove("lost");
+      dismiss();
+      return true;
+    } catch (error) {
+      $("#kept").classList.toggle("lost", Boolean(error.gone));
+      complain(error, (error.conflict || error.gone) && !retraces && (() => step(path, body)));
+      return false;
+    } finally {
+      set({ unsaved: store.unsaved - 1 });
+    }
+  });
+}
+
+on("unsaved work", () => {
+  const painted = store.work?.images.some((image) => image.shapes) ? "All strokes are kept" : "";
+  const lost = $("#kept").classList.contains("lost");
+  $("#kept").textContent = lost ? "The last step was not kept" : store.unsaved ? "Keeping…" : painted;
+});
+
+addEventListener("beforeunload", (event) => {
+  if (store.unsaved) event.preventDefault();
+});
+
+addEventListener("focus", () => {
+  inTurn(async () => {
+    if (store.image && (await get("state")).revision !== store.work.revision) await load(store.image.number);
+  }).catch(() => {});
+});

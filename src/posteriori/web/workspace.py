@@ -1,0 +1,171 @@
+"""All that one studio holds: its images, its journal, its models and its job."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from posteriori.decisions import Rule
+from posteriori.errors import InputError
+from posteriori.model import Model
+from posteriori.web import saving
+from posteriori.web.controls import Controls, Stated
+from posteriori.web.drawing import Class, Drawing, checked_name
+from posteriori.web.fits import Evidence, Fit, Kind
+from posteriori.web.images import Images
+from posteriori.web.jobs import Job
+from posteriori.web.journal import Journal, State
+from posteriori.web.layers import Mapper
+from posteriori.web.quick import Quick, QuickFitter
+from posteriori.web.worker import Order, Outcome
+
+NOT_MEASURED = "An opened model is not measured here. `posteriori assess` measures it on your labels."
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A fit under the user's rule. The page asks for new tiles when the `version` changes."""
+
+    fit: Fit
+    mapper: Mapper
+    version: str
+
+
+class Workspace:
+    """Requests come on several threads. A `State` never changes, so only steps and fits need a lock."""
+
+    def __init__(self, images: Images, journal: Journal, folder: Path, opened: Model | None) -> None:
+        self.images, self.folder, self._journal = images, folder, journal
+        self._stepping, self._fitting = threading.Lock(), threading.Lock()
+        self._fitter = QuickFitter(images)
+        self._quick: Quick | None = None
+        self._full: Fit | None = None
+        self._opened = self._as_opened(opened) if opened else None
+        self._preferred: tuple[Kind, frozenset[int]] | None = ("opened", self.state.drawing.numbers)
+        self._shown = lru_cache(1)(self._under)
+        self.job: Job | None = None
+
+    def _as_opened(self, model: Model) -> Fit:
+        same = (self.state.drawing.named(checked_name(name)) for name in model.classes.names)
+        keys = tuple(each.key if each else -k for k, each in enumerate(same, 1))
+        return Fit("opened", model, keys, None, lambda: Evidence([NOT_MEASURED], model))
+
+    @property
+    def state(self) -> State:
+        return self._journal.state
+
+    def step(self, revision: int, make: Callable[[Drawing], dict[str, Any]]) -> tuple[State, State]:
+        """Make a step from the drawing of some revision, and give the states before and after it."""
+        with self._stepping:
+            self._journal.check(revision)
+            before = self.state
+            self._journal.add(revision, make(before.drawing))
+            return before, self.state
+
+    def quick(self, drawing: Drawing) -> Quick | None:
+        with self._fitting:
+            if not (self._quick and self._quick.suits(drawing)):
+                self._quick = self._fitter.fit(drawing)
+            return self._quick
+
+    def fits(self, drawing: Drawing) -> dict[Kind, Fit]:
+        """Those that can be shown, the best first. A full model serves only while the labels are its own."""
+        full = self._full if self._full and self._full.labels == drawing.numbers else None
+        quick = self.quick(drawing)
+        return {fit.kind: fit for fit in (full, quick and quick.fit, self._opened) if fit}
+
+    def prefer(self, kind: Kind) -> None:
+        """Until the labels change."""
+        self._preferred = kind, self.state.drawing.numbers
+
+    def shown(self) -> Shown | None:
+        state = self.state
+        if not (fits := self.fits(state.drawing)):
+            return None
+        kind, labels = self._preferred or (None, None)
+        fit = fits[kind] if kind in fits and labels == state.drawing.numbers else next(iter(fits.values()))
+        with self._fitting:
+            return self._shown(fit, state.drawing.classes, state.controls)
+
+    def _under(self, fit: Fit, classes: tuple[Class, ...], controls: Controls) -> Shown:
+        return Shown(fit, Mapper(fit.under(classes, controls), self.images), token_hex(4))
+
+    def require_shown(self) -> Shown:
+        if (shown := self.shown()) is None:
+            raise InputError("There is no model yet. Paint two classes first.")
+        return shown
+
+    def novelty(self) -> Mapper | None:
+        """An opened model's own floor, or else the quick model's."""
+        if (shown := self.shown()) and shown.mapper.model.rule.floor:
+            return shown.mapper
+        quick = self.quick(self.state.drawing)
+        return Mapper(quick.with_floor, self.images) if quick else None
+
+    def train(self, revision: int) -> None:
+        with self._stepping:
+            self._journal.check(revision)
+            self._check_idle()
+            drawing = self.state.drawing
+            if self.quick(drawing) is None:
+                raise InputError("Training needs two classes. Paint them first.")
+            scratch = Path(tempfile.mkdtemp(prefix=".training-", dir=self.folder))
+            labels = saving.write_labels(drawing, self.images, scratch)
+
+            def finish(outcome: Outcome | None) -> None:
+                shutil.rmtree(scratch, ignore_errors=True)
+                self._adopt(outcome, drawing, None)
+
+            job = saving.training(self.images, drawing, labels, Stated(None, None, None), None)
+            self.job = Job(Order(job), {"kind": "train", "id": token_hex(4)}, finish)
+
+    def save(self, revision: int, *, labels_only: bool) -> dict[str, Any]:
+        """The labels are written at once, and the rest by a job. An opened model that is shown is kept as it is."""
+        with self._stepping:
+            self._journal.check(revision)
+            drawing, shown = self.state.drawing, None if labels_only else self.require_shown()
+            if shown is not None:
+                self._check_idle()
+            elif not drawing.shapes:
+                raise InputError("There are no labels to save. Paint some first.")
+            folder = saving.new_folder(self.folder)
+            labels = saving.write_labels(drawing, self.images, folder) if drawing.shapes else None
+            about: dict[str, Any] = {"folder": str(folder), "files": [labels.name] if labels else []}
+            if shown is None:
+                return about
+            model, job = shown.mapper.model, None
+            stated = self.state.controls.stated(shown.fit.keys, model.classes.names)
+            if shown.fit.kind == "opened":
+                model.save(folder / saving.MODEL)
+            else:
+                assert labels is not None
+                job = saving.training(self.images, drawing, labels, stated, folder)
+                about["report"] = f"saved/{folder.name}/{saving.REPORT}"
+            about["commands"] = saving.commands(self.images, drawing, labels if job else None, stated, folder)
+            about["files"] += [saving.MODEL, saving.map_name(self.images), *([saving.REPORT] if job else [])]
+            about |= {"kind": "save", "id": token_hex(4)}
+            order = Order(job, saving.mapping(self.images, folder))
+            self.job = Job(order, about, lambda outcome: self._adopt(outcome, drawing, stated))
+            return about
+
+    def _check_idle(self) -> None:
+        if self.job and self.job.running:
+            raise InputError("Another job is running. Wait for it, or cancel it.")
+
+    def _adopt(self, outcome: Outcome | None, drawing: Drawing, stated: Stated | None) -> None:
+        """Show a model that a job has trained. The controls are taken out of it, since they are applied on top."""
+        if outcome is None or (evidence := outcome.evidence) is None:
+            return
+        model = replace(evidence.model, rule=Rule())
+        model = model.with_priors("equal") if stated and stated.priors else model
+        keys = tuple(each.key for each in map(drawing.named, model.classes.names) if each)
+        self._full, self._preferred = Fit("full", model, keys, drawing.numbers, lambda: evidence), None
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
