@@ -38,6 +38,7 @@ from benchmarks.objects import Objects
 from benchmarks.scale import Growth, Lazy, OnCluster, Writer
 from benchmarks.series import Series
 from benchmarks.shapes import Shape
+from benchmarks.studio import Studio
 from benchmarks.tables import Counts, Gaps
 
 
@@ -215,5 +216,7 @@ CASES = [
     Gis("gis-grass", "grass", grass),
     Gis("gis-orfeo", "otbcli_ImageClassifier", orfeo),
     Gis("gis-saga", "saga_cmd", saga),
+    Studio("studio-scene", "none"),
+    Studio("studio-deflate", "deflate"),
     Help("help", target="0.25 s"),
 ]

@@ -1,5 +1,6 @@
 """Small pictures of scenes and maps of any size. Both take the same pixels, so that they line up."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -11,10 +12,13 @@ from posteriori.io.raster import TILE, Grid
 from posteriori.spatial import Context
 from posteriori.threads import Workers
 
+# The names of Sentinel-2 and Landsat 8, and nanometres. With older Landsats, these give the usual false colours.
+COLOURS = ("red|B0?4", 650), ("green|B0?3", 550), ("blue|B0?2", 470)
+
 
 def scene_thumbnail(scene: Scene, side: int, workers: Workers) -> np.ndarray:
     """Rows × columns × RGB, with `side` pixels on the longer side. Nodata is white."""
-    shown = shown_bands(len(scene.bands), scene.is_picture)
+    shown = shown_bands(scene.features.names, scene.is_picture)
 
     def read(window: Window) -> np.ndarray:
         block = scene.read(window)
@@ -34,11 +38,32 @@ def map_thumbnail(raster: ClassRaster, side: int) -> np.ndarray:
     return sampled(lambda window: raster.read(window)[0][None], windows, grid, side, Workers(1))[0]
 
 
-def shown_bands(count: int, is_picture: bool) -> list[int]:
+def shown_bands(names: list[str], is_picture: bool) -> list[int]:
+    """The bands for red, green and blue: those very colours, where their names tell."""
+    count, named = len(names), [_band_of(colour, names) for colour in COLOURS]
+    if len(own := [band for band in named if band is not None]) == len(set(own)) == 3:
+        return own
     if count <= 3 or is_picture:
         return [0, min(1, count - 1), 2 if count > 2 else 0]
     # Near infrared, red and green, where the bands start with blue; else spread over the spectrum.
     return [3, 2, 1] if count <= 8 else [count * 6 // 10, count * 3 // 10, count // 10]
+
+
+def _band_of(colour: tuple[str, int], names: list[str]) -> int | None:
+    pattern, wavelength = colour
+    for band, name in enumerate(names):
+        if re.search(rf"(?i)(^|[\W_])({pattern})$", name):
+            return band
+    stated = {
+        band: re.fullmatch(r"([0-9]+)(?:\.[0-9]+)?(?:-([0-9]+))? ?nm", name)
+        for band, name in enumerate(names)
+    }
+    off = {
+        band: abs((int(own[1]) + int(own[2] or own[1])) / 2 - wavelength)
+        for band, own in stated.items()
+        if own
+    }
+    return min((band for band in off if off[band] < 50), key=off.__getitem__, default=None)
 
 
 def stretch(band: np.ndarray, valid: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ def of_image(work: Workspace, image: int) -> Record:
         "state": of_state(work, state),
         "grid": _grid(scene),
         "bands": scene.features.names,
-        "shown": shown_bands(len(scene.features), scene.is_picture),
+        "shown": shown_bands(scene.features.names, scene.is_picture),
         "shapes": _shapes(state.drawing.on(work.images.names[image])),
     }
 

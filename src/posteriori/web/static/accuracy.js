@@ -7,7 +7,7 @@ import { on, set, store } from "./store.js";
 import { openImage, refit } from "./work.js";
 
 const KINDS = { quick: "Quick model", full: "Full model", opened: "Opened model" };
-const PATIENCE = 300; // milliseconds for which the map goes first
+const PATIENCE = 500; // milliseconds for which the map goes first
 let timer = null;
 let places = { version: null, waiting: [] };
 

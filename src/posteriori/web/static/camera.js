@@ -41,7 +41,13 @@ export function fit() {
 export function goTo([left, top, right, bottom]) {
   const side = Math.max(4 * (right - left), 4 * (bottom - top), 80 * store.image.grid.scale[0]);
   const scale = bounded(Math.max(scaleFor(side, side), scaleFor(...extent())));
-  centre((left + right) / 2, (top + bottom) / 2, scale);
+  // Near an edge, it shows more of the image instead of what lies beyond.
+  const [x, y] = [left + right, top + bottom].map((sum, axis) => {
+    const length = extent()[axis];
+    const half = Math.min([camera.width - 2 * MARGIN, camera.height - TOP - MARGIN][axis] / scale, length) / 2;
+    return Math.min(Math.max(sum / 2, half), length - half);
+  });
+  centre(x, y, scale);
 }
 
 export const pan = (across, down) => move(camera.scale, camera.x + across, camera.y + down);
@@ -50,6 +56,15 @@ export function zoom(factor, x = camera.width / 2, y = camera.height / 2) {
   const scale = bounded(camera.scale * factor);
   const [across, down] = toImage(x, y);
   move(scale, x - across * scale, y - down * scale);
+}
+
+// A canvas's context, empty and as large as the stage.
+export function cleared(context) {
+  const [width, height] = [camera.width, camera.height].map((each) => Math.round(each * devicePixelRatio));
+  if (context.canvas.width !== width || context.canvas.height !== height)
+    Object.assign(context.canvas, { width, height });
+  context.reset();
+  return context;
 }
 
 export function measure() {

@@ -20,6 +20,19 @@ export function fill(parent, ...children) {
   return parent;
 }
 
+// However often it is called, it draws once, on the next frame.
+export function onNextFrame(draw) {
+  let asked = false;
+  return () => {
+    if (asked) return;
+    asked = true;
+    requestAnimationFrame(() => {
+      asked = false;
+      draw();
+    });
+  };
+}
+
 export const paragraph = (className, ...children) => element("p", { className }, ...children);
 export const icon = (name) => svg("svg", { "aria-hidden": true }, svg("use", { href: `#i-${name}` }));
 

@@ -6,7 +6,7 @@ import { choose } from "./classes.js";
 import { toggleLayer, turn } from "./display.js";
 import { $, element, fill } from "./dom.js";
 import { offerSaving } from "./jobs.js";
-import { redraw } from "./stage.js";
+import { redrawMarks } from "./marks.js";
 import { set, store } from "./store.js";
 import { abandon, dropCorner, finish, holdSpace } from "./tools.js";
 import { step } from "./work.js";
@@ -30,7 +30,7 @@ const help = () => $("#about").showModal();
 
 function resize(by) {
   $("#size").value = $("#size").valueAsNumber + by;
-  redraw();
+  redrawMarks();
 }
 
 const PLAIN = {

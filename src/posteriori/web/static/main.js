@@ -4,6 +4,7 @@ import "./coach.js";
 import "./keys.js";
 import "./pixel.js";
 import "./rule.js";
+import "./stage.js";
 import { complain, get } from "./api.js";
 import { $ } from "./dom.js";
 import { follow } from "./jobs.js";

@@ -5,15 +5,16 @@ import { camera, toImage, toScreen } from "./camera.js";
 
 const SIDE = 256;
 const KEPT = 300;
-const AT_ONCE = 2; // of each layer, which leaves connections free for strokes
+const AT_ONCE = 3;
+const BATCH = 200; // milliseconds in which tiles that come are drawn together
 const COARSEST = 15;
 
 export class Tiles {
   #tiles = new Map();
   #loading = new Set();
-  #wanted = [];
   #source = null;
   #changed;
+  #timer = null;
 
   constructor(changed) {
     this.#changed = changed;
@@ -21,11 +22,13 @@ export class Tiles {
 
   // A source has a path, a query that changes with its content, and a grid.
   show(source) {
-    if (source?.path !== this.#source?.path) {
-      this.#tiles = new Map();
-      this.#wanted = [];
-    }
+    if (source?.path !== this.#source?.path) this.#tiles = new Map();
     this.#source = source;
+    this.#pump();
+  }
+
+  get loading() {
+    return Boolean(this.#source && this.#loading.size);
   }
 
   // Tells whether all that it drew is up to date, and whether some of that is partial or a preview.
@@ -34,9 +37,7 @@ export class Tiles {
     const places = this.#visible();
     for (const place of places) this.#drawPlace(context, place, smooth);
     const tiles = places.map((place) => this.#tiles.get(String(place)));
-    this.#wanted = places.filter((_, k) => tiles[k]?.query !== this.#source.query || tiles[k].partial);
-    const complete = !this.#wanted.length;
-    this.#pump();
+    const complete = !places.some((place) => this.#isWanted(place));
     return { complete, partial: tiles.some((tile) => tile?.partial), preview: tiles.some((tile) => tile?.preview) };
   }
 
@@ -93,11 +94,18 @@ export class Tiles {
     if (tiles.size > KEPT) tiles.delete(tiles.keys().next().value);
   }
 
+  #isWanted(place) {
+    const tile = this.#tiles.get(String(place));
+    return tile?.query !== this.#source.query || tile.partial;
+  }
+
   // The tile that has waited longest goes first, so that all of them follow a slider.
   #pump() {
+    if (!this.#source) return;
     const age = (place) => this.#tiles.get(String(place))?.time ?? 0;
-    this.#wanted = this.#wanted.filter((place) => !this.#loading.has(String(place))).sort((a, b) => age(a) - age(b));
-    while (this.#wanted.length && this.#loading.size < AT_ONCE) this.#load(this.#wanted.shift());
+    const wanted = this.#visible().filter((place) => this.#isWanted(place) && !this.#loading.has(String(place)));
+    wanted.sort((a, b) => age(a) - age(b));
+    while (wanted.length && this.#loading.size < AT_ONCE) this.#load(wanted.shift());
   }
 
   async #load(place) {
@@ -107,11 +115,18 @@ export class Tiles {
     try {
       tile = await fetchTile(`${path}/${place.join("/")}?${query}`);
     } catch (error) {
-      if (tiles === this.#tiles && query === this.#source.query) complain(error);
+      if (tiles === this.#tiles && query === this.#source?.query) complain(error);
     }
     this.#keep(tiles, key, { ...tile, query, time: performance.now() });
     this.#loading.delete(key);
     this.#pump();
+    if (!this.#loading.size) this.#tell();
+    else if (!this.#timer) this.#timer = setTimeout(() => this.#tell(), BATCH);
+  }
+
+  #tell() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
     this.#changed();
   }
 }

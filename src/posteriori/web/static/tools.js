@@ -3,12 +3,12 @@
 import { complain } from "./api.js";
 import { camera, extent, pan, toImage, zoom } from "./camera.js";
 import { $, $$ } from "./dom.js";
-import { brushRadius } from "./stage.js";
+import { brushRadius } from "./marks.js";
 import { on, set, store } from "./store.js";
 import { step } from "./work.js";
 
 const NEAR = 8; // screen pixels, within which a click is on a corner
-const canvas = $("canvas");
+const canvas = $("#marks");
 let sketch = null;
 let grip = null; // where the pointer was, while it moves the image
 let spaceHeld = false;
