@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -53,6 +54,14 @@ def interpreted(monkeypatch):
     monkeypatch.setattr(Kernel, "__call__", lambda kernel, *arguments: kernel.source(*arguments))
     with np.errstate(all="ignore"):
         yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("There is no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,6 @@ import csv
 import io
 import json
 import re
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -52,14 +51,6 @@ def trained(folder, classes=2, features=3, **options):
         csv.writer(file).writerows([[*"abc"[:features], "class", "site"], *rows])
     options = {"method": "gaussian", "ignore": None if "group" in options else "site"} | options
     return po.train(folder / "rows.csv", target="class", report=folder / "report.html", **options)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no chromium on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
 @pytest.fixture

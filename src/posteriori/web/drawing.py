@@ -80,6 +80,7 @@ class Drawing:
         """A stroke replaces whatever lay under it. Without a class, it erases."""
         shapely.prepare(polygon)
         under = [shape for shape in self.on(image) if polygon.intersects(shape.polygon)]
+        under = [shape for shape in under if not polygon.touches(shape.polygon)]
         added = [shape._replace(polygon=shape.polygon.difference(polygon)) for shape in under]
         if key is not None:
             added.append(Shape(0, image, self.find(key).key, polygon))

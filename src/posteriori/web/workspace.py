@@ -15,11 +15,11 @@ from posteriori.errors import InputError
 from posteriori.model import Model
 from posteriori.web import saving
 from posteriori.web.controls import Controls, Stated
-from posteriori.web.drawing import Class, Drawing, checked_name
+from posteriori.web.drawing import Class, Drawing, Edit, checked_name
 from posteriori.web.fits import Evidence, Fit, Kind
 from posteriori.web.images import Images
 from posteriori.web.jobs import Job
-from posteriori.web.journal import Journal, State
+from posteriori.web.journal import Journal, State, edit_step
 from posteriori.web.layers import Mapper
 from posteriori.web.quick import Quick, QuickFitter
 from posteriori.web.worker import Order, Outcome
@@ -64,7 +64,10 @@ class Workspace:
         with self._stepping:
             self._journal.check(revision)
             before = self.state
-            self._journal.add(revision, make(before.drawing))
+            if (step := make(before.drawing)) != edit_step(
+                Edit(before.drawing.classes)
+            ):  # else there is none to undo
+                self._journal.add(revision, step)
             return before, self.state
 
     def quick(self, drawing: Drawing) -> Quick | None:

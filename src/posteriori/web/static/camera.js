@@ -39,7 +39,11 @@ export function fit() {
 }
 
 export function goTo([left, top, right, bottom]) {
-  const side = Math.max(4 * (right - left), 4 * (bottom - top), 80 * store.image.grid.scale[0]);
+  const side = Math.max(
+    4 * (right - left),
+    4 * (bottom - top),
+    Math.min(extent()[0] / 2, 300 * store.image.grid.scale[0]),
+  );
   const scale = bounded(Math.max(scaleFor(side, side), scaleFor(...extent())));
   // Near an edge, it shows more of the image instead of what lies beyond.
   const [x, y] = [left + right, top + bottom].map((sum, axis) => {
