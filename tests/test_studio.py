@@ -243,10 +243,13 @@ def test_an_opened_model_is_shown_and_saved_under_the_controls():
     painter = Painter(scene, model=model)
     assert [each["name"] for each in painter.state["classes"]] == list(NAMES[1:])
     painter.post("controls", controls={"reject": 0.7})
+    painter.post("change-class", key=painter.key("wheat"), name="barley", colour="#ffffff")
     po.classify(model, scene, "map.tif", reject=0.7, bands="1,3")
     painter.save()
     assert (read_raster("map.tif") == read_raster("work/saved-1/map.tif")).all()
-    assert (painter.names() == names_in("work/saved-1/model.json", "map.tif")).all()
+    assert (
+        painter.names() == names_in("work/saved-1/model.json", "map.tif")
+    ).all() and "barley" in painter.names()
 
 
 def test_clusters_become_classes_that_can_be_merged():
@@ -321,3 +324,51 @@ def test_strokes_undo_and_redo_are_those_of_a_paint_program_and_outlast_a_restar
     shapes = Painter(folder / "scene.tif", folder=folder).work.state.drawing.shapes.values()
     burnt = sum(rasterio.features.rasterize([(each.polygon, each.key)], (60, 60)) for each in shapes)
     assert (burnt == sheets[at]).all()
+
+
+def write_images(count=3):
+    for folder in "images", "masks":
+        Path(folder).mkdir()
+    for k in range(count):
+        Image.fromarray(tissue(40, 60, k)).save(f"images/{k}.png")
+        Image.fromarray(np.tile(np.arange(60) >= 30, (40, 1)).astype(np.uint8) * 255).save(f"masks/{k}.png")
+
+
+def test_a_full_model_keeps_the_threshold_that_training_chose():
+    write_images()
+    painter = Painter("images", "masks")
+    painter.save()
+    saved = po.load("work/saved-1/model.json")
+    assert saved.rule.cutoff and painter.work.shown().mapper.model.rule.to_json() == saved.rule.to_json()
+
+
+def test_an_unreadable_or_missing_image_keeps_no_labels_from_being_saved():
+    write_images()
+    painter = Painter("images")
+    for image in 0, 1:
+        painter.box("normal", 4, 4, 20, 20, image)
+        painter.box("tumour", 40, 4, 56, 20, image)
+    Path("images/2.png").write_text("no picture")
+    Path("images/1.png").rename("images/renamed.png")
+    painter = Painter("images")
+    assert isinstance(painter.get("images/0/places"), list)
+    assert "'1.png' are neither used nor saved" in painter.post("save", labels_only=True)["missing"]
+    assert len(json.loads(Path("work/saved-1/labels/0.geojson").read_text())["features"]) == 2
+
+
+def test_classes_keep_their_numbers_and_one_without_data_is_named(run):
+    values, truth = separable_scene()
+    values[:, :3] = 0
+    labels = write_raster("labels.tif", (truth * 10 * (np.arange(60) % 20 > 12)[:, None]).astype(np.uint8))
+    painter = Painter(write_raster("scene.tif", values, nodata=0), labels)
+    painter.post("change-class", key=painter.key("30"), name="a forest", colour="#117733")
+    painter.post("controls", controls={"priors": [[painter.key("10"), 0.6], [painter.key("20"), 0.2]]})
+    painter.box("edge", 0, 0, 9, 3)
+    assert "'edge': painted only where there is no data" in " ".join(painter.get("accuracy")["cautions"])
+    priors = [each["prior"] for each in painter.get("images/0/model")["classes"]]
+    assert priors == pytest.approx([3 / 6, 1 / 6, 2 / 6, 0])
+    assert run(*shlex.split(painter.save()["commands"][0])[1:]).code == 0
+    assert Path("model.json").read_text() == Path("work/saved-1/model.json").read_text()
+    assert (read_raster("work/saved-1/map.tif") == truth * 10)[3:].all()
+    painter.post("controls", controls={})  # the saved model has those priors in it
+    assert painter.get("images/0/model")["kinds"] == ["quick"]

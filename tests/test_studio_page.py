@@ -146,6 +146,7 @@ def test_nothing_is_lost_to_a_reload_another_tab_or_a_killed_server(start, visit
     stroke(other, 4, 24)
     stroke(page, 4, 44)
     assert "Another tab" in page.inner_text("#message") and strokes(page) == [2, 1]
+    assert "not kept" in page.inner_text("#kept")
     page.click("#again")
     page.wait_for_selector(IDLE)
     assert strokes(page) == [3, 1]

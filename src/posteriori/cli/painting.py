@@ -23,6 +23,7 @@ from posteriori.cli.options import argument, flag, option
     **{name: o.LABELS[name] for name in ("class_field", "layer", "classes", "unlabelled")},
     **o.PIXELS,
     missing=o.MISSING,
+    check_units=o.CHECK_UNITS,
 )
 def studio(**options: Any) -> None:
     """Paint labels on a local page, and watch the map.

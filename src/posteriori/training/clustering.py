@@ -70,7 +70,7 @@ def _check_variety(X: np.ndarray, k: int | None, case: str) -> None:
         )
     if k is not None and k > (distinct := len(np.unique(np.nan_to_num(X), axis=0))):
         raise InputError(
-            f"There are only {distinct:,} different {plural(case)} for {k:,} clusters. Give a smaller -k."
+            f"There are only {distinct:,} different {plural(case)} for {k:,} clusters. Ask for fewer."
         )
 
 

@@ -1,5 +1,6 @@
 """Help with labelling: a start from clusters, and where to go next."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -39,5 +40,7 @@ def where_next(work: Workspace, image: int) -> list[dict[str, Any]]:
     following = ((image + step) % len(names) for step in range(1, len(names)))
     others = [each for each in following if names[each] not in painted][:OTHER_IMAGES]
     places = doubtful(mapper, novelty, image, drawing.on(names[image]), PLACES)
-    places += [place for each in others for place in doubtful(mapper, novelty, each, [], 2)]
+    for each in others:
+        with suppress(InputError):  # an unreadable image says so when it is opened
+            places += doubtful(mapper, novelty, each, [], 2)
     return sorted(places, key=lambda place: -place["doubt"])

@@ -11,9 +11,9 @@ from posteriori.model import Model
 class Stated(NamedTuple):
     """The same, as the commands take them."""
 
-    priors: dict[str, float] | None
-    reject: float | None
-    costs: dict[str, dict[str, float]] | None
+    priors: dict[str, float] | None = None
+    reject: float | None = None
+    costs: dict[str, dict[str, float]] | None = None
 
     def apply(self, model: Model) -> Model:
         model = model if self.priors is None else model.with_priors(self.priors)
@@ -28,7 +28,7 @@ class Controls:
     Attributes
     ----------
     priors
-        A weight for each class. They lapse if a model has any other class.
+        A weight for each class. A class that came later gets their mean.
     threshold
         One of two classes, and the posterior above which it is given.
     """
@@ -49,8 +49,10 @@ class Controls:
 
     def stated(self, keys: Sequence[int], names: Sequence[str]) -> Stated:
         """For a model's classes."""
-        weights, named, costs = dict(self.priors), dict(zip(keys, names, strict=True)), None
-        priors = {named[key]: weights[key] for key in keys} if named.keys() <= weights.keys() else None
+        named, priors, costs = dict(zip(keys, names, strict=True)), None, None
+        if weights := {key: weight for key, weight in self.priors if key in named}:
+            mean = float(f"{sum(weights.values()) / len(weights):.3g}")
+            priors = {name: weights.get(key, mean) for key, name in named.items()}
         if self.threshold and len(named) == 2 and self.threshold[0] in named:
             key, level = self.threshold
             positive, (other,) = named.pop(key), named.values()

@@ -19,11 +19,12 @@ Origin = Literal["drawn", "given", "cluster"]
 
 
 class Class(NamedTuple):
-    """Its `key` stays when it is renamed."""
+    """Its `key` stays when it is renamed. `code` is its value in maps, if it came with one."""
 
     key: int
     name: str
     colour: str
+    code: int | None = None
 
 
 class Shape(NamedTuple):
@@ -104,7 +105,9 @@ class Drawing:
         if not re.fullmatch("#[0-9a-f]{6}", colour):
             raise InputError("A colour is written as in '#0072b2'.")
         if (same := self.named(name)) in (None, own):
-            return Edit(tuple(Class(key, name, colour) if each is own else each for each in self.classes))
+            return Edit(
+                tuple(Class(key, name, colour, own.code) if each is own else each for each in self.classes)
+            )
         assert same is not None
         edit = self.remove_class(key)
         return edit._replace(added=self._numbered(shape._replace(key=same.key) for shape in edit.removed))
@@ -121,9 +124,11 @@ class Drawing:
         drawing, keys = self, []
         if len(self.classes) + len(classes) > MOST_CLASSES:
             raise InputError(f"The studio takes up to {MOST_CLASSES} classes. Merge some, or use `train`.")
-        for name, colour in zip(map(checked_name, classes.names), classes.colors, strict=True):
+        for id_, name, colour in zip(
+            classes.ids, map(checked_name, classes.names), classes.colors, strict=True
+        ):
             if (own := drawing.named(name)) is None:
-                own = Class(drawing.unused, name, colour)
+                own = Class(drawing.unused, name, colour, None if classes.text else id_)
                 drawing = drawing.after(Edit((*drawing.classes, own)))
             keys.append(own.key)
         shapes = (Shape(0, image, keys[k], polygon, origin) for image, k, polygon in labels)

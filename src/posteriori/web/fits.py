@@ -1,7 +1,7 @@
 """A model that the studio can show, and how it does on held-out labels under the user's rule."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,9 +12,9 @@ from posteriori.assessment.tally import Tally
 from posteriori.data.labelled import Predicted
 from posteriori.decisions import Outputs
 from posteriori.densities import Rows
-from posteriori.model import Model
-from posteriori.web.controls import Controls
-from posteriori.web.drawing import Class
+from posteriori.model import Model, canonical
+from posteriori.web.controls import Controls, Stated
+from posteriori.web.drawing import Class, Drawing
 
 Kind = Literal["quick", "full", "opened"]
 
@@ -39,22 +39,40 @@ class Evidence(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`keys` are those of the model's classes, and `labels` the numbers of the shapes that it was fitted on."""
+    """A model, and what it was made from.
+
+    Attributes
+    ----------
+    keys
+        Those of its classes.
+    labels
+        The numbers of the shapes that it was fitted on.
+    stated
+        The controls that it was trained with.
+    """
 
     kind: Kind
     model: Model
     keys: tuple[int, ...]
     labels: frozenset[int] | None
     evidence: Callable[[], Evidence]
+    stated: Stated = field(default_factory=Stated)
+
+    def serves(self, drawing: Drawing, controls: Controls) -> bool:
+        """A control can replace one that it was trained with, but only training knows what applies without any."""
+        pairs = zip(self.stated, controls.stated(self.keys, self.model.classes.names), strict=True)
+        return self.labels == drawing.numbers and all(then is None or now is not None for then, now in pairs)
 
     def under(self, classes: Sequence[Class], controls: Controls) -> Model:
         """With the names and colours that its classes now have, and the user's rule."""
-        model = self.model
-        if self.kind != "opened":  # which is saved as it came
-            own = [next(each for each in classes if each.key == key) for key in self.keys]
-            _, names, colours = zip(*own, strict=True)
-            model = replace(model, classes=replace(model.classes, names=names, colors=colours))
-        return model if is_fixed(model) else controls.stated(self.keys, model.classes.names).apply(model)
+        own = self.model.classes
+        looks = dict(zip(self.keys, zip(own.names, own.colors, strict=True), strict=True))
+        looks |= {each.key: (each.name, each.colour) for each in classes if each.key in looks}
+        names, colours = zip(*looks.values(), strict=True)
+        if len(set(map(canonical, names))) < len(own):  # an opened model keeps a class that the list has lost
+            names, colours = own.names, own.colors
+        model = replace(self.model, classes=replace(own, names=names, colors=colours))
+        return model if is_fixed(model) else controls.stated(self.keys, names).apply(model)
 
 
 def is_fixed(model: Model) -> bool:

@@ -1,6 +1,7 @@
 """The images that the studio shows: one scene, picture or slide, or those of a folder."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
@@ -15,8 +16,8 @@ from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions, Source, as_list
 from posteriori.data.scenes import Scene, scattered
 from posteriori.data.thumbnails import limits
-from posteriori.errors import InputError
-from posteriori.io.formats import file_name
+from posteriori.errors import InputError, listing
+from posteriori.io.formats import file_name, image_stem
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.raster import Downsample, Grid
 from posteriori.model import Features, Model
@@ -56,6 +57,11 @@ class Images:
         self.data = data
         self.paths = data.images if isinstance(data, FolderData) else data.inputs[:1]
         self.names = [file_name(path) for path in self.paths]
+        stems = Counter(map(image_stem, self.names))
+        if twins := [name for name in self.names if stems[image_stem(name)] > 1]:
+            raise InputError(
+                f"{listing(twins, 4)} would share their files of labels. Rename one, or move it away."
+            )
         first = self._open(0, options)
         self.are_pictures = first.is_picture or (data.is_folder and not first.grid.georeferenced)
         self._resolution = options.resolution or first.context.resolution  # as in training, the first's

@@ -62,6 +62,9 @@ class Quick:
 
     def _evidence(self) -> Evidence:
         model, doubts = self.fitted.model, list(cautions(self.data, self.fitted.folds))
+        if not model.totals.all():
+            unused = np.array(model.classes.names)[model.totals == 0]
+            doubts.append(f"{listing(unused)}: painted only where there is no data, so the map never has it.")
         doubts += [FROM_CLUSTERS] if any(shape.origin == "cluster" for shape in self.shapes) else []
         if self.fitted.selection is None:
             return Evidence(doubts, model)
@@ -114,11 +117,12 @@ class QuickFitter:
         """None until two classes have a usable pixel."""
         bands, context = self._first
         sampled = [(shape, self._sampled(shape)) for shape in self._chosen(drawing)]
+        painted = {shape.key for shape, _ in sampled}
         sampled = [(shape, pixels) for shape, pixels in sampled if len(pixels.X)]
         shapes, sizes = [shape for shape, _ in sampled], [len(pixels.X) for _, pixels in sampled]
-        classes = [each for each in drawing.classes if each.key in {shape.key for shape in shapes}]
-        if len(classes) < 2:
+        if len({shape.key for shape in shapes}) < 2:
             return None
+        classes = [each for each in drawing.classes if each.key in painted]
         keys = tuple(each.key for each in classes)
         y = np.array([keys.index(shape.key) for shape in shapes])
         rows = Rows(
@@ -128,13 +132,13 @@ class QuickFitter:
             len(keys),
             np.repeat(np.arange(len(shapes)), sizes),
         )
-        groups, is_folder = self._groups(shapes, y), len(self._places) > 1
+        groups = self._groups(shapes, y)
         assert rows.groups is not None
         data = Labelled(
             bands=bands.under(context),
             classes=Classes.of([each.name for each in classes]),
             case="pixel",
-            group="image" if is_folder else "separate stroke",
+            group="image" if self._images.data.is_folder else "separate stroke",
             shape="polygon",
             drawn=True,
             memory=[LabelledBlock(Block(rows.X), rows.y, rows.weights, rows.groups)],
@@ -171,7 +175,7 @@ class QuickFitter:
 
     def _groups(self, shapes: list[Shape], y: np.ndarray) -> np.ndarray:
         """What is held out together, as in `train`: an image of a folder, or shapes that lie close."""
-        if len(self._places) > 1:
+        if self._images.data.is_folder:
             return np.array([self._places[shape.image] for shape in shapes])
         scene, polygons = self._images.scene(0), np.array([shape.polygon for shape in shapes])
         drawn = Annotations(scene.name, polygons, {"class": y}, np.zeros(len(y), int), Conventions())

@@ -29,10 +29,12 @@ def of_state(work: Workspace, state: State) -> Record:
     return {
         "revision": state.revision,
         "folder": str(work.folder),
+        "by_image": work.images.data.is_folder,
         "pictures": work.images.are_pictures,
         "images": [{"name": name, "shapes": by_image[name]} for name in work.images.names],
         "classes": [each._asdict() | {"shapes": by_class[each.key]} for each in state.drawing.classes],
         "controls": vars(state.controls),
+        "missing": work.about_missing(state.drawing),
         "undo": bool(state.done),
         "redo": bool(state.undone),
     }
@@ -91,13 +93,14 @@ def of_model(work: Workspace, image: int) -> Record | None:
     return {
         "version": shown.version,
         "kind": shown.fit.kind,
-        "kinds": list(work.fits(drawing)),
+        "kinds": list(work.fits(work.state)),
         "method": model.summary.get("chosen"),
         "grids": {"map": grid, "confidence": grid if model.gives_probabilities else None, "novelty": novelty},
         "classes": [dict(zip(("key", "name", "colour", "prior"), each, strict=True)) for each in classes],
         "decisions": [{"name": name, "colour": colour} for name, colour in decisions],
         "colours": {"rejected": REJECTED, "novel": NOVEL, "doubt": DOUBT},
         "fixed": is_fixed(model),
+        "cutoff": bool(model.rule.cutoff),
         "reject": model.rule.reject,
         "novel": bool(model.rule.floor),
         "threshold": _threshold(shown),
@@ -112,7 +115,7 @@ def _threshold(shown: Shown) -> Record | None:
     k, costs = positive_of(model), model.costs
     alarm, miss = costs[1 - k, k] - costs[1 - k, 1 - k], costs[k, 1 - k] - costs[k, k]
     level = model.rule.cutoff.posterior if model.rule.cutoff else alarm / (alarm + miss or math.inf)
-    return {"key": shown.fit.keys[k], "name": model.classes.names[k], "level": float(level)}
+    return {"key": shown.fit.keys[k], "name": model.classes.names[k], "level": round(float(level), 4)}
 
 
 def of_accuracy(work: Workspace) -> Record | None:

@@ -4,6 +4,8 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,12 @@ from posteriori.io.formats import output_stem
 from posteriori.io.vector import geojson, geopackage
 from posteriori.training.training import TrainOptions
 from posteriori.web.controls import Stated
-from posteriori.web.drawing import Drawing
+from posteriori.web.drawing import Class, Drawing
 from posteriori.web.images import Images
 
 READING = "bands", "mask", "nodata", "resolution", "keep_clouds", "missing"
 MODEL, REPORT, COSTS, COMMANDS = "model.json", "report.html", "costs.csv", "commands.txt"
+CODE = "code"  # a field whose name does not pass for that of the classes
 
 
 def new_folder(parent: Path) -> Path:
@@ -38,89 +41,111 @@ def new_folder(parent: Path) -> Path:
     return parent / f"saved-{number}"
 
 
-def write_labels(drawing: Drawing, images: Images, folder: Path) -> Path:
-    """A file or, for a folder of images, a folder with one for each. `train` wants the empty ones too."""
-    if not images.data.is_folder:
-        return _write_image(drawing, images, 0, folder / "labels")
-    (folder / "labels").mkdir()
-    for image, path in enumerate(images.paths):
-        _write_image(drawing, images, image, folder / "labels" / output_stem(Path(path)))
-    return folder / "labels"
+@dataclass(frozen=True)
+class Export:
+    """A drawing, written to a folder."""
 
+    images: Images
+    drawing: Drawing
+    folder: Path
 
-def _write_image(drawing: Drawing, images: Images, image: int, stem: Path) -> Path:
-    shapes, (grid, downsample) = drawing.on(images.names[image]), images.frame(image)
-    polygons = shapely.transform(
-        np.array([each.polygon for each in shapes], object), lambda xy: xy / downsample
-    )
-    classes = [drawing.find(shape.key) for shape in shapes]
-    path = stem.with_name(stem.name + (".gpkg" if grid.rectified else ".geojson"))
-    with Drafts([path], overwrite=False) as drafts:
-        if grid.rectified:
-            geopackage.write_labels(drafts[path], polygons, [each.name for each in classes], grid)
-        else:
-            named = [(each.name, each.colour) for each in classes]
-            geojson.write_labels(drafts[path], polygons, named, grid, downsample)
-    return path
+    @cached_property
+    def labels(self) -> Path:
+        """A file or, for a folder of images, a folder with one for each. `train` wants the empty ones too."""
+        if not self.images.data.is_folder:
+            return self._write_image(0, self.folder / "labels")
+        (self.folder / "labels").mkdir()
+        for image, path in enumerate(self.images.paths):
+            self._write_image(image, self.folder / "labels" / output_stem(Path(path)))
+        return self.folder / "labels"
 
+    def _write_image(self, image: int, stem: Path) -> Path:
+        """An image without labels is not opened, since it may be unreadable."""
+        shapes = self.drawing.on(self.images.names[image])
+        grid, downsample = self.images.frame(image if shapes else 0)
+        polygons = shapely.transform(
+            np.array([each.polygon for each in shapes], object), lambda xy: xy / downsample
+        )
+        classes = [self.drawing.find(shape.key) for shape in shapes]
+        path = stem.with_name(stem.name + (".gpkg" if grid.rectified else ".geojson"))
+        with Drafts([path], overwrite=False) as drafts:
+            if grid.rectified:
+                fields = {"class": np.array([each.name for each in classes], object)}
+                fields |= (
+                    {CODE: np.array([self._codes[each] for each in classes], np.int64)} if self._codes else {}
+                )
+                geopackage.write_labels(drafts[path], polygons, fields, grid)
+            else:
+                named = [(each.name, each.colour) for each in classes]
+                geojson.write_labels(drafts[path], polygons, named, grid, downsample)
+        return path
 
-def training(images: Images, drawing: Drawing, labels: Path, stated: Stated, folder: Path | None) -> TrainJob:
-    """With a folder, it leaves the model and the report there."""
-    return TrainJob(
-        images.data.inputs,
-        images.data.options,
-        LabelOptions(labels),
-        TrainOptions(priors=stated.priors),
-        RuleOptions(reject=stated.reject, costs=stated.costs),
-        _colours(drawing),
-        folder and folder / MODEL,
-        folder and folder / REPORT,
-    )
+    @cached_property
+    def _painted(self) -> list[Class]:
+        names = set(self.images.names)
+        keys = {shape.key for shape in self.drawing.shapes.values() if shape.image in names}
+        return [each for each in self.drawing.classes if each.key in keys]
 
+    @cached_property
+    def _codes(self) -> dict[Class, int]:
+        """The values of the map, if some classes came with theirs, and a GeoPackage and --classes can carry them."""
+        given = [each.code for each in self._painted if each.code is not None]
+        plain = not any(set(each.name) & set(",=") for each in self._painted)
+        if not (given and plain and len(set(given)) == len(given) and self.images.frame(0)[0].rectified):
+            return {}
+        free = count(max(given) + 1)
+        return {each: next(free) if each.code is None else each.code for each in self._painted}
 
-def mapping(images: Images, folder: Path) -> tuple[Path, dict[str, Any]]:
-    return folder / MODEL, {
-        "inputs": images.data.inputs,
-        "output": folder / map_name(images),
-        **_reading(images),
-    }
+    def training(self, stated: Stated, *, keep: bool) -> TrainJob:
+        """To `keep` it, the model and the report are written."""
+        names = {code: each.name for each, code in self._codes.items()}
+        return TrainJob(
+            self.images.data.inputs,
+            self.images.data.options,
+            LabelOptions(self.labels, class_field=CODE if names else None, classes=names or None),
+            TrainOptions(priors=stated.priors),
+            RuleOptions(reject=stated.reject, costs=stated.costs),
+            {each.name: each.colour for each in self._painted},
+            self.folder / MODEL if keep else None,
+            self.folder / REPORT if keep else None,
+        )
 
+    @property
+    def map(self) -> Path:
+        return self.folder / ("maps" if self.images.data.is_folder else "map.tif")
 
-def map_name(images: Images) -> str:
-    return "maps" if images.data.is_folder else "map.tif"
+    @property
+    def mapping(self) -> tuple[Path, dict[str, Any]]:
+        data = self.images.data
+        options = {name: getattr(data.options, name) for name in (*READING, "check_units")}
+        return self.folder / MODEL, {"inputs": data.inputs, "output": self.map, **options}
 
-
-def commands(
-    images: Images, drawing: Drawing, labels: Path | None, stated: Stated, folder: Path
-) -> list[str]:
-    """To be run where the studio was started. They write into that folder. Without labels, they only classify."""
-    inputs, reading = list(map(_as_argument, images.data.inputs)), list(_flags(_reading(images)))
-    model = folder / MODEL if labels is None else MODEL
-    lines = [["classify", _as_argument(model), *inputs, *reading, "-o", map_name(images)]]
-    if labels is not None:
-        costs = stated.costs and _write_costs(stated.costs, folder / COSTS)
-        rule = _flags(stated._asdict() | {"costs": costs, "colours": _colours(drawing), "report": REPORT})
-        lines.insert(0, ["train", *inputs, *_flags({"labels": labels}), *reading, *rule, "-o", MODEL])
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    shown = [join(["posteriori", *words]) for words in lines]
-    (folder / COMMANDS).write_text("\n".join(shown) + "\n", encoding="utf-8")
-    return shown
-
-
-def _colours(drawing: Drawing) -> dict[str, str]:
-    painted = {shape.key for shape in drawing.shapes.values()}
-    return {each.name: each.colour for each in drawing.classes if each.key in painted}
-
-
-def _reading(images: Images) -> dict[str, Any]:
-    return {name: getattr(images.data.options, name) for name in READING}
+    def commands(self, job: TrainJob | None) -> list[str]:
+        """To be run where the studio was started. They write into that folder."""
+        data = self.images.data
+        inputs = list(map(_as_argument, data.inputs))
+        reading = list(_flags(**{name: getattr(data.options, name) for name in READING}))
+        model = MODEL if job else _as_argument(self.folder / MODEL)
+        unchecked = _flags(no_check_units=not data.options.check_units)
+        lines = [["classify", model, *inputs, *reading, *unchecked, "-o", self.map.name]]
+        if job is not None:
+            labels = _flags(
+                labels=self.labels, class_field=job.labelling.class_field, classes=job.labelling.classes
+            )
+            costs = job.stated.costs and _write_costs(job.stated.costs, self.folder / COSTS)
+            rule = _flags(
+                priors=job.options.priors, reject=job.stated.reject, costs=costs, colours=job.colours
+            )
+            lines.insert(0, ["train", *inputs, *labels, *reading, *rule, "--report", REPORT, "-o", MODEL])
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        return [join(["posteriori", *words]) for words in lines]
 
 
 def _as_argument(path: PathName) -> str:
     return public(f".{os.sep}{path}" if str(path).startswith("-") else path)
 
 
-def _flags(options: dict[str, Any]) -> Iterator[str]:
+def _flags(**options: Any) -> Iterator[str]:
     for name, value in options.items():
         flag = f"--{name.replace('_', '-')}"
         if isinstance(value, dict):
@@ -133,7 +158,7 @@ def _flags(options: dict[str, Any]) -> Iterator[str]:
             yield from (word for each in as_list(value) for word in (flag, public(each)))
 
 
-def _write_costs(costs: dict[str, dict[str, float]], path: Path) -> Path:
+def _write_costs(costs: Any, path: Path) -> Path:
     from posteriori.io.table.writer import table_writer  # which loads Polars
 
     corner = next(name for name in ("true", "true class", "truth") if name not in costs)

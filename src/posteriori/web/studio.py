@@ -8,7 +8,7 @@ from functools import partial
 from posteriori.atomic import PathName
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
 from posteriori.engine.cluster import start_workers
-from posteriori.errors import InputError, counted, printable
+from posteriori.errors import InputError, counted, printable, warn
 from posteriori.model import ModelLike
 from posteriori.web.opening import open_workspace
 from posteriori.web.quick import warm_up
@@ -33,6 +33,7 @@ def studio(
     resolution: float | None = None,
     keep_clouds: bool = False,
     missing: str | None = None,
+    check_units: bool = True,
     echo: Callable[[str], object] = partial(print, flush=True),  # noqa: B008
 ) -> None:
     """Serve a local page on which to paint labels and watch the map, until it is interrupted.
@@ -56,6 +57,8 @@ def studio(
         How the labels are read, as in `train`.
     bands, mask, nodata, resolution, keep_clouds, missing : optional
         How the pixels are read, as in `train`.
+    check_units : bool, default=True
+        Whether to refuse input that lies mostly outside the training data of the model.
     echo : callable, default=print
         Receives the address of the page.
 
@@ -71,10 +74,12 @@ def studio(
         raise InputError(
             "--class-field, --layer, --classes and --unlabelled say how to read --labels. Give those."
         )
-    reading = ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing)
+    reading = ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing, check_units=check_units)
     with start_workers():
         work = open_workspace(inputs, reading, labelling, model, output)
         server = Server(work, port)
+        if missing_images := work.about_missing(work.state.drawing):
+            warn(missing_images)
         kept = f", with {counted(len(work.state.drawing.shapes), 'label')} so far" * bool(
             work.state.drawing.shapes
         )

@@ -1,29 +1,29 @@
 """All that one studio holds: its images, its journal, its models and its job."""
 
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from posteriori.decisions import Rule
-from posteriori.errors import InputError
+from posteriori.errors import InputError, listing
 from posteriori.model import Model
 from posteriori.web import saving
 from posteriori.web.controls import Controls, Stated
-from posteriori.web.drawing import Class, Drawing, Edit, checked_name
+from posteriori.web.drawing import Class, Drawing, Edit
 from posteriori.web.fits import Evidence, Fit, Kind
 from posteriori.web.images import Images
 from posteriori.web.jobs import Job
 from posteriori.web.journal import Journal, State, edit_step
 from posteriori.web.layers import Mapper
 from posteriori.web.quick import Quick, QuickFitter
+from posteriori.web.saving import Export
 from posteriori.web.worker import Order, Outcome
 
+SCRATCH = ".training"
 NOT_MEASURED = "An opened model is not measured here. `posteriori assess` measures it on your labels."
 
 
@@ -49,9 +49,15 @@ class Workspace:
         self._preferred: tuple[Kind, frozenset[int]] | None = ("opened", self.state.drawing.numbers)
         self._shown = lru_cache(1)(self._under)
         self.job: Job | None = None
+        shutil.rmtree(folder / SCRATCH, ignore_errors=True)  # which a killed studio leaves
 
     def _as_opened(self, model: Model) -> Fit:
-        same = (self.state.drawing.named(checked_name(name)) for name in model.classes.names)
+        drawing, classes = self.state.drawing, model.classes
+        by_code = {} if classes.text else {each.code: each for each in drawing.classes}
+        same = (
+            drawing.named(name) or by_code.get(id_)
+            for id_, name in zip(classes.ids, classes.names, strict=True)
+        )
         keys = tuple(each.key if each else -k for k, each in enumerate(same, 1))
         return Fit("opened", model, keys, None, lambda: Evidence([NOT_MEASURED], model))
 
@@ -76,10 +82,10 @@ class Workspace:
                 self._quick = self._fitter.fit(drawing)
             return self._quick
 
-    def fits(self, drawing: Drawing) -> dict[Kind, Fit]:
-        """Those that can be shown, the best first. A full model serves only while the labels are its own."""
-        full = self._full if self._full and self._full.labels == drawing.numbers else None
-        quick = self.quick(drawing)
+    def fits(self, state: State) -> dict[Kind, Fit]:
+        """Those that can be shown, the best first."""
+        full = self._full if self._full and self._full.serves(state.drawing, state.controls) else None
+        quick = self.quick(state.drawing)
         return {fit.kind: fit for fit in (full, quick and quick.fit, self._opened) if fit}
 
     def prefer(self, kind: Kind) -> None:
@@ -88,7 +94,7 @@ class Workspace:
 
     def shown(self) -> Shown | None:
         state = self.state
-        if not (fits := self.fits(state.drawing)):
+        if not (fits := self.fits(state)):
             return None
         kind, labels = self._preferred or (None, None)
         fit = fits[kind] if kind in fits and labels == state.drawing.numbers else next(iter(fits.values()))
@@ -117,18 +123,19 @@ class Workspace:
             drawing = self.state.drawing
             if self.quick(drawing) is None:
                 raise InputError("Training needs two classes. Paint them first.")
-            scratch = Path(tempfile.mkdtemp(prefix=".training-", dir=self.folder))
-            labels = saving.write_labels(drawing, self.images, scratch)
+            scratch = self.folder / SCRATCH
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            job = Export(self.images, drawing, scratch).training(Stated(), keep=False)
 
             def finish(outcome: Outcome | None) -> None:
                 shutil.rmtree(scratch, ignore_errors=True)
-                self._adopt(outcome, drawing, None)
+                self._adopt(outcome, drawing, Stated())
 
-            job = saving.training(self.images, drawing, labels, Stated(None, None, None), None)
-            self.job = Job(Order(job), {"kind": "train", "id": token_hex(4)}, finish)
+            self.job = Job(Order(job), {"kind": "train"}, finish)
 
     def save(self, revision: int, *, labels_only: bool) -> dict[str, Any]:
-        """The labels are written at once, and the rest by a job. An opened model that is shown is kept as it is."""
+        """The labels are written at once, and the rest by a job. An opened model that is shown is not trained again."""
         with self._stepping:
             self._journal.check(revision)
             drawing, shown = self.state.drawing, None if labels_only else self.require_shown()
@@ -136,38 +143,51 @@ class Workspace:
                 self._check_idle()
             elif not drawing.shapes:
                 raise InputError("There are no labels to save. Paint some first.")
-            folder = saving.new_folder(self.folder)
-            labels = saving.write_labels(drawing, self.images, folder) if drawing.shapes else None
-            about: dict[str, Any] = {"folder": str(folder), "files": [labels.name] if labels else []}
-            if shown is None:
-                return about
-            model, job = shown.mapper.model, None
-            stated = self.state.controls.stated(shown.fit.keys, model.classes.names)
-            if shown.fit.kind == "opened":
-                model.save(folder / saving.MODEL)
-            else:
-                assert labels is not None
-                job = saving.training(self.images, drawing, labels, stated, folder)
-                about["report"] = f"saved/{folder.name}/{saving.REPORT}"
-            about["commands"] = saving.commands(self.images, drawing, labels if job else None, stated, folder)
-            about["files"] += [saving.MODEL, saving.map_name(self.images), *([saving.REPORT] if job else [])]
-            about |= {"kind": "save", "id": token_hex(4)}
-            order = Order(job, saving.mapping(self.images, folder))
-            self.job = Job(order, about, lambda outcome: self._adopt(outcome, drawing, stated))
-            return about
+            export = Export(self.images, drawing, saving.new_folder(self.folder))
+            files = [export.labels.name] if drawing.shapes else []
+            about = {"folder": str(export.folder), "files": files, "missing": self.about_missing(drawing)}
+            return about if shown is None else self._save_model(export, shown, about)
+
+    def _save_model(self, export: Export, shown: Shown, about: dict[str, Any]) -> dict[str, Any]:
+        model, folder = shown.mapper.model, export.folder
+        stated = self.state.controls.stated(shown.fit.keys, model.classes.names)
+        job = None if shown.fit.kind == "opened" else export.training(stated, keep=True)
+        about["files"] += [saving.MODEL, export.map.name]
+        about |= {"kind": "save", "commands": export.commands(job)}
+        if job is None:
+            model.save(folder / saving.MODEL)
+        else:
+            about["files"].append(saving.REPORT)
+            about["report"] = f"saved/{folder.name}/{saving.REPORT}"
+
+        def finish(outcome: Outcome | None) -> None:
+            self._adopt(outcome, export.drawing, stated)
+            if outcome and not outcome.error:
+                (folder / saving.COMMANDS).write_text("\n".join(about["commands"]) + "\n", encoding="utf-8")
+
+        self.job = Job(Order(job, export.mapping), about, finish)
+        return about
+
+    def about_missing(self, drawing: Drawing) -> str | None:
+        """A warning, if some labels are on images that their folder no longer has."""
+        if not (missing := {shape.image for shape in drawing.shapes.values()} - set(self.images.names)):
+            return None
+        return (
+            f"The labels of {listing(sorted(missing), 5)} are neither used nor saved, since the folder has no such "
+            "image now. To get them back, restore it under that name and start the studio again."
+        )
 
     def _check_idle(self) -> None:
         if self.job and self.job.running:
             raise InputError("Another job is running. Wait for it, or cancel it.")
 
-    def _adopt(self, outcome: Outcome | None, drawing: Drawing, stated: Stated | None) -> None:
-        """Show a model that a job has trained. The controls are taken out of it, since they are applied on top."""
+    def _adopt(self, outcome: Outcome | None, drawing: Drawing, stated: Stated) -> None:
+        """Show the model that a job has trained."""
         if outcome is None or (evidence := outcome.evidence) is None:
             return
-        model = replace(evidence.model, rule=Rule())
-        model = model.with_priors("equal") if stated and stated.priors else model
-        keys = tuple(each.key for each in map(drawing.named, model.classes.names) if each)
-        self._full, self._preferred = Fit("full", model, keys, drawing.numbers, lambda: evidence), None
+        keys = tuple(each.key for each in map(drawing.named, evidence.model.classes.names) if each)
+        self._full = Fit("full", evidence.model, keys, drawing.numbers, lambda: evidence, stated)
+        self._preferred = None
 
     def cancel(self) -> None:
         if self.job:

@@ -51,13 +51,11 @@ def write_points(
     _write(path, points, fields, grid, geometry_type="Point", dataset_options=OLDER)
 
 
-def write_labels(path: Path, shapes: np.ndarray, names: list[str], grid: Grid) -> None:
-    """Some polygons, given in columns and rows, each with its class."""
+def write_labels(path: Path, shapes: np.ndarray, fields: dict[str, np.ndarray], grid: Grid) -> None:
+    """Some polygons, given in columns and rows."""
     placed = shapely.transform(shapes, lambda xy: np.transpose(grid.transform * tuple(xy.T)))
     kind = {"geometry_type": "MultiPolygon", "promote_to_multi": True}
-    _write(
-        path, placed, {"class": np.array(names, object)}, grid, layer="labels", dataset_options=OLDER, **kind
-    )
+    _write(path, placed, fields, grid, layer="labels", dataset_options=OLDER, **kind)
 
 
 def _write(

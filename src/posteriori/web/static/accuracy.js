@@ -27,10 +27,9 @@ function measureSoon() {
 
 function unknown({ kind, cautions }) {
   if (kind === "opened") return cautions.map((text) => paragraph("quiet", text));
-  const more =
-    store.work.images.length > 1
-      ? "Paint the same classes in another image: a whole image is held out at a time."
-      : "Give each class a second stroke, well away from its first. Strokes that lie close count as one.";
+  const more = store.work.by_image
+    ? "Paint the same classes in another image: a whole image is held out at a time."
+    : "Give each class a second stroke, well away from its first. Strokes that lie close count as one.";
   return [paragraph("caution", element("b", {}, "Too few labels to know. "), more)];
 }
 
@@ -40,7 +39,7 @@ function measured({ figures, cautions, classes }) {
   const { value, interval } = figures.accuracy;
   const range = interval && `95% interval: ${interval.map((each) => percent(each)).join(" to ")}`;
   const shares = (_, k) => [figures.recalls[k].value, figures.precisions[k].value];
-  const unit = store.work.images.length > 1 ? "image" : "stroke";
+  const unit = store.work.by_image ? "image" : "stroke";
   return [
     paragraph("headline", element("b", {}, percent(value)), element("span", { className: "quiet" }, range)),
     figures.rejected > 0 && paragraph("quiet", `That leaves out the ${percent(figures.rejected)} that are rejected.`),
@@ -74,6 +73,7 @@ function show() {
 function showModel() {
   const { model } = store;
   $("#improve").hidden = !model;
+  $("#where").hidden = !model?.grids.confidence;
   $("#kind").hidden = !model;
   if (model)
     Object.assign(
@@ -92,7 +92,7 @@ async function visit({ image, box }) {
 }
 
 export async function whereNext() {
-  if (!store.model || $("#where").disabled) return;
+  if ($("#where").hidden || $("#where").disabled) return;
   $("#where").disabled = true;
   $("#reason").textContent = "Looking…";
   try {

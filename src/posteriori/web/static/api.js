@@ -1,6 +1,7 @@
 // Asking the server. Addresses are relative, so each carries the page's token.
 
 import { $ } from "./dom.js";
+import { set } from "./store.js";
 
 const GONE = "The studio does not answer. Start it again, and open its new address: all that was saved is still there.";
 
@@ -19,18 +20,21 @@ export async function post(path, body = {}) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
+let retries = [];
+
+// Steps that were not kept stay on offer, whatever else goes wrong meanwhile.
 export function complain(error, again) {
+  if (again) retries.push(again);
   $("#message span").textContent = error.message;
   $("#message").hidden = false;
-  $("#again").hidden = !again;
-  $("#again").onclick = () => {
-    dismiss();
-    again();
-  };
+  $("#again").hidden = !retries.length;
+  set({ lost: retries.length > 0 });
 }
 
 export function dismiss() {
-  $("#message").hidden = true;
+  retries = [];
+  $("#message").hidden = $("#again").hidden = true;
+  set({ lost: false });
 }
 
 // Runs a task one at a time. Calls that come meanwhile become one more run.
@@ -52,3 +56,8 @@ export function coalesced(task) {
 }
 
 $("#dismiss").onclick = dismiss;
+$("#again").onclick = () => {
+  const waiting = retries;
+  dismiss();
+  for (const again of waiting) again();
+};

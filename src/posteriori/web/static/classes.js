@@ -52,6 +52,7 @@ function show() {
   });
   const shown = [...$("#classes").children];
   if (items.length !== shown.length || items.some((item, k) => item !== shown[k])) fill($("#classes"), items);
+  Object.assign($("#missing"), { hidden: !store.work.missing, textContent: store.work.missing });
   $("#clusters").hidden = classes.some((each) => each.shapes);
   $("#new-class").placeholder = classes.length
     ? "Another class"

@@ -7,6 +7,7 @@ const PRACTISED = 5; // strokes
 
 function advice() {
   const { work, model, tool, key, clustering, fitting } = store;
+  if (store.fault) return store.fault;
   if (clustering) return "Looking for clusters…";
   if (tool === "polygon")
     return "Click the corners, or drag. Enter or a double click closes the polygon, and Esc drops it.";

@@ -3,14 +3,9 @@
 import { fit, measure } from "./camera.js";
 import { $, $$, element, fill, swatch } from "./dom.js";
 import { on, set, store } from "./store.js";
-import { openImage } from "./work.js";
+import { openImage, turn } from "./work.js";
 
 let hiddenLayer = "map";
-
-export function turn(steps) {
-  const count = store.work.images.length;
-  if (count > 1) openImage((store.image.number + steps + count) % count);
-}
 
 export function toggleLayer() {
   if (store.layer !== "image") hiddenLayer = store.layer;
@@ -38,13 +33,15 @@ function showBands() {
   });
 }
 
-function legend({ colours, decisions, reject, novel }) {
+function legend({ classes, colours, decisions, reject, novel }) {
   if (store.layer === "confidence")
     return [{ colour: colours.doubt, name: "Unsure. Where it is clear, the model is sure." }];
   if (store.layer === "novelty")
     return [{ colour: colours.novel, name: "Unlike the labels. It may need a stroke, or a new class." }];
   if (store.layer === "image") return [];
+  const listed = ({ key, name }) => store.work.classes.some((each) => each.key === key && each.name === name);
   return [
+    ...classes.filter((each) => !listed(each)),
     ...decisions,
     reject && { colour: colours.rejected, name: "Rejected" },
     novel && { colour: colours.novel, name: "Unlike any class" },

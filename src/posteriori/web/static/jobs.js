@@ -50,18 +50,20 @@ function openDialog(choosing) {
   if (!$("#saving").open) $("#saving").showModal();
 }
 
-function showSaved({ state = "done", error, warnings = [], folder, files, commands, report }) {
+const unbroken = (word) => (word.trim() ? element("span", {}, word) : word);
+
+function showSaved({ state = "done", error, warnings = [], missing, folder, files, commands, report }) {
   const place = element("code", {}, folder);
   if (state === "done") {
     fill(
       $("#saved"),
       element("h2", {}, "Saved"),
       paragraph("", place, ` has ${new Intl.ListFormat("en-GB").format(files)}.`),
-      warnings.map((text) => paragraph("caution", text)),
+      [missing, ...warnings].filter(Boolean).map((text) => paragraph("caution", text)),
       report && paragraph("", element("a", { href: report, target: "_blank", rel: "noreferrer" }, "Open the report")),
       commands && [
         paragraph("quiet", "These commands give the same, from the folder where you started the studio:"),
-        element("pre", {}, commands.join("\n\n")),
+        element("pre", {}, commands.join("\n\n").split(/(\s+)/).map(unbroken)),
       ],
     );
   } else {

@@ -3,13 +3,13 @@
 import { whereNext } from "./accuracy.js";
 import { fit, zoom } from "./camera.js";
 import { choose } from "./classes.js";
-import { toggleLayer, turn } from "./display.js";
+import { toggleLayer } from "./display.js";
 import { $, element, fill } from "./dom.js";
 import { offerSaving } from "./jobs.js";
 import { redrawMarks } from "./marks.js";
 import { set, store } from "./store.js";
 import { abandon, dropCorner, finish, holdSpace } from "./tools.js";
-import { step } from "./work.js";
+import { step, turn } from "./work.js";
 
 const LISTED = {
   "B, P, E": "Brush, polygon, eraser",

@@ -37,7 +37,10 @@ function movePrior(moved, share) {
   const scaled = priors.map((each, k) => (k === moved ? share : (each * (1 - share)) / (others || 1)));
   priors = scaled.map((each) => Math.max(Number(each.toPrecision(3)), 1e-4));
   showPriors();
-  change({ priors: store.model.classes.map(({ key }, k) => [key, priors[k]]) });
+  const { classes, cutoff, threshold } = store.model;
+  // Priors take the place of a threshold that training chose, so it is set as the user's own.
+  const kept = cutoff && threshold && { threshold: [threshold.key, threshold.level] };
+  change({ ...kept, priors: classes.map(({ key }, k) => [key, priors[k]]) });
 }
 
 function priorSlider({ name, colour }, k) {
@@ -64,6 +67,7 @@ function showControls() {
   priors = model.classes.map((each) => each.prior);
   showPriors();
   setSlider($("#reject"), model.reject);
+  $("#cutoff").hidden = !(model.cutoff && !model.threshold);
   $("#thresholding").hidden = !model.threshold;
   if (model.threshold) {
     $("#about-threshold").textContent = `Call a pixel ${model.threshold.name} where its posterior is high enough.`;

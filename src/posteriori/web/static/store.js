@@ -16,6 +16,8 @@ export const store = {
   mark: null, // a box to point out
   pixel: null,
   unsaved: 0,
+  lost: false, // whether a step waits to be tried again
+  fault: null, // why there is no model
   fitting: false,
   clustering: false,
   busy: true, // until the stage shows all that is known

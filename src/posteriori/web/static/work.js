@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { on, set, store } from "./store.js";
 
 let queue = Promise.resolve();
-let opening = 0;
+let wantedImage = 0;
 let fits = 0;
 
 // Whatever reads or changes the revision waits its turn.
@@ -36,19 +36,30 @@ async function load(number) {
 }
 
 export function openImage(number) {
-  const own = ++opening;
-  return inTurn(() => own === opening && load(number)).catch(complain);
+  wantedImage = number;
+  if (!store.lost) dismiss();
+  return inTurn(() => number === wantedImage && load(number)).catch((error) => {
+    if (store.work) set({ work: store.work }); // the list goes back to the image that is shown
+    complain(error);
+  });
+}
+
+// From the image that was last asked for, so that an unreadable one can be passed.
+export function turn(steps) {
+  const count = store.work.images.length;
+  if (count > 1) openImage((wantedImage + steps + count) % count);
 }
 
 const fetchModel = coalesced(async () => {
   const own = fits;
   const { number } = store.image;
-  let model = null;
+  let [model, fault] = [null, null];
   try {
     model = await get(`images/${number}/model`);
-  } finally {
-    if (number === store.image.number) set({ model, fitting: own !== fits });
+  } catch (error) {
+    fault = error.message;
   }
+  if (number === store.image.number) set({ model, fault, fitting: own !== fits });
 });
 
 export function refit() {
@@ -61,7 +72,11 @@ async function apply({ state, added, removed }, follow) {
   const here = (shape) => shape.image === store.image.name;
   const changed = [...added, ...removed];
   if (follow && changed.length && !changed.some(here)) {
-    return load(state.images.findIndex((image) => image.name === changed[0].image));
+    wantedImage = Math.max(
+      state.images.findIndex((image) => image.name === changed[0].image),
+      0,
+    );
+    return load(wantedImage);
   }
   for (const shape of removed) store.shapes.delete(shape.number);
   for (const shape of added.filter(here)) store.shapes.set(shape.number, shape);
@@ -87,11 +102,9 @@ export function step(path, body) {
     try {
       if (retraces && !store.work[path]) return false;
       await apply(await send(path, body), retraces);
-      $("#kept").classList.remove("lost");
-      dismiss();
+      if (!store.lost) dismiss(); // news of a lost step stays until it is answered
       return true;
     } catch (error) {
-      $("#kept").classList.toggle("lost", Boolean(error.gone));
       complain(error, (error.conflict || error.gone) && !retraces && (() => step(path, body)));
       return false;
     } finally {
@@ -100,10 +113,10 @@ export function step(path, body) {
   });
 }
 
-on("unsaved work", () => {
+on("unsaved work lost", () => {
   const painted = store.work?.images.some((image) => image.shapes) ? "All strokes are kept" : "";
-  const lost = $("#kept").classList.contains("lost");
-  $("#kept").textContent = lost ? "The last step was not kept" : store.unsaved ? "Keeping…" : painted;
+  $("#kept").classList.toggle("lost", store.lost);
+  $("#kept").textContent = store.lost ? "A step was not kept" : store.unsaved ? "Keeping…" : painted;
 });
 
 addEventListener("beforeunload", (event) => {
