@@ -24,8 +24,10 @@ import posteriori as po
 from posteriori.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = sorted((ROOT / "docs").glob("tutorial-*.md"))
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - set(TUTORIALS))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
+SAVED = re.compile(r"Save this as `(\S+)`:\n\n```\w+\n(.*?)^```", re.M | re.S)
 ELSEWHERE = re.compile(r"--scheduler|https?://| studio ")  # needs a cluster or the network, or never ends
 
 pytestmark = pytest.mark.filterwarnings("ignore:Validation is weak")  # the generated labels are few
@@ -143,6 +145,37 @@ def test_the_examples_run(page, inputs, run, tmp_path, monkeypatch):
         assert outcome.code == 0, f"{code}\n{outcome.err}"
         if words[0] == "survey":
             label_points(Path(words[words.index("-o") + 1]))
+
+
+@pytest.mark.filterwarnings("ignore:Polygon")
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_a_tutorial_runs_from_an_empty_folder(page, run, tmp_path, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    files = dict(SAVED.findall(text))
+    lines = [
+        line for language, block in BLOCK.findall(text) if language == "sh" for line in block.splitlines()
+    ]
+    monkeypatch.chdir(tmp_path)
+    for line in lines:
+        words = shlex.split(line)
+        for name in files.keys() & words:
+            Path(name).write_text(files[name], encoding="utf-8")
+        match words:
+            case ["mkdir", folder]:
+                Path(folder).mkdir()
+            case ["cd", folder]:
+                monkeypatch.chdir(folder)
+            case ["python", script, *arguments]:
+                subprocess.run(
+                    [sys.executable, script if script in files else ROOT / script, *arguments], check=True
+                )
+            case ["posteriori", "studio", *_]:  # never ends
+                pass
+            case ["posteriori", *arguments]:
+                outcome = run(*arguments)
+                assert outcome.code == 0, f"{line}\n{outcome.err}"
+            case _:
+                pytest.fail(f"The test cannot run {line!r}.")
 
 
 def test_the_manual_builds(tmp_path):
