@@ -1,6 +1,7 @@
 """The model file: versioned JSON, at full precision."""
 
 import json
+import re
 from dataclasses import asdict
 from operator import itemgetter
 from pathlib import Path
@@ -23,6 +24,7 @@ FORMAT = "posteriori-model"
 VERSION = 2  # each earlier one is the same without some optional fields
 CLASS_KEYS = "id", "name", "color", "prior", "total"
 MOST_BYTES = 2**30
+SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def to_json(model: ModelParts) -> dict[str, Any]:
@@ -77,8 +79,8 @@ def read[Kind: ModelParts](path: PathName, kind: type[Kind]) -> Kind:
     if looks_right:
         _check_size(Path(path).stat().st_size, path)
     try:
-        record = json.loads(Path(path).read_bytes()) if looks_right else {}
-        if record.get("format") == FORMAT and record["version"] <= VERSION:
+        record = _parsed(Path(path).read_bytes()) if looks_right else {}
+        if record.get("format") == FORMAT and _version(record) <= VERSION:
             with np.errstate(all="ignore"):
                 return from_json(record, kind)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -90,6 +92,20 @@ def read[Kind: ModelParts](path: PathName, kind: type[Kind]) -> Kind:
         f"'{path}' has model format {record['version']}, which is newer than this release reads ({VERSION}). "
         "Upgrade Posteriori."
     )
+
+
+def _parsed(content: bytes) -> Any:
+    """JSON can spell half of a character, which no output could then hold."""
+    record = json.loads(text := content.decode(json.detect_encoding(content)))
+    if SURROGATE.search(text) and re.search("[\ud800-\udfff]", json.dumps(record, ensure_ascii=False)):
+        raise ValueError("a name has a broken character")
+    return record
+
+
+def _version(record: dict[str, Any]) -> int:
+    if type(version := record["version"]) is not int or version < 1:
+        raise ValueError("its version is no count")
+    return version
 
 
 def _check_size(size: int, path: PathName) -> None:
