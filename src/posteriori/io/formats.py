@@ -2,6 +2,8 @@
 
 import os
 import re
+import zipfile
+import zlib
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -26,6 +28,8 @@ GEOJSON = (".geojson", ".json")
 GZIPPED_JSON = (".geojson.gz", ".json.gz")
 SHAPES_ONLY = (*GEOJSON, *GZIPPED_JSON, ".shp", ".kml", ".gml", ".fgb")
 VECTORS = (*SHAPES_ONLY, ".gpkg", ".sqlite", ".gdb", ".zip")  # the last four may hold rasters instead
+# A zip file with an unknown compression or a password gives a RuntimeError.
+BAD_ARCHIVE = OSError, EOFError, RuntimeError, UnicodeDecodeError, zipfile.BadZipFile, zlib.error
 
 
 def is_url(path: object) -> bool:

@@ -156,9 +156,9 @@ def patients_of(source: Source, images: list[Path]) -> list[int]:
         raise InputError(
             f"'{path}' needs a column of images and one named 'patient'. It has {listing(table.columns)}."
         )
-    patients = dict[str, str]()
+    patients, wanted = dict[str, str](), set(stems)
     for stem, patient in zip(keys[named], columns[likely[0]], strict=True):
-        if stem and patient and patients.setdefault(stem, canonical(patient)) != canonical(patient):
+        if stem in wanted and patient and patients.setdefault(stem, canonical(patient)) != canonical(patient):
             raise InputError(f"'{path}' gives two patients for the image '{stem}'. Keep one row.")
     if missing := [image.name for image, stem in zip(images, stems, strict=True) if stem not in patients]:
         raise InputError(f"'{path}' gives no patient for {listing(missing)}. Give each a row below a header.")

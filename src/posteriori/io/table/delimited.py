@@ -45,6 +45,9 @@ class Delimited(Table):
         rows = cells[self._separator]
         header = headers.find_header(path, rows, wanted)
         self._start = splits[self._separator][header][1]
+        above = splits[self._separator][header - 1][1] if header else 0
+        if self._start > above + 1:  # a name may have several lines, but an open quote swallows the rows
+            _next_row(self._reader(head[above:], spaced=True), f"'{path}', line {above + 1}")
         self.dialect = headers.find_dialect(rows[header + 1 :], self._separator)
         self._gaps = dict[str, str]()  # how each column that is parsed as numbers writes a gap
         self._keeping, self._kept = False, deque[Batch]()
@@ -116,19 +119,11 @@ class Delimited(Table):
     def _irregular(self, text: str, file: TextIO, done: int) -> tuple[pl.DataFrame, np.ndarray, int]:
         """Row by row, reading on in the file if the text ends within quotes."""
         lines, mark, width = io.StringIO(text, newline="").readlines(), self._separator, len(self.columns)
-        spaced = mark == " " or f'{mark} "' in text
-        reader = csv.reader(
-            headers.trimmed(chain(lines, file), mark), delimiter=mark, skipinitialspace=spaced, strict=True
-        )
+        reader = self._reader(chain(lines, file), spaced=mark == " " or f'{mark} "' in text)
         rows, starts = [], []
         while (start := reader.line_num + 1) <= len(lines):
             place = f"'{self.path}', line {done + start}"
-            try:
-                row = next(reader)
-            except csv.Error:
-                raise InputError(
-                    f"{place}: a quote is not closed at the end of its cell. Close it, and double any quote within."
-                ) from None
+            row = _next_row(reader, place)
             if (len(row) < width and headers.cells_used(row)) or headers.cells_used(row[width:]):
                 raise InputError(
                     f"{place} has {counted(len(row), 'cell')}, but the header has {width}. Give the row a cell "
@@ -139,6 +134,19 @@ class Delimited(Table):
         columns = zip(self.columns, zip(*rows, strict=True), strict=True)
         frame = pl.DataFrame({name: [cell or None for cell in cells] for name, cells in columns})
         return frame.cast(pl.String), np.array(starts), reader.line_num
+
+    def _reader(self, lines: Iterable[str], *, spaced: bool) -> Any:
+        mark = self._separator
+        return csv.reader(headers.trimmed(lines, mark), delimiter=mark, skipinitialspace=spaced, strict=True)
+
+
+def _next_row(reader: Iterator[list[str]], place: str) -> list[str]:
+    try:
+        return next(reader)
+    except csv.Error:
+        raise InputError(
+            f"{place}: a quote is not closed at the end of its cell. Close it, and double any quote within."
+        ) from None
 
 
 @contextmanager

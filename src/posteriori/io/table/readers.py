@@ -10,10 +10,11 @@ import polars as pl
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError, listing, near_path
-from posteriori.io.formats import OTHER_TABLES, PARQUET, WORKBOOKS, ends_in, suffix
+from posteriori.io.formats import BAD_ARCHIVE, OTHER_TABLES, PARQUET, WORKBOOKS, ends_in, suffix
 from posteriori.io.table import dates, headers
 from posteriori.io.table.cells import Batch
 from posteriori.io.table.delimited import Delimited
+from posteriori.io.table.extents import check_extents
 from posteriori.io.table.table import BATCH_CELLS, Table, readable
 from posteriori.model import canonical
 
@@ -55,6 +56,8 @@ class Workbook(Table):
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         import fastexcel
 
+        with readable(path, BAD_ARCHIVE):
+            check_extents(path)
         with readable(path, fastexcel.FastExcelError):
             book = fastexcel.read_excel(Path(path))
             load = partial(book.load_sheet, header_row=None, skip_rows=0)
