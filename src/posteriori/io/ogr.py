@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.formats import suffix
+from posteriori.io.formats import BAD_ARCHIVE, suffix
 
 ZIPPED = (".shp", ".gpkg", ".geojson", ".kml", ".gml", ".fgb", ".tab", ".sqlite", ".gdb")
 
@@ -51,7 +51,7 @@ def _members(path: PathName) -> dict[str, PathName]:
     try:
         with zipfile.ZipFile(path) as archive:
             files = [PurePosixPath(name) for name in archive.namelist()]
-    except (zipfile.BadZipFile, OSError) as error:
+    except BAD_ARCHIVE as error:
         raise _unreadable(path, error) from None
     # A geodatabase is a folder, and macOS adds a hidden twin of each file.
     found = {each for file in files for each in (file, file.parent) if each.suffix.lower() in ZIPPED}

@@ -81,7 +81,14 @@ class ShapeSurvey:
 
 def shape_classes(shapes: Shapes, class_field: str | None) -> list[Any]:
     """The label of each shape."""
-    return shapes.field(class_field or _class_field(shapes)).tolist() if len(shapes.geometries) else []
+    labels = shapes.field(class_field or _class_field(shapes)).tolist() if len(shapes.geometries) else []
+    try:
+        "".join(label for label in labels if isinstance(label, str)).encode()
+    except UnicodeEncodeError:  # JSON can spell half of a character
+        raise InputError(
+            f"A class in '{shapes.path}' has a broken character in its name. Rename it."
+        ) from None
+    return labels
 
 
 def shape_key(labels: Mapping[Any, int], colors: Mapping[str, str], filled: bool) -> ClassKey:

@@ -61,7 +61,7 @@ class Nifti(Stack):
         self.axes, self.shape = ("TZ", (times, depth)) if times > 1 else ("Z", (depth,))
         self.may_be_bands = self.often_bands = times > 1
         self.affine = image.affine if header["sform_code"] or header["qform_code"] else None
-        self.legend, self.nodata = Legend.from_tags(tags), tags.get("nodata")
+        self.legend, self.nodata = Legend.from_tags(tags, path), tags.get("nodata")
         self.channels = COLORS if stored.names else (None,) * int(np.prod(image.shape[4:]))
         scaled = (self._proxy.slope, self._proxy.inter) != (1, 0)
         self.dtype = "uint8" if stored.names else "float32" if scaled else stored.name

@@ -54,7 +54,7 @@ class TiffStack(Stack):
             self._arrange(alike)
             self.block, self.dtype = _tile_shape(page), first.dtype.name.replace("bool", "uint8")
             tags, self.nodata = map_tags(page)
-            self.legend = Legend.from_tags(tags)
+            self.legend = Legend.from_tags(tags, path)
             self._find_channels(page, names)
         tile_bytes = math.prod(self.block) * page.samplesperpixel * np.dtype(self.dtype).itemsize
         self.tile = lru_cache(max(CACHE_BYTES // tile_bytes, len(self.channels) + 1))(_Page.decode)

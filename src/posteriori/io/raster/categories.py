@@ -10,6 +10,7 @@ import rasterio.shutil
 from rasterio.io import MemoryFile
 
 from posteriori.atomic import PathName
+from posteriori.errors import InputError
 from posteriori.io.ogr import VectorLayer, read_layer
 from posteriori.io.raster.files import open_raster
 from posteriori.io.raster.legend import Legend
@@ -23,6 +24,21 @@ NO_NAME = re.compile(r"(class)?[ _#]*\d*")
 
 def read_categories(path: PathName) -> Legend:
     """The names of the first band's values, and the colours of those. It is empty if they have none."""
+    try:
+        return _categories(path)
+    except InputError:
+        raise
+    except (ValueError, TypeError, LookupError, OverflowError, ElementTree.ParseError) as error:
+        cause = (
+            "they are not UTF-8 text" if isinstance(error, ElementTree.ParseError) else "a row has no value"
+        )
+        raise InputError(
+            f"Cannot read the class names of '{path}' ({cause}). Save them again, or remove the .aux.xml or "
+            ".vat.dbf file beside it."
+        ) from None
+
+
+def _categories(path: PathName) -> Legend:
     # Rasterio has no call for either kind, but GDAL writes both into a VRT, whatever the format.
     with open_raster(path) as dataset, MemoryFile(ext=".vrt") as file:
         rasterio.shutil.copy(dataset, file.name, driver="VRT")

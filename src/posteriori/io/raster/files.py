@@ -63,6 +63,8 @@ def open_raster(path: PathName, **options: Any) -> rasterio.DatasetReader:
         if "No such file" in str(error):
             raise MissingFileError(f"There is no file '{path}'.{near_path(path)} Check the path.") from None
         raise unreadable(path, error) from None
+    except UnicodeDecodeError as error:  # GDAL's complaint quotes bytes of the file
+        raise unreadable(path, OSError(error.object.decode(errors="replace"))) from None
     if not dataset.count:
         inside = f" Give one of its parts, such as '{dataset.subdatasets[0]}'." if dataset.subdatasets else ""
         raise InputError(f"'{path}' has no bands.{inside}")
@@ -148,5 +150,5 @@ def files_of(inputs: Iterable[Any]) -> Iterator[PathName]:
         if Path(path).is_dir():
             pending += [each for each in Path(path).iterdir() if suffix(each) in (*IMAGES, *GEOJSON)]
         elif suffix(path) not in IMAGES and not is_table(path):  # a mosaic may have thousands of those
-            with suppress(RasterioError), rasterio.open(path) as dataset:
+            with suppress(RasterioError, UnicodeDecodeError), rasterio.open(path) as dataset:
                 pending += dataset.files

@@ -163,7 +163,7 @@ class FileLayer(Layer):
             self.indexes = [index for index in dataset.indexes if index != self.alpha]
             self._pages = len(dataset.subdatasets) if dataset.driver == "GTiff" else 0
             tags = dataset.tags()
-        self.legend = Legend.from_tags(tags)
+        self.legend = Legend.from_tags(tags, path)
         # A map of a slide states its pixels a centimetre.
         if self.legend.names and {"TIFFTAG_XRESOLUTION", "TIFFTAG_YRESOLUTION"} <= tags.keys():
             across, down = (float(tags[f"TIFFTAG_{axis}RESOLUTION"]) for axis in "XY")

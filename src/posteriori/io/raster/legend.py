@@ -1,11 +1,14 @@
 """What the values of a map mean. Maps that are written here carry it in a tag."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
+from posteriori.errors import InputError
 from posteriori.model import NO_CLASS, Classes
 from posteriori.model.classes import DECISION_PALETTE
 
@@ -40,12 +43,18 @@ class Legend(NamedTuple):
         return cls(names, colors, dict(zip(classes.outcomes[count:-1], values[count:-1], strict=True)))
 
     @classmethod
-    def from_tags(cls, tags: Mapping[str, str]) -> Self:
+    def from_tags(cls, tags: Mapping[str, str], path: object = "the map") -> Self:
         """An empty legend, unless the tags hold one."""
-        record = json.loads(tags.get(TAG, "{}"))
-        names = {int(id_): name for id_, name in record.get("names", {}).items()}
-        colors = {int(id_): color for id_, color in record.get("colors", {}).items()}
-        return cls(names, colors, record.get("special", {}))
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
+            record = json.loads(tags.get(TAG, "{}"))
+            names = {int(id_): name for id_, name in record.get("names", {}).items()}
+            colors = {int(id_): color for id_, color in record.get("colors", {}).items()}
+            special = record.get("special", {})
+            "".join([*names.values(), *special]).encode()  # which fails unless all are text
+            whole = all(type(value) is int and abs(value) < 2**63 for value in [*names, *special.values()])
+            if whole and all(re.fullmatch("#[0-9a-f]{6}", color) for color in colors.values()):
+                return cls(names, colors, special)
+        raise InputError(f"The legend in '{path}' is damaged. Make the map again, or remove its tag {TAG}.")
 
     def tags(self) -> dict[str, str]:
         return {TAG: json.dumps(self._asdict())}

@@ -16,6 +16,8 @@ from posteriori.errors import InputError
 from posteriori.io.raster import Downsample, Grid
 from posteriori.io.raster.grid import shrunk
 
+FARTHEST = 1e9  # in pixels. Sums and products of coordinates then stay finite
+
 
 class Role(IntEnum):
     """What a shape means among labels."""
@@ -98,7 +100,11 @@ def fields_of(records: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
 
 
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
-    return (int(width), int(height)) if width and height else None
+    if not (width and height):
+        return None
+    if not all(1 <= float(side) < 2**31 for side in (width, height)):
+        raise ValueError("the image's width or height is no count of pixels")
+    return int(width), int(height)
 
 
 def points_of(coordinates: Any) -> np.ndarray:
@@ -106,7 +112,7 @@ def points_of(coordinates: Any) -> np.ndarray:
     points = np.array(coordinates, float).reshape(-1, 2)
     if not np.isfinite(points).all():
         raise ValueError("a coordinate is not a number")
-    return points
+    return points.clip(-FARTHEST, FARTHEST)
 
 
 def polygon(points: np.ndarray) -> shapely.Polygon:
@@ -134,6 +140,8 @@ def parsing(path: PathName, form: str) -> Iterator[None]:
         TypeError,
         LookupError,
         AttributeError,
+        ArithmeticError,
+        RecursionError,
         OSError,
         shapely.errors.ShapelyError,
     ) as error:

@@ -23,6 +23,7 @@ from posteriori.io.vector.annotations import (
 )
 
 CONVENTIONS = Conventions(on_top="inner", exhaustive=True)
+MOST_DECODED = 2**29  # pixels of one mask, for which a few runs can ask
 BOXES = "Some objects have a box but no outline, so all of the box is labelled."
 
 
@@ -35,6 +36,8 @@ class Coco:
         self._built = dict[Any, Annotations]()
         with parsing(path, "COCO's JSON"):
             self.names = [image["file_name"] for image in content["images"]]
+            if not (self.names and all(name and isinstance(name, str) for name in self.names)):
+                raise ValueError("an image has no file_name" if self.names else "it lists no image")
             self._categories = {each["id"]: each for each in content["categories"]}
             self._objects: dict[Any, list[Any]] = {image["id"]: [] for image in content["images"]}
             for image in content["images"]:
@@ -44,7 +47,7 @@ class Coco:
                     raise InputError(
                         f"'{path}' is panoptic COCO, with no outlines. Give masks of the classes."
                     )
-                self._objects[each["image_id"]].append(each)
+                _listed(self._objects, each, "image_id").append(each)
 
     def of(self, image: PathName) -> Annotations:
         """The shapes of the image with this name. A file for one image serves under any name."""
@@ -59,7 +62,7 @@ class Coco:
             raise InputError(f"'{self.path}' annotates several images, so it serves only as --labels.")
         if image_stem(image) not in self._images:
             raise InputError(
-                f"'{self.path}' annotates {listing(self.names, 3) or 'no image'}, and not '{Path(image).name}'. "
+                f"'{self.path}' annotates {listing(self.names, 3)}, and not '{Path(image).name}'. "
                 "Give the image its name in that file."
             )
         entries = self._images[image_stem(image)]
@@ -76,13 +79,13 @@ class Coco:
 
     def _build(self, entry: Any) -> Annotations:
         objects = self._objects[entry["id"]]
-        categories = [self._categories[each["category_id"]] for each in objects]
+        categories = [_listed(self._categories, each, "category_id") for each in objects]
         records = [
             {"category": each["name"], "supercategory": each.get("supercategory")} for each in categories
         ]
         return Annotations(
             self.path,
-            np.array([_geometry(each) for each in objects], object),
+            np.array([_geometry(self.path, each) for each in objects], object),
             fields_of(records),
             np.full(len(objects), Role.LABEL),
             CONVENTIONS,
@@ -91,7 +94,13 @@ class Coco:
         )
 
 
-def _geometry(annotation: Any) -> shapely.Geometry:
+def _listed(entries: dict[Any, Any], annotation: Any, key: str) -> Any:
+    if annotation[key] not in entries:
+        raise ValueError(f"an annotation has the {key} {annotation[key]!r}, which the file does not list")
+    return entries[annotation[key]]
+
+
+def _geometry(path: PathName, annotation: Any) -> shapely.Geometry:
     """A crowd is outlined like any object, and its pixels are of its category."""
     segmentation = annotation.get("segmentation")
     if not segmentation:
@@ -99,17 +108,22 @@ def _geometry(annotation: Any) -> shapely.Geometry:
         return shapely.box(*corner, *(corner + size))
     if isinstance(segmentation, dict):
         counts = segmentation["counts"]
-        return _from_runs(_unpacked(counts) if isinstance(counts, str) else counts, *segmentation["size"])
+        runs = _unpacked(counts) if isinstance(counts, str) else counts
+        return _from_runs(path, runs, *segmentation["size"])
     parts = [polygon(points_of(ring)) for ring in segmentation]
     return shapely.MultiPolygon(parts)
 
 
-def _from_runs(runs: Sequence[int], height: int, width: int) -> shapely.Geometry:
+def _from_runs(path: PathName, runs: Sequence[int], height: int, width: int) -> shapely.Geometry:
     """Runs go down the columns, outside and inside by turns. Only the object's own columns are decoded."""
-    if sum(runs) != height * width or min(runs) < 0:
+    if sum(runs) != height * width or min(runs) < 0 or min(height, width) < 1:
         raise ValueError(f"an RLE mask does not fill its {width} × {height} pixels")
     left, above = divmod(runs[0], height)
     lengths = [above, *runs[1 : len(runs) // 2 * 2]]
+    if sum(lengths) + height > MOST_DECODED:
+        raise InputError(
+            f"An RLE mask in '{path}' spans over {MOST_DECODED:,} pixels. Export the objects as polygons."
+        )
     pixels = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
     columns = np.pad(pixels, (0, -len(pixels) % height)).reshape(-1, height)
     return traced(columns.T, left, 0)
@@ -122,6 +136,8 @@ def _unpacked(text: str) -> list[int]:
         more, digit = divmod(ord(character) - ord("0"), 32)
         number += digit << bits
         bits += 5
+        if more not in (0, 1) or bits > 65:
+            raise ValueError("the counts of an RLE mask are garbled")
         if more:
             continue
         if digit >= 16:

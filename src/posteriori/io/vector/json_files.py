@@ -4,13 +4,14 @@ import gzip
 import json
 import re
 import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from posteriori.atomic import PathName
 from posteriori.errors import InputError
-from posteriori.io.formats import GEOJSON, GZIPPED_JSON, ends_in, suffix
+from posteriori.io.formats import BAD_ARCHIVE, GEOJSON, GZIPPED_JSON, ends_in, suffix
 from posteriori.io.raster import Grid
 
 HEAD = 2**22  # the bytes in which a format shows itself
@@ -27,7 +28,7 @@ def is_json(path: PathName) -> bool:
     if not Path(path).is_file():
         return False
     if suffix(path) == ".zip" and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
+        with _reading(path), zipfile.ZipFile(path) as archive:
             names = _files_in(archive)
         return len(names) == 1 and suffix(names[0]) in GEOJSON
     return ends_in(path, GEOJSON + GZIPPED_JSON)
@@ -49,7 +50,7 @@ def load_json(path: PathName) -> Any:
     content = _read(path)
     try:
         return json.loads(content)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"Cannot read '{path}' as JSON in UTF-8 ({error}). Export it again.") from None
 
 
@@ -65,11 +66,17 @@ def _files_in(archive: zipfile.ZipFile) -> list[str]:
 
 
 def _read(path: PathName, size: int = -1) -> bytes:
-    try:
+    with _reading(path):
         if suffix(path) == ".zip":
             with zipfile.ZipFile(path) as archive, archive.open(_files_in(archive)[0]) as member:
                 return member.read(size)
         with gzip.open(path) if suffix(path) == ".gz" else Path(path).open("rb") as file:
             return file.read(size)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+
+
+@contextmanager
+def _reading(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except BAD_ARCHIVE as error:
         raise InputError(f"Cannot read '{path}' ({error}). Check that the file is whole.") from None

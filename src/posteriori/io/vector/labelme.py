@@ -53,9 +53,16 @@ def _geometry(path: PathName, shape: Any) -> shapely.Geometry:
         case "point" | "points":
             return shapely.MultiPoint(points)
         case "mask":
-            from PIL import Image
-
-            with Image.open(io.BytesIO(base64.b64decode(shape["mask"]))) as mask:
-                return traced(np.asarray(mask.convert("L")) > 0, *points[0].astype(int))
+            return traced(_mask(shape["mask"]), *points[0].astype(int))
         case other:
             raise InputError(f"'{path}' has a shape of the unknown type '{other}'. Draw it as a polygon.")
+
+
+def _mask(encoded: str) -> np.ndarray:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as mask:
+            return np.asarray(mask.convert("L")) > 0
+    except ValueError, OSError, SyntaxError, Image.DecompressionBombError:
+        raise ValueError("a shape's mask is no readable PNG") from None

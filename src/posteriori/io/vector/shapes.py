@@ -17,7 +17,7 @@ from posteriori.errors import InputError, listing, unknown
 from posteriori.io.formats import IMAGES, SHAPES_ONLY, ends_in, is_frame, is_table, is_url, suffix
 from posteriori.io.ogr import Records, list_layers, read_layer
 from posteriori.io.raster import FULL, Downsample, Grid
-from posteriori.io.vector.annotations import Annotations, Conventions, Role
+from posteriori.io.vector.annotations import FARTHEST, Annotations, Conventions, Role
 from posteriori.io.vector.coco import Coco
 from posteriori.io.vector.json_files import in_pixels, is_json, load_json
 from posteriori.io.vector.kml import FOLDER_FIELD, is_kml, read_folders
@@ -99,7 +99,7 @@ class Shapes:
         else:
             geometries = shapely.transform(self._from_gis(source, grid, layer), lambda xy: xy / downsample)
             self.roles, self.conventions = np.full(len(geometries), Role.LABEL), Conventions()
-        geometries = shapely.transform(geometries, lambda xy: np.clip(xy, -1e9, 1e9))
+        geometries = shapely.transform(geometries, lambda xy: np.clip(xy, -FARTHEST, FARTHEST))
         self.mended = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
         invalid = geometries[self.mended]
         geometries[self.mended] = shapely.make_valid(invalid, method="structure", keep_collapsed=False)
