@@ -1,5 +1,6 @@
 """Landsat Collection 2, levels 1 and 2, from the MTL file in any of its three forms."""
 
+import datetime
 import json
 import math
 import re
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from posteriori.errors import InputError
-from posteriori.io.products.product import BandFile, Product, Store, parsing
+from posteriori.io.products.product import BandFile, Product, Store, factor, parsing
 
 METADATA = re.compile(r"(.+)_MTL\.(txt|xml|json)", re.IGNORECASE)
 # Landsat 8 put a band before the others, so its B4 is red where that of Landsat 7 is near infrared.
@@ -34,7 +35,7 @@ def metadata_beside(band: Path) -> Path | None:
 def read(store: Store, metadata: str) -> Product:
     with parsing(store, metadata):
         groups, name = _groups(store.read(metadata), metadata), product_of(Path(metadata).name) or ""
-        if "PRODUCT_CONTENTS" not in groups:
+        if "PRODUCT_METADATA" in groups:  # as PRODUCT_CONTENTS was called before
             raise InputError(
                 f"'{name}' is not of Landsat's Collection 2. List its band files in place of it."
             )
@@ -45,22 +46,24 @@ def read(store: Store, metadata: str) -> Product:
             key.removeprefix("FILE_NAME_BAND_"): path for key, path in paths.items() if "_NAME_BAND_" in key
         }
         files = [_band(band, path, groups) for band, path in bands.items()]
+        if not any("_NAME_BAND_" in key for key in groups["PRODUCT_CONTENTS"]):
+            raise ValueError("they list no band")
+        date = groups.get("IMAGE_ATTRIBUTES", {}).get("DATE_ACQUIRED", "")
+        date = "" if date == "" else datetime.date.fromisoformat(date).isoformat()
     if not files:
         raise InputError(
             f"None of the bands of '{name}' lies beside its MTL file. Download them into that folder."
         )
     quality = paths.get("FILE_NAME_QUALITY_L1_PIXEL")
-    date = groups.get("IMAGE_ATTRIBUTES", {}).get("DATE_ACQUIRED", "")
     sensor = SENSORS.get(name[1:2], "Landsat")
     return Product(name, sensor, date, files, BandFile("QA_PIXEL", quality, spare=True) if quality else None)
 
 
 def _band(band: str, path: str, groups: Groups) -> BandFile:
     """A level 2 product also carries the factors of the level 1 product that it was made from."""
-    name, level_1 = (
-        band if band.startswith("ST_") else f"B{band}",
-        groups.get("LEVEL1_RADIOMETRIC_RESCALING", {}),
-    )
+    name = band if band.startswith("ST_") else f"B{band}"
+    is_level_2 = any(group.startswith("LEVEL2_") for group in groups)
+    level_1 = {} if is_level_2 else groups.get("LEVEL1_RADIOMETRIC_RESCALING", {})
     sun = float(groups.get("IMAGE_ATTRIBUTES", {}).get("SUN_ELEVATION", 90))
     for factors, quantity, divisor in (
         (groups.get("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS", {}), "REFLECTANCE", 1.0),
@@ -70,12 +73,12 @@ def _band(band: str, path: str, groups: Groups) -> BandFile:
     ):
         if f"{quantity}_MULT_BAND_{band}" in factors:
             scale, offset = (
-                float(factors[f"{quantity}_{part}_BAND_{band}"]) / divisor for part in ("MULT", "ADD")
+                factor(float(factors[f"{quantity}_{part}_BAND_{band}"]) / divisor) for part in ("MULT", "ADD")
             )
             return BandFile(
                 name, path, scale, offset, quantity != "REFLECTANCE" or band in PANCHROMATIC_AND_CIRRUS
             )
-    return BandFile(name, path)
+    raise ValueError(f"they give no scale for the band {name}")
 
 
 def _groups(content: bytes, name: str) -> Groups:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from posteriori.errors import InputError
+from posteriori.io.formats import BAD_ARCHIVE
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
@@ -87,11 +88,18 @@ class Store:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError) as error:
-            cause = str(error).splitlines()[0].rstrip(":")
+        except (*BAD_ARCHIVE, tarfile.TarError) as error:
+            cause = str(error).partition("\n")[0].rstrip(":") or "it ends early"
             raise InputError(
                 f"Cannot read '{self.path}' ({cause}). If it is cut short, download it again."
             ) from None
+
+
+def factor(number: float) -> float:
+    """A band's scale or offset. No real one comes near the limit."""
+    if not abs(number) <= 1e6:
+        raise ValueError(f"a band's scale or offset comes to {number:g}")
+    return number
 
 
 @contextmanager
@@ -106,8 +114,10 @@ def parsing(store: Store, name: str) -> Iterator[None]:
         AttributeError,
         TypeError,
         ArithmeticError,
+        RecursionError,
         ElementTree.ParseError,
     ) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
-            f"The metadata '{Path(name).name}' in '{store.path}' are damaged ({error}). Download them again."
+            f"The metadata '{Path(name).name}' in '{store.path}' are damaged ({cause}). Download them again."
         ) from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from posteriori.errors import InputError
-from posteriori.io.products.product import BandFile, Product, Store, parsing
+from posteriori.io.products.product import BandFile, Product, Store, factor, parsing
 
 METADATA = ("MTD_MSIL2A.xml", "MTD_MSIL1C.xml")
 # In the order of the metadata's band_id.
@@ -62,8 +62,10 @@ def _radiometry(root: ElementTree.Element) -> tuple[float, dict[str, float]]:
         ):
             quantification = float(element.text or "")
         elif element.tag in ("BOA_ADD_OFFSET", "RADIO_ADD_OFFSET"):
-            offsets[BANDS[int(element.attrib["band_id"])]] = float(element.text or "")
-    if not quantification > 0:
+            if not 0 <= (band := int(element.attrib["band_id"])) < len(BANDS):
+                raise ValueError(f"there is no band_id {band}")
+            offsets[BANDS[band]] = factor(float(element.text or ""))
+    if not factor(quantification) >= 1:
         raise ValueError("there is no quantification value")
     return quantification, offsets
 
