@@ -72,7 +72,7 @@ def test_a_folder_keeps_to_its_own_image_and_labels(painter):
         Painter("scene.tif", write_shapes("labels.gpkg", *training_boxes()))
     assert [painter.post("save", labels_only=True)["folder"][-1] for _ in range(2)] == ["1", "2"]
     Path("work/studio.sqlite").write_text("not a database, though long enough for one" * 9)
-    with pytest.raises(InputError, match="Cannot keep the work"):
+    with pytest.raises(InputError, match="is damaged"):
         Painter("scene.tif")
 
 

@@ -11,10 +11,13 @@ import shapely
 
 from posteriori.data.labels.names import whole_number
 from posteriori.errors import InputError
+from posteriori.io.vector.annotations import FARTHEST
 from posteriori.io.vector.qupath import REGION
 from posteriori.model import NO_CLASS, Classes, canonical
 
 MOST_CLASSES, LONGEST_NAME = 250, 80
+MOST_MEETINGS = 100_000  # of two segments of a stroke. The time to outline it grows with them
+PIECE = 16  # segments that are outlined together
 Origin = Literal["drawn", "given", "cluster"]
 
 
@@ -62,6 +65,11 @@ class Drawing:
         shapes = self.shapes | {shape.number: shape for shape in edit.added}
         for shape in edit.removed:
             del shapes[shape.number]
+        keys, names = {each.key for each in edit.classes}, {canonical(each.name) for each in edit.classes}
+        # Only an edit that takes a class away can leave the earlier shapes without one.
+        touched = edit.added if keys >= {each.key for each in self.classes} else shapes.values()
+        if not (len(keys) == len(names) == len(edit.classes) and all(each.key in keys for each in touched)):
+            raise ValueError("each shape needs a class, and each class a key and a name of its own")
         used = [*(each.number for each in edit.added), *(each.key for each in edit.classes)]
         return Drawing(edit.classes, shapes, max(self.unused, max(used, default=0) + 1))
 
@@ -101,9 +109,7 @@ class Drawing:
 
     def change_class(self, key: int, name: str, colour: str) -> Edit:
         """Given the name of another class, it becomes part of that one."""
-        own, name = self.find(key), checked_name(name)
-        if not re.fullmatch("#[0-9a-f]{6}", colour):
-            raise InputError("A colour is written as in '#0072b2'.")
+        own, name, colour = self.find(key), checked_name(name), checked_colour(colour)
         if (same := self.named(name)) in (None, own):
             return Edit(
                 tuple(Class(key, name, colour, own.code) if each is own else each for each in self.classes)
@@ -150,6 +156,19 @@ def checked_name(name: str) -> str:
     return name if (number := whole_number(name)) is None else str(number)
 
 
+def checked_colour(colour: str) -> str:
+    if not re.fullmatch("#[0-9a-f]{6}", colour):
+        raise InputError("A colour is written as in '#0072b2'.")
+    return colour
+
+
+def checked_area(geometry: shapely.Geometry) -> shapely.Geometry:
+    """A polygon that can be cut. One that rounding has made invalid is mended, so that no work is lost."""
+    if geometry.is_empty or not (np.abs(shapely.get_coordinates(geometry)) <= FARTHEST).all():
+        raise ValueError("a shape lies on no image")
+    return area_of(geometry if geometry.is_valid else shapely.make_valid(geometry, method="structure"))
+
+
 def area_of(geometry: shapely.Geometry) -> shapely.Geometry:
     """Without the lines and points that a cut may leave."""
     if isinstance(geometry, shapely.Polygon | shapely.MultiPolygon):
@@ -161,8 +180,22 @@ def area_of(geometry: shapely.Geometry) -> shapely.Geometry:
 def stroke(points: np.ndarray, radius: float | None) -> shapely.Geometry:
     """What a brush covers along some points or, without a radius, what they enclose."""
     if radius is not None:
-        line = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
-        return line.simplify(radius / 10).buffer(radius, quad_segs=4)
+        line = shapely.LineString([points[0], *points]).simplify(radius / 10, preserve_topology=False)
+        _check_untangled(path := shapely.get_coordinates(line))
+        # Outlined whole, a scribble would first be cut at every crossing of its edges, even the hidden ones.
+        pieces = [shapely.LineString(path[k : k + PIECE + 1]) for k in range(0, len(path) - 1, PIECE)]
+        return shapely.union_all(shapely.buffer(pieces, radius, quad_segs=4))
     if len(points) < 3:
         raise InputError("A polygon needs three corners.")
+    _check_untangled(points)
     return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False)
+
+
+def _check_untangled(points: np.ndarray) -> None:
+    """Segments meet where their boxes do. They are counted in parts, since all may meet all."""
+    segments = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
+    tree, meetings = shapely.STRtree(segments), 0
+    for start in range(0, len(segments), 100):
+        own, other = tree.query(segments[start : start + 100])
+        if (meetings := meetings + int((start + own < other).sum())) > MOST_MEETINGS:
+            raise InputError("That stroke runs over itself too often. Paint it in parts.")

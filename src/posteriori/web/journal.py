@@ -8,12 +8,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import shapely
+from shapely.errors import ShapelyError
 
 from posteriori.errors import InputError
 from posteriori.web.controls import Controls
-from posteriori.web.drawing import Class, Drawing, Edit, Shape
+from posteriori.web.drawing import Class, Drawing, Edit, Shape, checked_area, checked_colour, checked_name
 
 FILE = "studio.sqlite"
+DAMAGE = ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, ShapelyError
+UNREADABLE = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+)  # the last, for other columns
 
 
 class ConflictError(InputError):
@@ -33,7 +40,7 @@ class State(NamedTuple):
     def after(self, step: dict[str, Any]) -> State:
         state = self._replace(revision=self.revision + 1)
         match step:
-            case {"sources": sources, "edit": edit}:  # what was opened cannot be undone
+            case {"sources": {"inputs": [*_]} as sources, "edit": edit}:  # what was opened cannot be undone
                 drawing = self.drawing.after(self._decoded(edit))
                 return state._replace(sources=tuple(sources.items()), drawing=drawing, done=(), undone=())
             case {"controls": controls}:
@@ -53,12 +60,27 @@ class State(NamedTuple):
         return self.drawing.after(edit), Edit(self.drawing.classes, edit.removed, edit.added)
 
     def _decoded(self, edit: dict[str, Any]) -> Edit:
-        shapes = (Shape(*each) for each in edit["added"])
         return Edit(
-            tuple(Class(*each) for each in edit["classes"]),
-            tuple(shape._replace(polygon=shapely.from_wkb(shape.polygon)) for shape in shapes),
+            tuple(map(_class, edit["classes"])),
+            tuple(map(_shape, edit["added"])),
             tuple(self.drawing.shapes[number] for number in edit["removed"]),
         )
+
+
+def _class(record: Any) -> Class:
+    match record:
+        case [int(key), str(name), str(colour), int() | None as code]:
+            if 0 < key < 2**31 and abs(code or 0) < 2**63:
+                return Class(key, checked_name(name), checked_colour(colour), code)
+    raise ValueError("not a class")
+
+
+def _shape(record: Any) -> Shape:
+    match record:
+        case [int(number), str(image), int(key), str(wkb), "drawn" | "given" | "cluster" as origin]:
+            if 0 < number < 2**31:
+                return Shape(number, image, key, checked_area(shapely.from_wkb(wkb)), origin)
+    raise ValueError("not a shape")
 
 
 def edit_step(edit: Edit) -> dict[str, Any]:
@@ -96,12 +118,21 @@ class Journal:
             raise ConflictError("Another tab has changed the work meanwhile, so your last step was not made.")
 
     def _catch_up(self) -> None:
-        steps = self._run("SELECT step FROM steps WHERE number > ? ORDER BY number", self.state.revision)
+        """The steps are read as bytes, so that text which is garbled counts as damage too."""
+        state = self.state
+        query = "SELECT number, CAST(step AS BLOB) FROM steps WHERE number > ? ORDER BY number"
+        steps = self._run(query, state.revision)
         try:
-            for (step,) in steps:
-                self.state = self.state.after(json.loads(step))
-        except ValueError, TypeError, LookupError, AttributeError, shapely.errors.ShapelyError:
-            raise InputError(f"'{self._path}' is damaged. Give another folder with -o.") from None
+            for _, step in steps:
+                state = state.after(json.loads(step))
+        except DAMAGE:
+            raise self._damaged() from None
+        if steps and not (steps[-1][0] == state.revision and state.sources):
+            raise self._damaged()
+        self.state = state
+
+    def _damaged(self) -> InputError:
+        return InputError(f"'{self._path}' is damaged. Restore it, or give another folder with -o.")
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
         try:
@@ -110,7 +141,9 @@ class Journal:
                 return connection.execute(statement, values).fetchall()
         except sqlite3.IntegrityError:
             raise
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in UNREADABLE:
+                raise self._damaged() from None
             raise InputError(
                 f"Cannot keep the work in '{self._path}': {error}. Check the file and the room on its disk."
             ) from None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from flask import request
+from werkzeug.exceptions import BadRequest
 
 from posteriori.errors import InputError
 from posteriori.web.controls import Controls
@@ -60,7 +61,7 @@ def below(number: int, count: int, name: str) -> int:
 def _body() -> dict[str, Any]:
     try:
         body = request.get_json()
-    except RecursionError:
+    except BadRequest, RecursionError:
         body = None
     if not isinstance(body, dict):
         raise _bad("body")
