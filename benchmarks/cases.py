@@ -20,6 +20,7 @@ import posteriori as po
 from benchmarks.commands import Command
 from benchmarks.files import Default, FileToFile, Help
 from benchmarks.finishing import MinSize
+from benchmarks.forests import AgainstForest
 from benchmarks.gis import Gis, grass, orfeo, saga
 from benchmarks.images import Encoded, Folder, Slide
 from benchmarks.memory import (
@@ -40,6 +41,7 @@ from benchmarks.series import Series
 from benchmarks.shapes import Shape
 from benchmarks.studio import Studio
 from benchmarks.tables import Counts, Gaps
+from benchmarks.tenfold import STEPS, Tenfold
 
 
 def gaussian(covariance, n_jobs=1):
@@ -218,5 +220,7 @@ CASES = [
     Gis("gis-saga", "saga_cmd", saga),
     Studio("studio-scene", "none"),
     Studio("studio-deflate", "deflate"),
+    *(AgainstForest(f"forest-{kind}", kind) for kind in ("scene", "table", "small-table")),
+    *(Tenfold(f"tenfold-{kind}-{name}", kind, step) for kind in STEPS for name, step in STEPS[kind].items()),
     Help("help", target="0.25 s"),
 ]

@@ -67,8 +67,7 @@ def variant(scene, layout):
     return path
 
 
-def train_peer(scene_path, labels_path, output):
-    """Pickle a QDA with the equal priors of `maxlik`, so that the peer too is timed without training."""
+def labelled_pixels(scene_path, labels_path):
     X, y = [], []
     with rasterio.open(scene_path) as scene, rasterio.open(labels_path) as labels:
         for _, window in labels.block_windows():
@@ -76,7 +75,12 @@ def train_peer(scene_path, labels_path, output):
             if ids.any():
                 X.append(scene.read(window=window)[:, ids > 0].T)
                 y.append(ids[ids > 0])
-    X, y = np.concatenate(X, dtype="float32"), np.concatenate(y)
+    return np.concatenate(X, dtype="float32"), np.concatenate(y)
+
+
+def train_peer(scene_path, labels_path, output):
+    """Pickle a QDA with the equal priors of `maxlik`, so that the peer too is timed without training."""
+    X, y = labelled_pixels(scene_path, labels_path)
     classes = len(np.unique(y))
     qda = QuadraticDiscriminantAnalysis(priors=np.full(classes, 1 / classes))
     output.write_bytes(pickle.dumps(qda.fit(X, y)))

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -24,7 +24,7 @@ class Workers:
         self, work: Callable[[Task], Result], tasks: Iterable[Task], together: int = 1
     ) -> Generator[Result]:
         """The results, in the order of the tasks. On a cluster, so many tasks travel `together`."""
-        if self.count == 1:
+        if self.count == 1 or (isinstance(tasks, Sized) and len(tasks) == 1):
             yield from map(work, tasks)
             return
         ahead = 2 * self.count + 1

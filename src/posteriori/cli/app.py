@@ -11,6 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from posteriori import __version__
 from posteriori.cli import options
+from posteriori.cli.panels import grouped
 from posteriori.errors import InputError
 
 ORDER = (
@@ -56,6 +57,21 @@ def _about(version: Version = False) -> None:
 
 
 class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer's own panels need Rich, which would triple the time that the help takes."""
+        shown = {each.name or "": each for each in self.get_params(ctx)}
+        arguments = [name for name, each in shown.items() if each.param_type_name == "argument"]
+        rows = {name: each.get_help_record(ctx) for name, each in shown.items()}
+        rows |= {name: (shown[name].metavar or "", shown[name].help) for name in arguments}  # type: ignore[attr-defined]
+        panels = grouped(self.name or "", [name for name in shown if name not in arguments])
+        for title, names in ({"Arguments": arguments} | panels).items():
+            with formatter.section(title):
+                formatter.write_dl([rows[name] for name in names])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = (each for each in self.params if each.param_type_name == "argument")
+        return [*(each.metavar or "" for each in arguments), "[OPTIONS]"]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a repeated option, of which the parser would silently keep the last."""
         given = self.make_parser(ctx).parse_args(args=list(args))[2]

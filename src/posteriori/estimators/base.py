@@ -1,6 +1,7 @@
 """What the estimators share: turning scikit-learn's arguments into rows, and predicting from a model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from posteriori.estimators.labels import PerRow, labelled_rows
 from posteriori.io.formats import is_frame
 from posteriori.model import Classes, Feature, Features, Model
 from posteriori.model.predictor import as_numbers
+from posteriori.threads import Workers
 
 Encoded = tuple[Features, Any]
 
@@ -157,7 +159,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if isinstance(numbers, SparseRows) and len(features) <= NARROW:
                 numbers = np.asarray(numbers)
         self.classes_, rows = labelled_rows(numbers, y, weights, groups, None)
-        return Labelled.of(rows, features, Classes.of(self.classes_.tolist()))
+        data = Labelled.of(rows, features, Classes.of(self.classes_.tolist()))
+        return replace(data, workers=Workers(self.n_jobs))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -34,7 +34,7 @@ class BayesClassifier(ProbabilisticClassifier):
     priors : str, mapping or sequence, optional
         "equal", "sample", a mapping from the classes, or a number for each. By default, the training shares.
     n_jobs : int, optional
-        Threads for predicting. By default, every core.
+        Threads for fitting and predicting. By default, every core.
 
     Attributes
     ----------

@@ -28,7 +28,7 @@ class PosteriorClassifier(ProbabilisticClassifier):
     priors : str, mapping or sequence, optional
         As in `BayesClassifier`. The posteriors are moved from the training shares to these.
     n_jobs : int, optional
-        Threads for predicting. By default, every core.
+        Threads for fitting and predicting. By default, every core.
 
     Attributes
     ----------
@@ -82,7 +82,7 @@ class DiscriminantClassifier(Classifier):
     method : {"fisher", "perceptron"}, default="fisher"
         How the function is found.
     n_jobs : int, optional
-        Threads for predicting. By default, every core.
+        Threads for fitting and predicting. By default, every core.
 
     Attributes
     ----------

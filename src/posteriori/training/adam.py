@@ -1,59 +1,42 @@
 """Fitting a network of one hidden layer by Adam (Kingma and Ba 2015).
 
 A default training fits up to eleven small networks. scikit-learn's would end at the same weights, but spends most of
-each step on bookkeeping.
+each step on bookkeeping, and holds the interpreter lock meanwhile.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
-DECAYS, EPSILON = (0.9, 0.999), 1e-8
+from posteriori import kernels
+from posteriori.kernels.learning import MEAN_DECAY, SQUARE_DECAY
 
 
 def fit_network(
-    X: np.ndarray, y: np.ndarray, batches: Iterable[np.ndarray], units: int, rate: float, penalty: float
+    X: np.ndarray, y: np.ndarray, batches: Sequence[np.ndarray], units: int, rate: float, penalty: float
 ) -> list[np.ndarray]:
     """The inner weights and biases, then the outer ones. `y` numbers the classes, and each batch picks some rows.
 
     Of two classes, it scores only the second against the first.
     """
-    targets = np.eye(y.max() + 1, dtype=np.float32)[y]
-    targets = targets[:, 1:] if targets.shape[1] == 2 else targets
-    shapes = [(X.shape[1], units), (units,), (units, targets.shape[1]), (targets.shape[1],)]
-    # All parameters are views of one vector, so that a step moves them together.
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    values, gradient, penalties, mean, square = np.zeros((5, ends[-1]), np.float32)
-
-    def parts(vector: np.ndarray) -> list[np.ndarray]:
-        return [part.reshape(shape) for part, shape in zip(np.split(vector, ends[:-1]), shapes, strict=True)]
-
-    inner, biases, outer, intercepts = parameters = parts(values)
+    d, classes, lengths = X.shape[1], int(y.max()) + 1, np.array([len(each) for each in batches])
+    inner, outer = _room(4, d + 1, units), _room(4, units + 1, classes)
+    layers = inner[0, :, :units], outer[0, :, int(classes == 2) : classes]
     rng = np.random.RandomState(0)
-    for weights, constants in (inner, biases), (outer, intercepts):
-        bound = np.sqrt(6 / sum(weights.shape))  # Glorot's
-        weights[:], constants[:] = (rng.uniform(-bound, bound, each.shape) for each in (weights, constants))
-    for part in parts(penalties)[::2]:
-        part[:] = penalty
-    to_inner, to_biases, to_outer, to_intercepts = parts(gradient)
-    for step, rows in enumerate(batches, 1):
-        x, ones = X[rows], np.ones(len(rows), np.float32)
-        hidden = np.maximum(x @ inner + biases, 0)
-        errors = _posteriors(hidden @ outer + intercepts) - targets[rows]
-        to_outer[:], to_intercepts[:] = hidden.T @ errors, ones @ errors
-        errors = np.dot(errors, outer.T) * (hidden > 0)
-        to_inner[:], to_biases[:] = x.T @ errors, ones @ errors
-        gradient += penalties * values
-        gradient /= len(rows)
-        mean += (1 - DECAYS[0]) * (gradient - mean)
-        square += (1 - DECAYS[1]) * (gradient * gradient - square)
-        size = rate * (1 - DECAYS[1] ** step) ** 0.5 / (1 - DECAYS[0] ** step)
-        values -= size * mean / (np.sqrt(square) + EPSILON)
-    return parameters
+    for layer in layers:
+        bound = np.sqrt(6 / (sum(layer.shape) - 1))  # Glorot's
+        layer[:] = rng.uniform(-bound, bound, layer.shape)
+    steps, most = np.arange(1, len(batches) + 1), lengths.max()
+    sizes = rate * np.sqrt(1 - SQUARE_DECAY**steps) / (1 - MEAN_DECAY**steps)
+    rows = np.ascontiguousarray(X, np.float32), y.astype(np.intp), np.concatenate(batches).astype(np.intp)
+    rooms = _room(most, units + 1), _room(most, classes), _room(most, units), _room(classes, units)
+    x = np.ones((most, d + 1), np.float32)
+    kernels.adam(*rows, np.r_[0, lengths.cumsum()], sizes, float(penalty), inner, outer, x, *rooms)
+    return [part.copy() for layer in layers for part in (layer[:-1], layer[-1])]
 
 
-def _posteriors(scores: np.ndarray) -> np.ndarray:
-    if scores.shape[1] == 1:
-        return 0.5 + 0.5 * np.tanh(0.5 * scores)
-    shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    return shares / shares.sum(axis=1, keepdims=True)
+def _room(*shape: int) -> np.ndarray:
+    """Zeros, with whole lanes along the last axis."""
+    room = kernels.tile(int(np.prod(shape[:-1])), shape[-1], np.float32)
+    room[:] = 0
+    return room.reshape(*shape[:-1], -1)

@@ -8,7 +8,6 @@ import numpy as np
 from posteriori.densities import Family
 from posteriori.densities.blend import Blend
 from posteriori.densities.sparse import gaps_in
-from posteriori.progress import tracked
 from posteriori.training.selection import Selection
 from posteriori.training.trials import Trial, Validation
 
@@ -22,8 +21,6 @@ class Blending:
 
     def __init__(self, selection: Selection, families: Sequence[Family], validation: Validation) -> None:
         self._selection, self._validation = selection, validation
-        for family, fold in tracked([*product(families, validation.folds.held_out)], "Cross-validating"):
-            validation.folds.fit(family, fold)  # which is kept, and is most of a training's time
         trials = [selection.chosen, *map(validation.trial, families)]
         scores = np.array([validation.scores(each.family)[0] / each.temperature for each in trials])
         # The generative member alone will score the rows with gaps.

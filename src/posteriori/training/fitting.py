@@ -39,7 +39,7 @@ def fit_model(
     """Fit a model, tuning whatever the method leaves open. To `validate` it, even fixed settings get a selection."""
     usual = resolve_priors(usual_priors(method, priors, data.drawn), data.classes, sample.totals)
     shares = usual if priors is None else resolve_priors(priors, data.classes, sample.totals)
-    folds = Folds(sample.rows, data.case == "pixel", data.copies, len(data.images))
+    folds = Folds(sample.rows, data.case == "pixel", data.copies, len(data.images), data.workers.count)
     families = [
         adapt_family(each, folds.rows, data.features)
         for each in candidates(method, folds, data.features, data.context)

@@ -1,7 +1,8 @@
 """Splitting labelled rows for cross-validation, with each independent group kept whole."""
 
 import operator
-from collections.abc import Hashable
+import time
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -16,12 +17,15 @@ from posteriori.densities.moments import Moments, ratio
 from posteriori.densities.rows import repeated
 from posteriori.densities.sparse import SparseRows
 from posteriori.model import Model
+from posteriori.progress import tracked
+from posteriori.threads import Workers
 
 ROW_FOLDS, GROUP_FOLDS = 5, 10  # groups are often few, so a fold should lose few of them
 MANY_IMAGES = 20  # from which five folds lose little, and save half the fits
 VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
 MOST_REPEATS = 20_000  # rows, up to which those that are equal by chance are all dealt out
 LOPSIDED = 0.9  # of a class, in one group
+WORTH_THREADS = 0.02  # seconds a fold; quicker work mostly holds the interpreter lock
 NEVER = -1  # the fold of rows that always stay in training
 
 
@@ -38,12 +42,19 @@ class Folds:
         Whether they are all of the rows that can be held out.
     pixels
         Whether the rows are pixels.
+    threads
+        How many folds may be fitted at once.
     """
 
     def __init__(
-        self, rows: Rows, pixels: bool = False, copies: Numbering | None = None, images: int = 0
+        self,
+        rows: Rows,
+        pixels: bool = False,
+        copies: Numbering | None = None,
+        images: int = 0,
+        threads: int = 1,
     ) -> None:
-        self.pixels, grouped = pixels, rows.groups is not None
+        self.pixels, self.threads, grouped = pixels, threads, rows.groups is not None
         self.rows, numbers, fold = (
             _by_group(rows, ROW_FOLDS if images >= MANY_IMAGES else GROUP_FOLDS)
             if grouped
@@ -124,6 +135,16 @@ class Folds:
         if not isinstance(scorer, Density):  # densities are tried by the hundred, and too large to keep
             self._fits[repr(family), fold] = scorer
         return scorer
+
+    def each[Result](self, work: Callable[[int], Result], doing: str) -> list[Result]:
+        """Some work on each held-out fold. The first shows whether the rest are worth threads and a progress bar.
+
+        It also leaves the summaries that the others share.
+        """
+        (first, *others), start = self.held_out, time.perf_counter()
+        results, seconds = [work(first)], time.perf_counter() - start
+        workers = Workers(self.threads if seconds > WORTH_THREADS else 1)
+        return results + list(tracked(workers.map(work, others), doing, len(others), seconds > WORTH_THREADS))
 
     def model(self, like: Model, family: Family, fold: int) -> Model:
         """A model of features, with the priors of another, that has not seen one fold."""

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -55,11 +56,12 @@ class Validation:
 
     def scores(self, family: Family) -> tuple[np.ndarray, float]:
         """A tile of each row's scores by the fit without its fold, and such a scorer's cost."""
-        scores, cost = kernels.tile(self.rows.n_classes, len(self.rows), np.float64), 0.0
+        scores = kernels.tile(self.rows.n_classes, len(self.rows), np.float64)
         scores[:, len(self.rows) :] = 0
-        for fold, rows in self.folds.held_out.items():
-            scores[:, rows], cost = self.folds.scores(family, fold)
-        return scores, cost
+        found = self.folds.each(partial(self.folds.scores, family), "Cross-validating")
+        for rows, (own, _) in zip(self.folds.held_out.values(), found, strict=True):
+            scores[:, rows] = own
+        return scores, found[-1][1]
 
     def posteriors(self, scores: np.ndarray, temperature: float = 1.0) -> np.ndarray:
         shares = np.empty((len(scores), len(self.rows)))
