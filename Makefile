@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo studio test wheel lint bench
+.PHONY: demo studio test wheel lint bench accuracy
 
 demo: .venv/has-core
 	$(BIN)/posteriori demo demo --overwrite
@@ -30,6 +30,10 @@ lint: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# As in `make accuracy ARGS=path/to/data`.
+accuracy: .venv/has-bench
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

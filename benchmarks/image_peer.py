@@ -28,7 +28,7 @@ def train(forest, images, masks):
         some = rng.integers(0, len(mask), PIXELS)
         X.append(features(path)[0][some])
         y.append(mask[some])
-    fitted = RandomForestClassifier(50, n_jobs=-1).fit(np.vstack(X), np.concatenate(y))
+    fitted = RandomForestClassifier(50, n_jobs=-1, random_state=0).fit(np.vstack(X), np.concatenate(y))
     forest.write_bytes(pickle.dumps(fitted))
 
 

@@ -1,0 +1,1 @@
+"""The default's accuracy on public data, beside a random forest's."""
