@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from synthetic import read_raster, separable_scene, write_raster
 
 import posteriori as po
-from posteriori.engine import cluster as clusters
+from posteriori.engine import workers as clusters
 from posteriori.io.raster.geotiff import MapWriter
 
 pytestmark = [pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")]

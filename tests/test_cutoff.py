@@ -12,6 +12,7 @@ from synthetic import read_raster
 import posteriori as po
 from posteriori.decisions import Prediction, Rule
 from posteriori.decisions.rules import Cutoff
+from posteriori.model import Classes
 from posteriori.training.criteria import LOG_ODDS, MostDice
 
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
@@ -132,3 +133,15 @@ def test_one_image_cannot_be_learnt_by_place(seed):
     model = po.train(image.astype(np.uint8), mask.astype(np.uint8), unlabelled="none")
     assert model.context.derivatives and model.summary["held_out"]["dice"] < 0.4
     assert "found poorly" in po.inspect(model)["cautions"][-1]
+
+
+@pytest.mark.parametrize(
+    ("names", "background"),
+    [
+        (["tissue", "benign", "malignant"], 0),
+        (["malignant", "benign"], 1),
+        (["tumour", "benign", "normal"], 2),
+    ],
+)
+def test_benign_lesions_are_not_the_background(names, background):
+    assert Classes.of(range(len(names)), dict(enumerate(names))).background == background

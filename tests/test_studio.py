@@ -288,6 +288,18 @@ def test_nodata_is_clear_and_gaps_are_integrated_out_where_most_pixels_have_them
     assert ((painter.tile("image")[0][..., 3] > 0) == values.any(axis=0)).all()
 
 
+@pytest.mark.parametrize("rows", [slice(0, 20), slice(20, 60)], ids=["under the labels", "elsewhere"])
+def test_the_labels_decide_what_becomes_of_gaps_as_in_training(rows):
+    values = separable_scene()[0].astype(np.float32)
+    values[0, rows] = np.nan
+    painter = Painter(write_raster("scene.tif", values))
+    for k, name in enumerate(NAMES[1:]):
+        painter.box(name, 20 * k + 4, 4, 20 * k + 14, 14)
+    painter.post("save", labels_only=True)
+    po.classify(po.train("scene.tif", "work/saved-1/labels.gpkg", output="m.json"), "scene.tif", "map.tif")
+    assert ((painter.names() == "") == (names_in("m.json", "map.tif") == "nodata")).all()
+
+
 @pytest.mark.parametrize(
     ("names", "shown"),
     [

@@ -35,9 +35,9 @@ def main():
             with tempfile.TemporaryDirectory() as scratch:
                 more = {"encoder": options.encoder} if module is images else {}
                 rows.append(module.measure(path, case, Path(scratch), **more))
-            print_row(name, *map(format, rows[-1], module.COLUMNS.values()))
+            print_row(name, *map(format, rows[-1], module.COLUMNS.values(), strict=True))
         if rows:
-            print_row("**Mean**", *map(format, np.mean(rows, axis=0), module.COLUMNS.values()))
+            print_row("**Mean**", *map(format, np.mean(rows, axis=0), module.COLUMNS.values(), strict=True))
 
 
 if __name__ == "__main__":

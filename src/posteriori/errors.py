@@ -82,6 +82,11 @@ def warn(message: str) -> None:
     warnings.warn(public(message), PosterioriWarning, stacklevel=3)
 
 
+def check_seed(seed: int | None) -> None:
+    if seed is not None and not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed}. Give a whole number from 0 to {2**32 - 1}.")
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote some names for a sentence."""
     quoted = [f"'{name}'" for name in names]

@@ -55,7 +55,7 @@ def estimate_areas(scene: Scene, options: LabelOptions) -> dict[str, Any]:
     left_out = {"unlabelled": int((y < 0).sum()), "off_map": int(((y >= 0) & ~used).sum())}
     _check_sizes(design, left_out["unlabelled"])
     result = stratified(counts, mapped)
-    notes = shapes.notes + remarks + _cautions(design, left_out)
+    notes = shapes.notes + remarks + _cautions(left_out)
     if special:
         others = f", and those of {listing(raster.legend.decisions)}," if raster.legend.decisions else ""
         notes.append(
@@ -120,10 +120,9 @@ def _check_sizes(design: list[dict[str, Any]], unlabelled: int) -> None:
         )
 
 
-def _cautions(design: list[dict[str, Any]], left_out: Mapping[str, int]) -> list[str]:
+def _cautions(left_out: Mapping[str, int]) -> list[str]:
     reasons = {
         "unlabelled": "having no class. If the hard ones were skipped, the estimates are biased",
         "off_map": "lying off the map or on nodata",
     }
-    notes = [f"{counted(n, 'point')} left out for {reasons[why]}." for why, n in left_out.items() if n]
-    return notes
+    return [f"{counted(n, 'point')} left out for {reasons[why]}." for why, n in left_out.items() if n]

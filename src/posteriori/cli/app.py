@@ -12,6 +12,7 @@ from typer.core import TyperCommand, TyperGroup
 from posteriori import __version__
 from posteriori.cli import options
 from posteriori.cli.panels import grouped
+from posteriori.cli.streams import output_is_saved_apart
 from posteriori.errors import InputError
 
 ORDER = (
@@ -101,6 +102,11 @@ def summary_of(model: Any) -> dict[str, Any]:
     from posteriori.commands.inspect import summarize  # which loads NumPy, and --help does without
 
     return summarize(model)
+
+
+def summary_to_show(model: Any, as_json: bool) -> dict[str, Any]:
+    """Without the warnings, where standard error is about to show them beside it."""
+    return summary_of(model) | ({} if as_json or output_is_saved_apart() else {"warnings": []})
 
 
 def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:

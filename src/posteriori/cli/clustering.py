@@ -4,9 +4,9 @@ from typing import Any
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.cli.app import command, show, summary_of
+from posteriori.cli.app import command, show, summary_to_show
 from posteriori.cli.options import option, output
-from posteriori.cli.streams import output_is_saved_apart, warnings_last
+from posteriori.cli.streams import warnings_last
 from posteriori.report.text import describe
 
 
@@ -32,7 +32,4 @@ def cluster(as_json: bool, **options: Any) -> None:
       posteriori classify clusters.json B*.tif -o map.tif
     """
     with warnings_last():
-        record = summary_of(posteriori.cluster(**options))
-        if not (as_json or output_is_saved_apart()):  # standard error is about to show them
-            record["warnings"] = []
-        show(record, describe, as_json)
+        show(summary_to_show(posteriori.cluster(**options), as_json), describe, as_json)

@@ -6,9 +6,9 @@ from typing import Any
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.cli.app import command, show, summary_of
+from posteriori.cli.app import command, show, summary_of, summary_to_show
 from posteriori.cli.options import argument, flag, option, output
-from posteriori.cli.streams import output_is_saved_apart, warnings_last
+from posteriori.cli.streams import warnings_last
 from posteriori.errors import IncompleteError
 from posteriori.report.areas import describe_survey
 from posteriori.report.explanations import describe_fully
@@ -73,9 +73,7 @@ def train(as_json: bool, **options: Any) -> None:
       posteriori train biopsies.csv --target Class --ignore Id -o model.json --report report.html
     """
     with warnings_last():
-        record = summary_of(posteriori.train(**options))
-        if not (as_json or output_is_saved_apart()):  # standard error is about to show them
-            record["warnings"] = []
+        record = summary_to_show(posteriori.train(**options), as_json)
         images = _image_names(options["inputs"][0], options["labels"]) if "dice" in record else []
         show(record, partial(describe, images=images), as_json)
 
@@ -114,10 +112,7 @@ def _image_names(folder: str, masks: str) -> list[str]:
     colours=COLOURS,
     rejected_label=option("LABEL", "For rejected rows of a table. [default: rejected or -1]"),
     novel_label=option("LABEL", "For novel rows of a table. [default: novel or -2]"),
-    **o.PIXELS,
-    missing=o.MISSING,
-    check_units=o.CHECK_UNITS,
-    encoder=o.ENCODER,
+    **o.FOR_A_MODEL,
     **o.WORKERS,
     window_size=option("PIXELS", "The side of the windows that are read.", int),
     cog=flag("--cog", "Write cloud-optimised GeoTIFFs, with overviews."),
@@ -149,9 +144,7 @@ def classify(as_json: bool, **options: Any) -> None:
     **o.RULES,
     priors=o.PRIORS,
     smooth=o.SMOOTH,
-    **o.PIXELS,
-    check_units=o.CHECK_UNITS,
-    encoder=o.ENCODER,
+    **o.FOR_A_MODEL,
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
 )
@@ -174,9 +167,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
     **o.REPORT,
     positive=option("CLASS", "The class to give misses and false alarms for."),
     costs=o.RULES["costs"],
-    **o.PIXELS,
-    check_units=o.CHECK_UNITS,
-    encoder=o.ENCODER,
+    **o.FOR_A_MODEL,
     **o.WORKERS,
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
@@ -199,6 +190,7 @@ def assess(as_json: bool, **options: Any) -> None:
     n=option("N", "How many points to draw.", int, "-n", default=...),
     output=output("POINTS", "The GeoPackage to write."),
     seed=option("S", "Another seed draws other points. [default: 0]", int, default=0),
+    nodata=option("VALUE", "The nodata value of a map that declares none.", float),
     overwrite=o.OVERWRITE,
     as_json=o.JSON,
 )
@@ -218,7 +210,10 @@ def survey(as_json: bool, **options: Any) -> None:
     inputs=argument("[INPUT]...", "A table or scene with a case to explain.", default=None),
     row=option("N", "The row of the table to explain, from 1.", int),
     pixel=option("COLUMN,ROW", "The pixel of the scene to explain, from 0. In a stack, add its plane."),
-    encoder=o.ENCODER,
+    priors=o.PRIORS,
+    costs=o.RULES["costs"],
+    reject=o.RULES["reject"],
+    **o.FOR_A_MODEL,
     as_json=o.JSON,
 )
 def inspect(as_json: bool, **options: Any) -> None:

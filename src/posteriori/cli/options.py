@@ -42,6 +42,9 @@ SMOOTH = option(
 MISSING = option(
     "HOW", "For a pixel that lacks some bands: nodata or marginalize. [default: what the labels need]"
 )
+MISSING_AS_TRAINED = option(
+    "HOW", "For a pixel that lacks bands: nodata or marginalize. [default: as in training]"
+)
 ENCODER = option("NAME", "The folder of the model's encoder, or its Hugging Face id to download it.")
 CHECK_UNITS = flag("--check-units/--no-check-units", "Refuse input that is unlike the training data.", True)
 OVERWRITE = flag("--overwrite", "Replace outputs that exist.")
@@ -100,6 +103,7 @@ PIXELS = {
         "--keep-clouds", "Use what a Sentinel-2 or Landsat product marks as cloud or shadow."
     ),
 }
+FOR_A_MODEL = {**PIXELS, "missing": MISSING_AS_TRAINED, "check_units": CHECK_UNITS, "encoder": ENCODER}
 WORKERS = {
     "threads": option("N", "How many threads to use. [default: every core]", int),
     "scheduler": option("ADDRESS", "Run on the Dask cluster with this scheduler."),

@@ -24,6 +24,7 @@ from posteriori.cli.options import argument, flag, option
     **o.PIXELS,
     missing=o.MISSING,
     check_units=o.CHECK_UNITS,
+    encoder=o.ENCODER,
 )
 def studio(**options: Any) -> None:
     """Paint labels on a local page, and watch the map.

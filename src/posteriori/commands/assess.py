@@ -1,7 +1,6 @@
 """Measuring a model, or a finished map or table from any program, against reference labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -21,7 +20,7 @@ from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions
 from posteriori.data.scenes import only_scene
 from posteriori.decisions import Costs, Rule
 from posteriori.decisions.costs import cost_matrix, other_decisions
-from posteriori.engine.cluster import start_workers
+from posteriori.engine.workers import start_workers
 from posteriori.errors import InputError, listing
 from posteriori.io.raster import files_of
 from posteriori.model import Classes, ModelLike, canonical
@@ -54,6 +53,7 @@ def assess(
     nodata: float | None = None,
     resolution: float | None = None,
     keep_clouds: bool = False,
+    missing: str | None = None,
     check_units: bool = True,
     encoder: PathName | None = None,
     threads: int | None = None,
@@ -88,6 +88,8 @@ def assess(
         How the labels are read, as in `train`.
     bands, mask, nodata, resolution, keep_clouds : optional
         How the pixels are read, as in `train`.
+    missing : {"nodata", "marginalize"}, optional
+        As in `classify`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     encoder : str or path-like, optional
@@ -113,9 +115,15 @@ def assess(
     >>> result["accuracy"]["value"], result["confusion"]
     (0.75, [[2, 0], [1, 1]])
     """
+    if model is None and (encoder or missing):
+        raise InputError(
+            "--encoder and --missing say how a model is applied. Give --model, or leave them out."
+        )
     source, model = model, None if model is None else ready(model, encoder)
     data = open_data(
-        inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, check_units=check_units), model
+        inputs,
+        ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing, check_units=check_units),
+        model,
     )
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), scheduler=scheduler)
@@ -144,7 +152,7 @@ def assess(
 
             comparison = compare_table(cast(TableData, data), labelling, partial(_decisions, costs))
         else:
-            data.options = replace(data.options, finished=True)
+            data = data.with_options(finished=True)
             maps = cast(Maps, data.labelled_parts(labelling))
             comparison = compare_maps(maps, labelling, probabilities, positive, workers)
         result = _measured(comparison, Rule() if model is None else model.rule, positive, costs) | estimates

@@ -12,7 +12,7 @@ from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
 from posteriori.decisions import Costs, NeymanPearson, Priors
-from posteriori.engine.cluster import start_workers
+from posteriori.engine.workers import start_workers
 from posteriori.errors import InputError, listing, warn
 from posteriori.io.raster import files_of
 from posteriori.model import Model, ModelLike
@@ -48,6 +48,7 @@ def calibrate(
     nodata: float | None = None,
     resolution: float | None = None,
     keep_clouds: bool = False,
+    missing: str | None = None,
     check_units: bool = True,
     encoder: PathName | None = None,
     overwrite: bool = False,
@@ -75,6 +76,8 @@ def calibrate(
         A new sigma with which to blur the posteriors, in pixels. 0 decides each pixel alone.
     bands, mask, nodata, resolution, keep_clouds : optional
         How the pixels are read, as in `train`.
+    missing : {"nodata", "marginalize"}, optional
+        As in `classify`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data, and warn of a smaller shift.
     encoder : str or path-like, optional
@@ -106,7 +109,10 @@ def calibrate(
         false_alarm, miss = (None, old.cap) if old.error == "miss" else (old.cap, None)
         rules.append(NeymanPearson(positive, false_alarm, miss, old.control, old.delta))
     if not rules:
-        raise InputError("There is no rule to set. Give --novelty, or --positive and a rate to cap.")
+        raise InputError(
+            "There is no rule to set. Give --positive and a rate to cap, --novelty, --reject or --costs. "
+            "Priors and smoothing alone can be given to `classify`."
+        )
     if positive is not None or costs is not None:
         model = replace(model, rule=replace(model.rule.without_costs, threshold=None))
     if priors is not None:
@@ -115,7 +121,9 @@ def calibrate(
         model = model.with_smoothing(smooth)
 
     data = open_data(
-        inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, check_units=check_units), model
+        inputs,
+        ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing, check_units=check_units),
+        model,
     )
     labelling = LabelOptions(labels, target, ignore, class_field, layer, group, classes, unlabelled)
     data.check(**vars(labelling), smooth=smooth or None)

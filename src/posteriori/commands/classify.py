@@ -7,12 +7,12 @@ from typing import Any
 from posteriori.atomic import PathName
 from posteriori.commands.models import ready
 from posteriori.commands.rules import cost_table
+from posteriori.data.dataset import Dataset
 from posteriori.data.files import FolderData, SceneData
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ReadOptions, Source
 from posteriori.decisions import Costs, Priors
 from posteriori.decisions.priors import are_to_estimate
-from posteriori.engine.cluster import start_workers
 from posteriori.engine.files import classify_part
 from posteriori.engine.folders import FolderJob
 from posteriori.engine.memory import classify_in_memory
@@ -20,12 +20,14 @@ from posteriori.engine.priors import estimate_priors
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sizes import MinSize
 from posteriori.engine.volumes import classify_volume
+from posteriori.engine.workers import start_workers
 from posteriori.errors import InputError, warn
 from posteriori.io.formats import is_array, suffix
 from posteriori.model import Model, ModelLike
 from posteriori.model.classes import ByLabel
 from posteriori.model.merged import Merged, Merges
 from posteriori.report.results import priors_in_words
+from posteriori.threads import Workers
 
 
 def classify(
@@ -169,6 +171,7 @@ def classify(
         smooth=smooth or None, overlay=overlay, measure=measure, objects=objects, format=format, cog=cog
     )
     data.check(skip_existing=skip_existing, scheduler=scheduler, min_size=min_size, colours=colours)
+    data.check(rejected_label=rejected_label, novel_label=novel_label)
     wanted = {"probabilities": probabilities, "confidence": confidence, "risk": risk}
     layers = {name: path for name, path in wanted.items() if path}
     for name in layers:
@@ -176,44 +179,43 @@ def classify(
     writes = overlay or measure or objects or cog or any(path is not True for path in layers.values())
     if output is None and (writes or not data.in_memory):
         raise InputError("Classifying files, or writing any, needs an output. Give its path.")
-    estimated = {}
-    if are_to_estimate(priors):
-        with start_workers(threads, scheduler) as workers:
-            scoring, estimated["priors"] = estimate_priors(scoring, data, workers)
-        model = _deciding(scoring, merge, costs, reject, colours)
-    if output is None:
-        if estimated:  # an array has no room for them
-            warn(priors_in_words(estimated["priors"]))
-        with start_workers(threads, scheduler) as workers:
-            results = [
-                classify_in_memory(model, part, tuple(layers), least, workers) for part in data.parts()
-            ]
-        return data.with_model(model).wrap(results, rejected_label, novel_label)
-
     given = {"map": output, **layers, "overlay": overlay}
-    if True in given.values():
+    if output is not None and True in given.values():
         raise InputError("With an output, every layer is written. Give each a path in place of True.")
-    paths = {name: path for name, path in given.items() if isinstance(path, str | PathLike)}
     writing = WriteOptions(
-        paths,
-        rejected_label,
-        novel_label,
-        measure,
-        format,
-        cog,
-        skip_existing,
-        overwrite,
-        least,
-        zones,
-        objects,
+        paths={name: path for name, path in given.items() if isinstance(path, str | PathLike)},
+        rejected_label=rejected_label,
+        novel_label=novel_label,
+        measure=measure,
+        format=format,
+        cog=cog,
+        skip_existing=skip_existing,
+        overwrite=overwrite,
+        min_size=least,
+        zones=zones,
+        objects=objects,
     )
     with start_workers(threads, scheduler) as workers:
-        if isinstance(data, FolderData):
-            return FolderJob(model, data, writing, sources + data.sources()).run(workers)
-        if isinstance(data, SceneData):
-            return classify_volume(model, data.parts(), writing, sources + data.sources(), workers)[0]
-        part = data.only_part("An output")
-        return classify_part(model, part, writing, sources + data.sources(), workers)[0] | estimated
+        estimated = {}
+        if are_to_estimate(priors):
+            scoring, estimated["priors"] = estimate_priors(scoring, data, workers)
+            model = _deciding(scoring, merge, costs, reject, colours)
+        if output is not None:
+            return _to_files(model, data, writing, sources + data.sources(), workers) | estimated
+        if estimated:  # an array has no room for them
+            warn(priors_in_words(estimated["priors"]))
+        results = [classify_in_memory(model, part, tuple(layers), least, workers) for part in data.parts()]
+    return data.with_model(model).wrap(results, rejected_label, novel_label)
+
+
+def _to_files(
+    model: Model, data: Dataset, writing: WriteOptions, sources: Source, workers: Workers
+) -> dict[str, Any]:
+    if isinstance(data, FolderData):
+        return FolderJob(model, data, writing, sources).run(workers)
+    if isinstance(data, SceneData):
+        return classify_volume(model, data.parts(), writing, sources, workers)[0]
+    return classify_part(model, data.only_part("An output"), writing, sources, workers)[0]
 
 
 def _scoring(model: Model, priors: Any, smooth: float | None) -> Model:
@@ -254,7 +256,9 @@ def _deciding(
 
 
 def _is_raster(priors: Priors | Source) -> bool:
-    """Shares end in a number; a raster's name ends in a suffix such as .tif."""
+    """Shares end in a pair such as a=0.4; a raster's name ends in a suffix such as .tif."""
     if is_array(priors):
         return getattr(priors, "ndim", None) != 1
-    return isinstance(priors, PathLike) or (isinstance(priors, str) and suffix(priors)[1:2].isalpha())
+    if not isinstance(priors, str):
+        return isinstance(priors, PathLike)
+    return suffix(priors)[1:2].isalpha() and "=" not in suffix(priors)

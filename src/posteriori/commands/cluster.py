@@ -6,7 +6,7 @@ from numbers import Integral
 from posteriori.atomic import PathName, check_outputs
 from posteriori.data.options import Bands, ReadOptions, Source
 from posteriori.data.unlabelled import draw, open_unlabelled
-from posteriori.errors import InputError, warn
+from posteriori.errors import InputError, check_seed, warn
 from posteriori.io.raster import files_of, gdal
 from posteriori.model import Model
 from posteriori.training.clustering import fit_clusters
@@ -79,8 +79,7 @@ def cluster(
     """
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= MOST_ASKED):
         raise InputError(f"There cannot be {k!r} clusters. Give -k from 1 to {MOST_ASKED}, or leave it out.")
-    if not 0 <= seed < 2**32:
-        raise InputError(f"The seed cannot be {seed}. Give one from 0 to {2**32 - 1}.")
+    check_seed(seed)
     data = open_unlabelled(inputs, ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing))
     data.check(ignore=ignore)
     check_outputs([output], overwrite, files_of(data.sources()))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.atomic import Drafts, PathName
-from posteriori.errors import InputError
+from posteriori.errors import InputError, check_seed
 from posteriori.io.table.writer import table_writer
 from posteriori.model import NO_CLASS, ModelLike, as_model
 from posteriori.model.layers import count_record
@@ -50,8 +50,7 @@ def sample(
     model = as_model(model)
     if n < 1:
         raise InputError(f"Cannot draw {n} rows. Give -n a number from 1 up.")
-    if seed is not None and seed < 0:
-        raise InputError(f"The seed cannot be {seed}. Give a whole number from 0 up.")
+    check_seed(seed)
     target = model.summary.get("target", "class")
     while target in model.features.columns:
         target += "_"

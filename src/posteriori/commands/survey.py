@@ -11,14 +11,20 @@ from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions, Source
 from posteriori.data.scenes import only_scene
 from posteriori.data.strata import Strata
-from posteriori.errors import InputError, counted
+from posteriori.errors import InputError, check_seed, counted
 from posteriori.io.formats import suffix
 from posteriori.io.raster import files_of, gdal
 from posteriori.io.vector.geopackage import write_points
 
 
 def survey(
-    map: Source, n: int, output: PathName, *, seed: int = 0, overwrite: bool = False
+    map: Source,
+    n: int,
+    output: PathName,
+    *,
+    seed: int = 0,
+    nodata: float | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Write `n` random points to a GeoPackage, with the map's classes as strata.
 
@@ -35,6 +41,8 @@ def survey(
         The GeoPackage to write.
     seed : int, default=0
         Another seed draws other points.
+    nodata : float, optional
+        The nodata value of a map that declares none.
     overwrite : bool, default=False
         Whether to replace an output that exists.
 
@@ -53,10 +61,9 @@ def survey(
     """
     if suffix(output) != ".gpkg":
         raise InputError(f"The points are written as a GeoPackage, so '{output}' must end in .gpkg.")
-    if seed < 0:
-        raise InputError(f"The seed cannot be {seed}. Give 0 or more.")
+    check_seed(seed)
     with Drafts([output], overwrite=overwrite, inputs=files_of([map])) as drafts, gdal():
-        scene = only_scene(open_data(map, ReadOptions()), "A survey")
+        scene = only_scene(open_data(map, ReadOptions(nodata=nodata)), "A survey")
         raster, rng = Strata(scene), np.random.default_rng(seed)
         if not (strata := raster.measure()):
             raise InputError(f"Every pixel of '{scene.name}' is nodata. Check the map.")

@@ -10,7 +10,7 @@ from posteriori.data.labelling import label
 from posteriori.data.opening import open_data
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
 from posteriori.decisions import Costs, Priors
-from posteriori.engine.cluster import start_workers
+from posteriori.engine.workers import start_workers
 from posteriori.errors import warn
 from posteriori.io.raster import files_of
 from posteriori.model import Model
@@ -187,7 +187,7 @@ class TrainJob:
         data = self._open()
         with start_workers() as workers:
             labelled = label(data, self.labelling, workers, remember=True)
-            if labelled.source and getattr(labelled.source.parts[0][0], "is_picture", False):
+            if labelled.pictures:
                 labelled = replace(labelled, classes=labelled.classes.for_pictures())
             if self.colours:
                 labelled = replace(labelled, classes=labelled.classes.recolored(self.colours))

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -207,6 +208,12 @@ class Dataset(ABC):
         other.model = model
         return other
 
+    def with_options(self, **changes: Any) -> Self:
+        """A copy that is read in another way."""
+        other = copy.copy(self)
+        other.options = replace(self.options, **changes)
+        return other
+
     def workers(self, usual: Workers) -> Workers:
         """What reads its labelled blocks."""
         return usual
@@ -237,6 +244,10 @@ _HINTS = {
     "labels": " A table takes its classes from --target.",
     "target": " Pixels take their classes from --labels.",
     "format": " It is for a folder of images. For one file, the output's suffix picks the form.",
+    "colours": " A table has no legend.",
+    **dict.fromkeys(
+        ("rejected_label", "novel_label"), " A map has a value for those, which its legend names."
+    ),
     "scheduler": " A lazy array runs where it is computed.",
     **dict.fromkeys(
         ("features", "scales", "encoder", "normalize", "smooth"),

@@ -45,7 +45,7 @@ class FileData(Dataset):
 class SceneData(FileData):
     """One scene, image or stack."""
 
-    kind, supports = "a scene", PIXEL_OPTIONS | {"scheduler"}
+    kind, supports = "a scene", PIXEL_OPTIONS - {"rejected_label", "novel_label"} | {"scheduler"}
 
     def parts(self) -> Volume:
         return self._open(self.inputs, self.options)
@@ -122,20 +122,24 @@ class FolderData(FileData, Sequence[Scene]):
         return self
 
     def check_images(self) -> None:
-        """Refuse the folder if all of a few images are unlike the training data. Otherwise each speaks for itself."""
-        if self.model is None or self.model.domain is None:
-            return
-        refusals = []
+        """Refuse the folder if all of a few images are unlike the training data, or fail for one and the same cause.
+
+        Otherwise each speaks for itself.
+        """
+        assert self.model is not None
+        errors = list[InputError]()
         for i in np.unique(np.linspace(0, len(self.images) - 1, CHECKED_IMAGES).astype(int)):
             try:
-                self.volume(i)[0].check(self.model)
+                scene = self.volume(i)[0]
+                if self.model.domain is not None:
+                    scene.check(self.model)
                 return
-            except ShiftError as error:
-                refusals.append(error)
-            except InputError:  # which is reported with that image
-                continue
-        if refusals:
-            raise refusals[0]
+            except InputError as error:
+                errors.append(error)
+        if shifts := [error for error in errors if isinstance(error, ShiftError)]:
+            raise shifts[0]
+        if len(errors) > 1 and len(set(map(str, errors))) == 1:
+            raise errors[0]
 
     def labelled_parts(self, options: LabelOptions) -> Sequence[tuple[Scene, Labels]]:
         from posteriori.data.labels.folders import LabelledImages, pair_labels

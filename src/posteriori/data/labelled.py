@@ -80,8 +80,11 @@ class Task(NamedTuple):
     first: int
 
     def read(self) -> LabelledBlock:
+        return self.within(self.reader(self.piece))
+
+    def within(self, block: Block) -> LabelledBlock:
         """The block, with the labelled cases that are not nodata as its chosen ones."""
-        block, truth = self.reader(self.piece), self.truth
+        truth = self.truth
         usable = truth.known.ravel()
         if block.valid is not None:
             usable = usable & block.in_window(block.valid)

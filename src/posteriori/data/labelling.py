@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import starmap
 
@@ -95,29 +95,32 @@ def label(data: Dataset, options: LabelOptions, workers: Workers, *, remember: b
     """The labelled cases of a dataset. With a model, their classes are its own, followed by any others.
 
     With `remember`, cases that fit in a little memory are not read again. Without a model, if most labelled pixels
-    lack some band, the dataset's options change: empty bands are left out, and any other gaps are marginalised.
+    lack some band, empty bands are left out, and any other gaps are marginalised.
     """
     labelled, count = _label(data, options, workers, remember)
-    given, kept = data.options, count.cases
+    missing, kept = data.options.missing, count.cases
     if data.model is not None or labelled.case == "row":
         return labelled
-    if count.lost.sum() > kept and given.missing != "marginalize":
-        data.options = replace(given, missing="marginalize")
-        count = _label(data, options, workers, False)[1]
-    empty = tuple(name for name, known in zip(labelled.bands.names, count.known, strict=True) if not known)
-    data.options = replace(given, empty_bands=empty if count.cases else ())
+    if count.lost.sum() > kept and missing != "marginalize":
+        count = _label(data.with_options(missing="marginalize"), options, workers, False)[1]
     usable = count.cases
-    if data.options.empty_bands:
+    empty = tuple(name for name, known in zip(labelled.bands.names, count.known, strict=True) if not known)
+    if empty and usable:
+        data = data.with_options(empty_bands=empty)
         labelled, count = _label(data, options, workers, remember)
         kept = count.cases
-    if given.missing is None and usable > 2 * kept:
-        data.options = replace(data.options, missing="marginalize")
-        labelled = _label(data, options, workers, remember)[0]
+    if missing is None and is_mostly_gaps(usable, kept):
+        labelled = _label(data.with_options(missing="marginalize"), options, workers, remember)[0]
         labelled.summary["notes"].append(
             f"{1 - kept / usable:.0%} of the labelled pixels lack some band, so gaps are integrated out, here and in "
             "classify. --missing nodata leaves such pixels out."
         )
     return labelled
+
+
+def is_mostly_gaps(usable: float, whole: float) -> bool:
+    """Whether so few of the labelled pixels have every band that the gaps are to be integrated out."""
+    return usable > 2 * whole
 
 
 def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: bool) -> tuple[Labelled, _Count]:
@@ -161,19 +164,9 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
         summary["group"] = labels.subject
     if isinstance(part, Scene):
         summary["source_bands"], summary["folded"] = part.source_bands, part.folded
-    # Masks that cover all of their images show how common each class is. Outlines do only as a scene's parcels.
-    outlines = labels.group in ("polygon", "line", "group")
-    drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
-    on_the_ground = part.grid is not None and part.grid.georeferenced and getattr(parts, "outlines", True)
-    pictures = (data.is_folder and not on_the_ground) or _is_picture(data, part)
+    drawn, pictures = _kind_of_labels(data, parts, count)
     if pictures and drawn:
         summary["warnings"].append(SCRIBBLES)
-    elif (
-        isinstance(part, Scene)
-        and not data.is_folder
-        and count.tiles(math.prod(part.grid.shape) * len(parts))
-    ):
-        drawn = False
     labelled = Labelled(
         bands=part.features,
         classes=matched.classes,
@@ -195,6 +188,21 @@ def _label(data: Dataset, options: LabelOptions, workers: Workers, remember: boo
     if count.sample is None or options.group is not None:
         return labelled, count
     return labelled.with_copies_joined(count.sample.kept), count
+
+
+def _kind_of_labels(data: Dataset, parts: Sequence[tuple[Part, Labels]], count: _Count) -> tuple[bool, bool]:
+    """Whether they were drawn where it suited, and whether they are on pictures.
+
+    Masks that cover all of their images show how common each class is. Outlines do only as a scene's parcels.
+    """
+    part, labels = parts[0]
+    outlines = labels.group in ("polygon", "line", "group")
+    drawn = labels.drawn and (outlines or not count.wholly_labelled or any(starmap(_skips_pixels, parts)))
+    on_the_ground = part.grid is not None and part.grid.georeferenced and getattr(parts, "outlines", True)
+    pictures = (data.is_folder and not on_the_ground) or _is_picture(data, part)
+    if isinstance(part, Scene) and not (pictures or data.is_folder):
+        drawn = drawn and not count.tiles(math.prod(part.grid.shape) * len(parts))
+    return drawn, pictures
 
 
 def _is_picture(data: Dataset, part: Part) -> bool:
@@ -243,6 +251,7 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
     cases = Block(block.cases().rows)
     rows = Rows(comparable(cases.rows), y, weights, classes, groups)
     capacity = max(SAMPLED_VALUES // classes // narrowed(rows.X).shape[1], 200)
+    masked = case == "pixel" and block.valid is not None
     return _Count(
         lost=np.bincount(lost, minlength=classes),
         known=~np.isnan(rows.X).all(axis=0) if case == "pixel" else np.ones(rows.X.shape[1], bool),
@@ -251,11 +260,19 @@ def _count(classes: int, case: str, remember: bool, task: Task) -> _Count:
         borders=_borders(truth),
         contested=truth.contested,
         wholly_labelled=len(y) == np.count_nonzero(valid),
-        fingerprints=Fingerprints.of(rows, by_group=case == "pixel"),
+        fingerprints=Fingerprints.of(
+            _before_masks(task, block) if masked else rows, by_group=case == "pixel"
+        ),
         sample=Sample.of(rows, capacity) if case == "row" else None,
         memory=[labelled._replace(block=cases)] if remember else None,
         size=rows.X.nbytes + 24 * len(y),
     )
+
+
+def _before_masks(task: Task, block: Block) -> Rows:
+    """All the labelled pixels, so that a model knows its own labels under any mask."""
+    _, y, weights, groups, *_ = every = task.within(block._replace(valid=None, chosen=None))
+    return Rows(comparable(every.block.cases().rows), y, weights, max(task.places.values()) + 1, groups)
 
 
 def _borders(truth: Truth) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The one place that asks what an input is."""
+"""Choosing the kind of dataset that an input is."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from posteriori.data.dataset import Dataset
 from posteriori.data.options import ReadOptions, Source, as_list
-from posteriori.errors import InputError
+from posteriori.errors import InputError, warn
 from posteriori.io.formats import is_array, is_frame, is_plain_folder, is_table
 from posteriori.io.products import is_product, metadata_beside
 from posteriori.model import Model
@@ -55,4 +55,6 @@ def open_data(inputs: Source, options: ReadOptions, model: Model | None = None) 
     module, _, name = next(kind for fits, kind in KINDS if fits(inputs)).rpartition(".")
     data: Dataset = getattr(import_module(f"posteriori.data.{module}"), name)(inputs, options, model)
     data.check(**vars(options))
+    if data.is_table and options.missing == "nodata":
+        warn("--missing nodata is for pixels. A row with gaps is used, by the values that it has.")
     return data

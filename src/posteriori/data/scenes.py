@@ -25,6 +25,7 @@ from posteriori.io.raster import Layer, either
 from posteriori.io.raster.bands import Band, name_bands, pick_bands
 from posteriori.io.raster.grid import TILE, Grid, finest, moved
 from posteriori.model import Feature, Features, Model
+from posteriori.scattering import scattered
 from posteriori.spatial import Context
 from posteriori.spatial.block import Block, Crop, as_rows, widen
 
@@ -120,7 +121,7 @@ class Scene(Part):
         opened = open_masks(masks, masking, others, self.grid, self.downsample)
         self.masks = [each for each in opened if not isinstance(each, DateMask)]
         self.date_masks = [each for each in opened if isinstance(each, DateMask)]
-        self._fills = list[Fill]()
+        self._fills = list[Fill]()  # since looking for them reads the bands
         self._fills = self._undeclared_fills()
         self.priors = None
         if model is not None and options.priors is not None:
@@ -251,7 +252,7 @@ class Scene(Part):
 
     def medians(self, blocks: Iterable[Block]) -> np.ndarray:
         """Each band's median, over some of the pixels of the first blocks that have any."""
-        valid = (block.rows if block.valid is None else block.rows[block.valid] for block in blocks)
+        valid = (block.valid_rows for block in blocks)
         found = [rows[::7].copy() for rows in itertools.islice(filter(len, valid), MEDIAN_WINDOWS)]
         if not found:
             return np.ones(len(self.features))
@@ -339,11 +340,6 @@ def only_scene(data: Dataset, purpose: str) -> Scene:
     if not isinstance(scene, Scene):
         raise InputError("A table is not a map. Give the classified raster.")
     return scene
-
-
-def scattered(windows: list[Window]) -> list[Window]:
-    """In an order in which any first few lie far apart."""
-    return [windows[place] for place in np.argsort(np.arange(len(windows)) * 0.618034 % 1)]
 
 
 def _prepare(layers: Sequence[Layer], nodata: float | None, resolution: float | None) -> None:

@@ -13,13 +13,14 @@ from posteriori.data.groups.copies import like_an_id
 from posteriori.data.groups.subjects import find_identifiers
 from posteriori.data.opening import open_data
 from posteriori.data.options import LabelOptions, ReadOptions, Source, as_list
-from posteriori.data.scenes import Scene, scattered
+from posteriori.data.scenes import Scene
 from posteriori.data.schema import Schema, Survey, usable_features
 from posteriori.data.tables import TableData, TablePart
 from posteriori.densities import Rows, Sample
 from posteriori.errors import InputError, counted, listing
 from posteriori.model import Summary
 from posteriori.progress import tracked
+from posteriori.scattering import scattered
 from posteriori.spatial import Context
 
 MOST_CASES, LEAST_CASES, MOST_VALUES = 10_000, 1000, 8_000_000
@@ -101,7 +102,7 @@ def _cases(parts: Sequence[Part], windows: int) -> Iterator[np.ndarray]:
         if part.grid is not None:
             pieces, most = scattered(list(pieces)), windows // len(places)
         blocks = map(part.reader(Context()), pieces)
-        valid = (block.rows if block.valid is None else block.rows[block.valid] for block in blocks)
+        valid = (block.valid_rows for block in blocks)
         usable = (X[~np.isnan(X).all(axis=1)] if X.dtype.kind == "f" else X for X in valid)
         yield from islice(filter(len, usable), most)
 

@@ -22,6 +22,7 @@ from posteriori.io.raster import Layer
 from posteriori.io.raster.bands import listed_names
 from posteriori.io.raster.products import band_files, open_layers
 from posteriori.model import Model
+from posteriori.scattering import GOLDEN
 from posteriori.spatial import Block, Context
 
 
@@ -192,7 +193,7 @@ class Plane(Scene):
     def _blocks_of_volume(self, model: Model) -> Iterator[Block]:
         count = len(self.volume)
         # From the middle, and in an order in which any first few lie far apart.
-        places = ((0.5 + 0.618034 * np.arange(LOOKS)) % 1 * count).astype(int).tolist()
+        places = ((0.5 + GOLDEN * np.arange(LOOKS)) % 1 * count).astype(int).tolist()
         for number in dict.fromkeys(places):
             yield from itertools.islice(
                 self.volume[number].scattered_blocks(model.context), LOOKS // count + 1

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
+MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 Seed = int | np.random.Generator | None
 
 

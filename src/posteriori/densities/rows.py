@@ -7,6 +7,8 @@ import numpy as np
 
 from posteriori.densities.sparse import Index, SparseRows, narrowed
 
+LEADING_KEYS = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -188,12 +190,12 @@ def take_rows(X: Any, index: Index) -> Any:
     return taken.T
 
 
-def _sorted(keys: list[np.ndarray], leading: int = 6) -> np.ndarray:
+def _sorted(keys: list[np.ndarray]) -> np.ndarray:
     """As `np.lexsort`. Of many keys, all but the leading ones are looked at only where those tie."""
-    order = np.lexsort(keys[-leading:])
-    if len(keys) <= leading:
+    order = np.lexsort(keys[-LEADING_KEYS:])
+    if len(keys) <= LEADING_KEYS:
         return order
-    ordered = np.array([key[order] for key in keys[-leading:]], float)
+    ordered = np.array([key[order] for key in keys[-LEADING_KEYS:]], float)
     ties = ((ordered[:, 1:] == ordered[:, :-1]) | np.isnan(ordered[:, 1:])).all(axis=0)
     tied = np.flatnonzero(np.r_[ties, False] | np.r_[False, ties]) if len(order) else order
     order[tied] = order[tied][np.lexsort([key[order[tied]] for key in keys])]

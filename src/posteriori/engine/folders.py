@@ -13,11 +13,11 @@ import numpy as np
 from posteriori.atomic import Drafts, PathName
 from posteriori.data.files import FolderData
 from posteriori.data.options import Source
-from posteriori.engine.cluster import ClusterError
 from posteriori.engine.sinks import WriteOptions
 from posteriori.engine.sinks.counts import Measurements
 from posteriori.engine.sinks.maps import SUFFIXES
 from posteriori.engine.volumes import LARGE, classify_volume
+from posteriori.engine.workers import ClusterError
 from posteriori.errors import IncompleteError, InputError, counted, unknown, warn
 from posteriori.io.formats import NIFTI, is_table, output_stem, suffix
 from posteriori.io.raster import files_of

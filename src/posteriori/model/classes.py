@@ -18,6 +18,7 @@ MOST_CLASSES = 1000
 NO_CLASS = ("rejected", "novel", "nodata")  # the outcomes that follow the decisions, in this order
 
 BACKGROUNDS = "background|normal|benign|healthy|negative|other|rest|none|stroma|no[nt]?[ _-].+"
+ALSO_OBJECTS = "benign", "negative"  # beside a background and another class, these are lesions or cells
 # Okabe and Ito's colours, then Paul Tol's muted ones: both sets suit colour-blind readers.
 PALETTE = (
     *("#e69f00", "#56b4e9", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00"),
@@ -183,8 +184,11 @@ class Classes:
 
     @property
     def background(self) -> int:
-        """The position of the class that stands for "nothing to find": by its name, or else the first."""
-        return next((k for k, name in enumerate(self.names) if re.fullmatch(BACKGROUNDS, canonical(name))), 0)
+        """The position of the class that stands for "nothing to find": by its name, by the id 0, or else the first."""
+        named = [k for k, name in enumerate(self.names) if re.fullmatch(BACKGROUNDS, canonical(name))]
+        sure = [k for k in named if canonical(self.names[k]) not in ALSO_OBJECTS]
+        zero = [k for k, id_ in enumerate(self.ids) if id_ == 0 and len(self) > 2]
+        return [*sure, *zero, *named, 0][0]
 
     @property
     def has_background(self) -> bool:

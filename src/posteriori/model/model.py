@@ -198,7 +198,7 @@ class Model(ModelParts):
         return Predictor(self.scorer, self.rule, self.temperature, self.log_priors, self.totals > 0, float32)
 
     def predict_block(self, block: Block, outputs: Outputs, threads: int | None = 1) -> Prediction:
-        """Apply the context, the priors and the rule. Every prediction, in any command, comes through here."""
+        """Apply the context, the priors and the rule. Every map and table of results comes through here."""
         if outputs.probabilities is not None:
             self.require_probabilities("Giving probabilities")
         if block.priors is not None:

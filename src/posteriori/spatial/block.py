@@ -47,6 +47,10 @@ class Block(NamedTuple):
         """The pixels as bands × rows × columns."""
         return self.as_planes(self.rows.T)
 
+    @property
+    def valid_rows(self) -> Any:
+        return self.rows if self.valid is None else self.rows[self.valid]
+
     def as_planes(self, layers: np.ndarray) -> np.ndarray:
         """An array whose last axis runs over the pixels, with rows and columns in place of that axis."""
         assert self.shape is not None

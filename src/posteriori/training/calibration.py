@@ -1,7 +1,7 @@
 """Setting a model's threshold and novelty floor on data that took no part in fitting it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any
@@ -11,25 +11,21 @@ from numpy.random import Generator
 
 from posteriori.data.labelled import Labelled
 from posteriori.decisions import Outputs, Rules, thresholds
-from posteriori.decisions.rules import Floor, MinimumRisk, NeymanPearson, Novelty, Reject, Threshold, by_kind
-from posteriori.decisions.thresholds import Cases, Seed
+from posteriori.decisions.rules import MinimumRisk, NeymanPearson, Novelty, Reject, Threshold, by_kind
+from posteriori.decisions.thresholds import MARGIN, Cases, Seed
 from posteriori.densities import Rows
-from posteriori.densities.blend import Blend
-from posteriori.densities.gaps import summed_at_gaps, without_column
 from posteriori.densities.normal import Normal
-from posteriori.densities.sparse import SparseRows
 from posteriori.errors import InputError, counted, plural
 from posteriori.model import Model
 from posteriori.model.summary import Likeness
 from posteriori.spatial import Block, Context
-from posteriori.training.fitting import Fitted
 from posteriori.training.folds import mainstays
+from posteriori.training.novelty import with_floor
 
 CALIBRATION_SHARE = 1 / 3  # of the groups, unless the cap needs more
 PRICE_SHARE = 1 / 5  # of the drawn groups that cannot suffer the capped error
 ENOUGH_GROUPS = 20_000  # of each kind; more would not move the threshold or its price
 CASES_A_GROUP = 4_000  # from each block
-MARGIN = 1e-9  # keeps tied scores on their side when another processor rounds them differently
 FLOAT32_MARGIN = 1e-5
 PER_PIXEL = (
     "Each pixel is decided alone. A cap holds with neighbours only if it is set on points or parcels, which reach "
@@ -124,50 +120,6 @@ def with_likeness(model: Model, rows: Rows) -> Model:
     correlation = float(np.clip(1 - within / max(normal.var(), 1e-9), 0, 1))
     likeness = Likeness(correlation=round(correlation, 3), size=float(np.median(sizes)))
     return replace(model, summary=model.summary | {"likeness": likeness})
-
-
-def _usual_terms(model: Model, X: Any) -> np.ndarray:
-    """What each feature usually adds to log p(x). Of sparse columns, only those with gaps are asked."""
-    usual, whole = np.zeros(X.shape[1]), model.score_samples(X)
-    columns: Iterable[int] = range(len(usual))
-    if isinstance(X, SparseRows):
-        columns = np.unique(X.indices[np.isnan(X.values)]).tolist()
-    for j in columns:
-        if (known := ~np.isnan(np.asarray(X[:, j : j + 1])[:, 0])).any():
-            usual[j] = np.median((whole - model.score_samples(without_column(X, j)))[known])
-    return usual
-
-
-def held_out_densities(fitted: Fitted) -> np.ndarray:
-    model, family, folds, _ = fitted
-    model.density("Novelty")
-    family = family.members[0] if isinstance(family, Blend) else family
-    densities = np.empty((len(model.classes), len(folds.validation)))
-    for fold, places in folds.held_out.items():
-        densities[:, places] = folds.scores(family, fold, relative=False)[0]
-    return densities
-
-
-def with_floor(model: Model, rate: float, rows: Rows, densities: np.ndarray | None = None) -> Model:
-    """The model with a floor on p(x) under which lies a share of some held-out rows.
-
-    `densities` are the rows' log densities from fits that left them out, if this model did not.
-    """
-    density = model.density("Novelty")
-    if texts := model.features.words:
-        raise InputError(
-            f"Novelty cannot judge free text, whose p(x) mostly says how long it is. Leave out --novelty, or "
-            f"train with --ignore '{next(iter(texts))}'."
-        )
-    if not len(rows):
-        raise InputError("A novelty floor needs held-out labels, and there are none. Add more to each class.")
-    usual = _usual_terms(model.without_context, rows.X[:: len(rows) // 300 + 1].astype(float))
-    densities = density.scores(rows.X) if densities is None else densities
-    evidence = np.logaddexp.reduce(densities + model.log_priors[:, None]) + summed_at_gaps(rows.X, usual)
-    cases = Cases.of(-evidence, np.zeros(len(rows)), rows.weights)
-    value = -thresholds.threshold(cases, "empirical", rate, 0, np.random.default_rng(0))
-    floor = Floor(max(value, -1e300) - MARGIN * (1 + abs(value)), rate, model.priors, usual)
-    return replace(model, rule=replace(model.rule, floor=floor))
 
 
 def _ratios(model: Model, outcomes: np.ndarray | None, ratios: np.ndarray | None) -> np.ndarray:

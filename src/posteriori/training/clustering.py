@@ -16,6 +16,7 @@ from posteriori.model import Classes, Model, Summary
 from posteriori.model.domain import Domain
 from posteriori.spatial import Context
 from posteriori.training.fitting import estimate, thread_pools
+from posteriori.training.methods import MOST_CORRELATED
 
 COMPONENTS = 6  # the principal components among which the mixture is sought
 MOST_CLUSTERS, PATIENCE = 20, 4  # of the search, which ends after so many sizes that are no better
@@ -23,7 +24,6 @@ MOST_CLUSTERS, PATIENCE = 20, 4  # of the search, which ends after so many sizes
 COUNTED_CASES = 1000
 SEARCH_CASES, DONORS = 4000, 1000
 LEAST_LEVELS = 8  # of a feature whose steps are those of rounding
-MOST_CORRELATED = 500  # features; beyond that, the matrices would outweigh the sample
 POOLING = 0.001  # gives a cluster of saturated pixels some spread
 
 

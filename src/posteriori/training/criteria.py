@@ -87,6 +87,3 @@ class MostDice:
         dice = dice - PULL / len(np.unique(groups)) * (LOG_ODDS - np.log(half / (1 - half))) ** 2
         best, level = np.unravel_index(dice.argmax(), dice.shape)
         return int(best), Cutoff(self.background, float(f"{1 / (1 + np.exp(-LOG_ODDS[level])):.4g}"))
-
-
-Criterion = LeastLoss | MostDice

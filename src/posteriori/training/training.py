@@ -29,9 +29,7 @@ from posteriori.model.summary import Summary
 from posteriori.spatial.context import Smoothing
 from posteriori.training.blocks import in_large_blocks
 from posteriori.training.calibration import (
-    held_out_densities,
     hold_out,
-    with_floor,
     with_likeness,
     with_plain_rules,
     with_threshold,
@@ -41,6 +39,7 @@ from posteriori.training.criteria import MostDice
 from posteriori.training.describing import describe_domain
 from posteriori.training.fitting import Fitted, fit_model, usual_priors
 from posteriori.training.methods import Method
+from posteriori.training.novelty import held_out_densities, with_floor
 from posteriori.training.spatial import DRAWN_SIGMAS, NEIGHBOURHOODS, SIGMAS, HeldOutMaps
 from posteriori.training.validation import about_suspects, cautions, held_out_rows, suspect_polygons
 
@@ -88,16 +87,7 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
     data, sample = choose_context(data, options.context, options.method == "auto", dice)
     warnings = data.summary["warnings"] + _check_classes(data, sample.totals)
     fitted = fit_model(data, sample, options.method, options.priors, validate=True)
-    model, folds, maps = fitted.model, fitted.folds, None
-    smoothings = _smoothings(fitted, data, options, dice)
-    if smoothings and len(folds.validation):
-        decided = options.priors is not None or cap is not None or MinimumRisk in rules
-        maps = HeldOutMaps(fitted, data, smoothings, None if options.priors is not None else dice)
-        model = model if decided else replace(model, rule=Rule(cutoff=maps.cutoff))
-    if smoothings:
-        model = replace(
-            model, context=model.context.with_smoothing(maps.smoothing if maps else smoothings[0])
-        )
+    folds, (model, maps) = fitted.folds, _with_smoothing(fitted, data, options, dice)
     if Novelty in rules:
         model = with_floor(model, rules[Novelty].rate, folds.validation, held_out_densities(fitted))
     model = with_plain_rules(with_likeness(model, folds.rows), rules)
@@ -141,6 +131,21 @@ def fit(data: Labelled, options: TrainOptions) -> Trained:
         return None if maps is None else maps.without(group, model)
 
     return Trained(model, held_out, unseen_by, tally.scored)
+
+
+def _with_smoothing(
+    fitted: Fitted, data: Labelled, options: TrainOptions, dice: MostDice | None
+) -> tuple[Model, HeldOutMaps | None]:
+    """The model with the smoothing and any cut-off that whole held-out maps choose, and those maps."""
+    model, smoothings = fitted.model, _smoothings(fitted, data, options, dice)
+    if not smoothings:
+        return model, None
+    if not len(fitted.folds.validation):
+        return replace(model, context=model.context.with_smoothing(smoothings[0])), None
+    maps = HeldOutMaps(fitted, data, smoothings, None if options.priors is not None else dice)
+    decided = options.priors is not None or by_kind(options.rules).keys() & {NeymanPearson, MinimumRisk}
+    rule = model.rule if decided else Rule(cutoff=maps.cutoff)
+    return replace(model, rule=rule, context=model.context.with_smoothing(maps.smoothing)), maps
 
 
 def _measured(model: Model, data: Labelled, tally: Tally) -> dict[str, Any] | None:

@@ -15,6 +15,7 @@ from posteriori.training.folds import LOPSIDED, Folds
 from posteriori.training.spatial import HeldOutMaps
 
 FEW_GROUPS = 3  # for each class, on average
+MOST_LISTED = 10
 SUSPICIOUS = 0.75  # of a polygon's pixels, all given to one other class
 
 
@@ -87,12 +88,12 @@ def suspect_polygons(fitted: Fitted, data: Labelled) -> list[dict[str, Any]]:
     ]
 
 
-def about_suspects(suspects: list[dict[str, Any]], most: int = 10) -> list[str]:
+def about_suspects(suspects: list[dict[str, Any]]) -> list[str]:
     notes = [
         f"Polygon {each['number']} in the file is labelled '{each['labelled']}', but {each['share']:.0%} of it "
         f"looks like '{each['looks_like']}'. Check its label."
-        for each in suspects[:most]
+        for each in suspects[:MOST_LISTED]
     ]
-    if len(suspects) > most:
-        notes.append(f"The same goes for {counted(len(suspects) - most, 'more polygon')}.")
+    if len(suspects) > MOST_LISTED:
+        notes.append(f"The same goes for {counted(len(suspects) - MOST_LISTED, 'more polygon')}.")
     return notes

@@ -9,7 +9,7 @@ from posteriori.errors import InputError
 from posteriori.model import Classes
 from posteriori.web.drawing import Drawing, Edit
 from posteriori.web.layers import Mapper
-from posteriori.web.places import doubtful, seeds
+from posteriori.web.places import seeds, uncertain_places
 from posteriori.web.workspace import Workspace
 
 MOST_CLUSTERS = 20
@@ -34,13 +34,13 @@ def from_clusters(work: Workspace, drawing: Drawing, image: int, count: int) -> 
 
 
 def where_next(work: Workspace, image: int) -> list[dict[str, Any]]:
-    """The most doubtful places of an image and, in a folder, of the next few that have no labels."""
+    """The most uncertain places of an image and, in a folder, of the next few that have no labels."""
     mapper, novelty, drawing = work.require_shown().mapper, work.novelty(), work.state.drawing
     names, painted = work.images.names, {shape.image for shape in drawing.shapes.values()}
     following = ((image + step) % len(names) for step in range(1, len(names)))
     others = [each for each in following if names[each] not in painted][:OTHER_IMAGES]
-    places = doubtful(mapper, novelty, image, drawing.on(names[image]), PLACES)
+    places = uncertain_places(mapper, novelty, image, drawing.on(names[image]), PLACES)
     for each in others:
         with suppress(InputError):  # an unreadable image says so when it is opened
-            places += doubtful(mapper, novelty, each, [], 2)
-    return sorted(places, key=lambda place: -place["doubt"])
+            places += uncertain_places(mapper, novelty, each, [], 2)
+    return sorted(places, key=lambda place: -place["uncertainty"])

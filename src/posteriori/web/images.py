@@ -14,13 +14,14 @@ from rasterio.windows import Window
 from posteriori.data.files import FolderData, SceneData
 from posteriori.data.opening import open_data
 from posteriori.data.options import ReadOptions, Source, as_list
-from posteriori.data.scenes import Scene, scattered
+from posteriori.data.scenes import Scene
 from posteriori.data.thumbnails import limits
 from posteriori.errors import InputError, listing
 from posteriori.io.formats import file_name, image_stem
 from posteriori.io.image.pictures import PictureLayer
 from posteriori.io.raster import Downsample, Grid
 from posteriori.model import Features, Model
+from posteriori.scattering import scattered
 from posteriori.spatial import Context
 from posteriori.spatial.cache import Cache
 from posteriori.web.pyramid import SIDE, Place, Pyramid, Tile
@@ -64,17 +65,18 @@ class Images:
             )
         first = self._open(0, options)
         self.are_pictures = first.is_picture or (data.is_folder and not first.grid.georeferenced)
+        self.bands, self.context = first.features, first.context
         self._resolution = options.resolution or first.context.resolution  # as in training, the first's
         self._tiles = Cache[Tile](TILE_BYTES)
         self._scenes = lru_cache(OPEN_SCENES)(self._open_for)
         self._levels = lru_cache(OPEN_LEVELS)(self._open_for)  # each keeps tiles of its own
         self._pyramids = lru_cache(OPEN_PYRAMIDS)(lambda scene, like: Pyramid(scene, like.thing, self._tiles))
+        self.with_gaps: Callable[[int], Scene] = lru_cache(1)(self._open_with_gaps)
         self.stretch: Callable[[int], list[tuple[float, float]]] = lru_cache(100)(self._stretch)
         self.frame: Callable[[int], tuple[Grid, Downsample]] = cache(self._frame)
 
     def _open(self, image: int, options: ReadOptions, model: Model | None = None) -> Scene:
-        data = self.data.with_model(model)
-        data.options = options
+        data = self.data.with_model(model).with_options(**vars(options))
         volume = data.volume(image) if isinstance(data, FolderData) else data.parts()
         if len(volume) > 1:
             raise InputError(
@@ -85,7 +87,7 @@ class Images:
 
     @cached_property
     def _options(self) -> ReadOptions:
-        """Where most pixels lack some band, training integrates the gaps out, and so must the view."""
+        """Where most pixels lack some band, they are shown by those that they have."""
         options = replace(self.data.options, resolution=self._resolution)
         if options.missing is not None:
             return options
@@ -96,6 +98,10 @@ class Images:
     def _open_for(self, image: int, like: _Like[Model] | None, zoom_out: int | None = None) -> Scene:
         options = self._options if like is None else self.data.options
         return self._open(image, replace(options, zoom_out=zoom_out), like.thing if like else None)
+
+    def _open_with_gaps(self, image: int) -> Scene:
+        """With every pixel that training might use."""
+        return self._open(image, replace(self._options, missing=self.data.options.missing or "marginalize"))
 
     def _like(self, image: int, model: Model | None) -> _Like[Model] | None:
         """None where the model reads the image as it is shown."""
@@ -157,5 +163,5 @@ def _glances(scene: Scene) -> Iterator[np.ndarray]:
     blocks = (
         scene.read(each.intersection(Window(each.col_off, each.row_off, GLANCE, GLANCE))) for each in corners
     )
-    rows = (block.rows if block.valid is None else block.rows[block.valid] for block in blocks)
+    rows = (block.valid_rows for block in blocks)
     return islice(filter(len, rows), GLANCES)

@@ -15,7 +15,7 @@ from posteriori.web.images import Images
 from posteriori.web.pyramid import SIDE, Place, level_grid
 
 FILTERED_PIXELS, FILTERED_LEVELS = 2**25, 2  # past both, a view would wait too long for its texture
-REJECTED, NOVEL, DOUBT = "#8a8f98", "#ff2bd6", "#ff7a00"
+REJECTED, NOVEL, UNSURE = "#8a8f98", "#ff2bd6", "#ff7a00"
 
 
 class Drawn(NamedTuple):
@@ -56,9 +56,9 @@ class Mapper:
     def draw_confidence(self, image: int, place: Place) -> Drawn:
         """Clear where the model is sure, and opaque where it cannot tell the classes apart."""
         mapped = self.mapped(image, place, posteriors=True)
-        doubt = np.nan_to_num(1 - mapped.posteriors.max(axis=0))
-        alpha = between(doubt, 0, 0.5).astype("<u4")
-        return self._drawn(alpha << 24 | _rgba(DOUBT) & 0xFFFFFF, mapped)
+        uncertainty = np.nan_to_num(1 - mapped.posteriors.max(axis=0))
+        alpha = between(uncertainty, 0, 0.5).astype("<u4")
+        return self._drawn(alpha << 24 | _rgba(UNSURE) & 0xFFFFFF, mapped)
 
     def draw_novelty(self, image: int, place: Place) -> Drawn:
         mapped = self.mapped(image, place)

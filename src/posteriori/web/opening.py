@@ -6,11 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from posteriori.atomic import PathName
-from posteriori.commands.models import ready
 from posteriori.data.options import LabelOptions, ReadOptions, Source
 from posteriori.errors import InputError, listing, public, warn
 from posteriori.io.formats import bare_name, is_url
-from posteriori.model import ModelLike
+from posteriori.model import Model
 from posteriori.web import given
 from posteriori.web.drawing import Edit
 from posteriori.web.images import Images
@@ -22,14 +21,14 @@ def open_workspace(
     inputs: Source,
     reading: ReadOptions,
     labelling: LabelOptions,
-    model: ModelLike | None = None,
+    opened: Model | None = None,
     output: PathName | None = None,
 ) -> Workspace:
     """Nothing is written until all that was given has been read."""
     images = Images(inputs, reading)
     first = images.data.inputs[0]
     folder = Path(output or f"{bare_name(first if is_url(first) else Path(first).resolve())}-studio")
-    journal, opened = Journal(folder), None if model is None else ready(model, None)
+    journal = Journal(folder)
     if opened is not None:
         for message in images.scene(0, opened).check(opened):
             warn(message)

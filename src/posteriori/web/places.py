@@ -13,11 +13,11 @@ from posteriori.web.drawing import Shape
 from posteriori.web.layers import Mapper
 
 PATCH, APART = 1 / 40, 1 / 8  # of an image's longer side
-LEAST_DOUBT = 0.05
+LEAST_UNCERTAINTY = 0.05
 SEEDS = 4  # for each cluster
 
 
-def doubtful(
+def uncertain_places(
     mapper: Mapper, novelty: Mapper | None, image: int, painted: list[Shape], count: int
 ) -> list[dict[str, Any]]:
     """Unpainted patches, far apart, in which the two likeliest classes are close or none fits."""
@@ -28,15 +28,15 @@ def doubtful(
     if novelty is not None and (other := novelty.overlook(image)).outcomes.shape == shape:
         novel = novelty.is_novel(other)
     side, scale = _patch_side(shape), _scale(mapper, image, shape)
-    doubt = ndimage.uniform_filter(
+    uncertainty = ndimage.uniform_filter(
         np.where(novel, 1, (best > 0) * (1 - best + second)), side, mode="constant"
     )
     if painted:
         polygons = [shape.polygon for shape in painted]
         burnt = features.rasterize(polygons, shape, transform=Affine.scale(*scale), all_touched=True)
-        doubt[ndimage.maximum_filter(burnt, side) > 0] = 0
+        uncertainty[ndimage.maximum_filter(burnt, side) > 0] = 0
     places = []
-    for _, (row, column) in zip(range(count), _peaks(doubt, LEAST_DOUBT), strict=False):
+    for _, (row, column) in zip(range(count), _peaks(uncertainty, LEAST_UNCERTAINTY), strict=False):
         patch = _around(row, column, side // 2)
         rivals = np.argsort(-posteriors[:, *patch].sum(axis=(1, 2)))[:2]
         names = [mapper.model.classes.names[k] for k in rivals]
@@ -45,7 +45,9 @@ def doubtful(
         )
         centre = np.array([column + 0.5, row + 0.5])
         box = (np.r_[centre - side / 2, centre + side / 2] * np.tile(scale, 2)).tolist()
-        places.append({"image": image, "box": box, "reason": reason, "doubt": float(doubt[row, column])})
+        places.append(
+            {"image": image, "box": box, "reason": reason, "uncertainty": float(uncertainty[row, column])}
+        )
     return places
 
 

@@ -11,6 +11,7 @@ import shapely
 from posteriori.assessment.signatures import measured_signatures
 from posteriori.data.groups.clusters import find_clusters
 from posteriori.data.labelled import Labelled, LabelledBlock
+from posteriori.data.labelling import is_mostly_gaps
 from posteriori.data.labels.shapes import ShapeLabels
 from posteriori.data.options import LabelOptions
 from posteriori.densities import Rows, Sample
@@ -18,12 +19,13 @@ from posteriori.errors import InputError, listing
 from posteriori.io.vector.annotations import Annotations, Conventions
 from posteriori.io.vector.shapes import Shapes
 from posteriori.model import Classes, Features, Model
+from posteriori.scattering import GOLDEN
 from posteriori.spatial import Block, Context
 from posteriori.spatial.cache import Cache
-from posteriori.training.calibration import held_out_densities, with_floor
 from posteriori.training.contexts import SCALES
 from posteriori.training.fitting import Fitted, fit_quickly
 from posteriori.training.methods import MANY_BANDS
+from posteriori.training.novelty import held_out_densities, with_floor
 from posteriori.training.validation import cautions, held_out_rows, suspect_polygons
 from posteriori.web.drawing import Drawing, Shape
 from posteriori.web.fits import Evidence, Fit
@@ -61,17 +63,19 @@ class Quick:
         return Fit("quick", model, self.keys, self.labels, cache(self._evidence))
 
     def _evidence(self) -> Evidence:
-        model, doubts = self.fitted.model, list(cautions(self.data, self.fitted.folds))
+        model, warnings = self.fitted.model, list(cautions(self.data, self.fitted.folds))
         if not model.totals.all():
             unused = np.array(model.classes.names)[model.totals == 0]
-            doubts.append(f"{listing(unused)}: painted only where there is no data, so the map never has it.")
-        doubts += [FROM_CLUSTERS] if any(shape.origin == "cluster" for shape in self.shapes) else []
+            warnings.append(
+                f"{listing(unused)}: painted only where there is no data, so the map never has it."
+            )
+        warnings += [FROM_CLUSTERS] if any(shape.origin == "cluster" for shape in self.shapes) else []
         if self.fitted.selection is None:
-            return Evidence(doubts, model)
+            return Evidence(warnings, model)
         rows = held_out_rows(self.fitted, model.rule)
         assert rows.probabilities is not None
         return Evidence(
-            doubts, model, Rows(rows.probabilities.T, rows.y, rows.weights, len(self.keys), rows.groups)
+            warnings, model, Rows(rows.probabilities.T, rows.y, rows.weights, len(self.keys), rows.groups)
         )
 
     @cached_property
@@ -105,19 +109,22 @@ class QuickFitter:
     def __init__(self, images: Images) -> None:
         self._images, self._pixels = images, Cache[Pixels](KEPT_BYTES)
         self._places = {name: place for place, name in enumerate(images.names)}
-
-    @cached_property
-    def _first(self) -> tuple[Features, Context]:
-        """The bands, and the context. Colour alone says little of tissue, so pictures get some texture."""
-        scene = self._images.scene(0)
-        textured = self._images.are_pictures and len(scene.bands) <= MANY_BANDS
-        return scene.features, replace(scene.context, scales=SCALES if textured else ())
+        textured = (
+            images.are_pictures and len(images.bands) <= MANY_BANDS
+        )  # colour alone says little of tissue
+        self._context = replace(images.context, scales=SCALES if textured else ())
 
     def fit(self, drawing: Drawing) -> Quick | None:
         """None until two classes have a usable pixel."""
-        bands, context = self._first
+        bands, context = self._images.bands, self._context
         sampled = [(shape, self._sampled(shape)) for shape in self._chosen(drawing)]
         painted = {shape.key for shape, _ in sampled}
+        whole = [(shape, pixels.whole) for shape, pixels in sampled]
+        usable, kept = (sum(pixels.total for _, pixels in each) for each in (sampled, whole))
+        if context.marginalize or is_mostly_gaps(usable, kept):
+            context = replace(context, marginalize=True)
+        else:
+            sampled = whole
         sampled = [(shape, pixels) for shape, pixels in sampled if len(pixels.X)]
         shapes, sizes = [shape for shape, _ in sampled], [len(pixels.X) for _, pixels in sampled]
         if len({shape.key for shape in shapes}) < 2:
@@ -154,14 +161,18 @@ class QuickFitter:
             by_class[shape.key] += [shape] if shape.image in self._places else []
 
         def turn(shape: Shape) -> float:
-            return -shape.number if shape.origin == "drawn" else shape.number * 0.618034 % 1
+            return -shape.number if shape.origin == "drawn" else shape.number * GOLDEN % 1
 
         chosen = (shape for own in by_class.values() for shape in sorted(own, key=turn)[:SHAPES_A_CLASS])
         return sorted(chosen, key=lambda shape: (shape.image, shape.number))
 
     def _sampled(self, shape: Shape) -> Pixels:
         def read() -> Pixels:
-            scene, (bands, context) = self._images.scene(self._places[shape.image]), self._first
+            scene, bands, context = (
+                self._images.with_gaps(self._places[shape.image]),
+                self._images.bands,
+                self._context,
+            )
             if scene.features != bands:
                 raise InputError(
                     f"'{shape.image}' has the bands {listing(scene.features.names)}, but the first image has "

@@ -16,7 +16,7 @@ from posteriori.model import Summary
 from posteriori.web.drawing import Shape
 from posteriori.web.fits import figures, is_fixed, positive_of
 from posteriori.web.journal import State
-from posteriori.web.layers import DOUBT, NOVEL, REJECTED
+from posteriori.web.layers import NOVEL, REJECTED, UNSURE
 from posteriori.web.workspace import Shown, Workspace
 
 Record = dict[str, Any]
@@ -98,7 +98,7 @@ def of_model(work: Workspace, image: int) -> Record | None:
         "grids": {"map": grid, "confidence": grid if model.gives_probabilities else None, "novelty": novelty},
         "classes": [dict(zip(("key", "name", "colour", "prior"), each, strict=True)) for each in classes],
         "decisions": [{"name": name, "colour": colour} for name, colour in decisions],
-        "colours": {"rejected": REJECTED, "novel": NOVEL, "doubt": DOUBT},
+        "colours": {"rejected": REJECTED, "novel": NOVEL, "unsure": UNSURE},
         "fixed": is_fixed(model),
         "cutoff": bool(model.rule.cutoff),
         "reject": model.rule.reject,

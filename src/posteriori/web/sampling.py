@@ -21,6 +21,15 @@ class Pixels(NamedTuple):
     weight: float
 
     @property
+    def total(self) -> float:
+        return len(self.X) * self.weight
+
+    @property
+    def whole(self) -> Pixels:
+        """Those without gaps."""
+        return self._replace(X=self.X[~np.isnan(self.X).any(axis=1)]) if self.X.dtype.kind == "f" else self
+
+    @property
     def nbytes(self) -> int:
         return self.X.nbytes + 500  # with what it costs to keep
 
@@ -34,7 +43,7 @@ def pixels_in(polygon: shapely.Geometry, scene: Scene, context: Context) -> Pixe
         rows, columns = np.ogrid[window.toslices()]
         chosen = np.flatnonzero(shapely.contains_xy(polygon, columns + 0.5, rows + 0.5))
         cases = context.add_features(reader(window)._replace(chosen=chosen)).cases()
-        found.append(cases.rows if cases.valid is None else cases.rows[cases.valid])
+        found.append(cases.valid_rows)
         covered += len(chosen)
     X = np.concatenate(found)
     count = min(int(np.clip(MOST_VALUES // X.shape[1], LEAST_PIXELS, MOST_PIXELS)), len(X))

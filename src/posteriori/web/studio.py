@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from posteriori.atomic import PathName
+from posteriori.commands.models import ready
 from posteriori.data.options import Bands, ClassNames, LabelOptions, ReadOptions, Source
-from posteriori.engine.cluster import start_workers
+from posteriori.engine.workers import start_workers
 from posteriori.errors import InputError, counted, printable, warn
 from posteriori.model import ModelLike
 from posteriori.web.opening import open_workspace
@@ -34,6 +35,7 @@ def studio(
     keep_clouds: bool = False,
     missing: str | None = None,
     check_units: bool = True,
+    encoder: PathName | None = None,
     echo: Callable[[str], object] = partial(print, flush=True),  # noqa: B008
 ) -> None:
     """Serve a local page on which to paint labels and watch the map, until it is interrupted.
@@ -59,6 +61,8 @@ def studio(
         How the pixels are read, as in `train`.
     check_units : bool, default=True
         Whether to refuse input that lies mostly outside the training data of the model.
+    encoder : str or path-like, optional
+        Where the model's encoder is on this machine, as in `classify`.
     echo : callable, default=print
         Receives the address of the page.
 
@@ -75,14 +79,17 @@ def studio(
             "--class-field, --layer, --classes and --unlabelled say how to read --labels. Give those."
         )
     reading = ReadOptions(bands, mask, nodata, resolution, keep_clouds, missing, check_units=check_units)
+    if model is None and encoder is not None:
+        raise InputError("--encoder says where the encoder of --model is. To train with one, use `train`.")
     with start_workers():
-        work = open_workspace(inputs, reading, labelling, model, output)
+        work = open_workspace(
+            inputs, reading, labelling, None if model is None else ready(model, encoder), output
+        )
         server = Server(work, port)
         if missing_images := work.about_missing(work.state.drawing):
             warn(missing_images)
-        kept = f", with {counted(len(work.state.drawing.shapes), 'label')} so far" * bool(
-            work.state.drawing.shapes
-        )
+        count = len(work.state.drawing.shapes)
+        kept = f", with {counted(count, 'label')} so far" if count else ""
         echo(f"The studio is at {server.address}")
         echo(f"Each stroke is kept in '{printable(work.folder)}'{kept}. Ctrl-C stops it.")
         threading.Thread(target=warm_up, daemon=True).start()

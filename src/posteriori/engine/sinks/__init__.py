@@ -10,7 +10,7 @@ from posteriori.io.formats import PARQUET, SEPARATORS, suffix
 from posteriori.model.layers import LAYERS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WriteOptions:
     """As `classify` takes them. `paths` are those of the "map", and of any "overlay" and layers."""
 

@@ -9,6 +9,7 @@ from rasterio.windows import Window
 
 from posteriori.errors import InputError
 from posteriori.io.raster import Grid, Layer
+from posteriori.scattering import scattered
 
 COLOR = 2**56  # added to a packed colour, which sets its key apart from any grey value
 ROUNDING = 0.02  # by which a value may miss a whole number, as those of a NIfTI with a slope do
@@ -53,7 +54,7 @@ def glances(
     """For each of the first files that are not empty, the middles of some such planes from all over it."""
 
     def middles(planes: list[Layer]) -> Iterator[np.ndarray]:
-        waiting = [planes[k] for k in np.argsort(np.arange(len(planes)) * 0.618034 % 1)]
+        waiting = scattered(planes)
         planes.clear()  # a plane that has been read holds its pixels
         while waiting:
             grid = grid_of(mask := waiting.pop())

@@ -35,7 +35,7 @@ function showBands() {
 
 function legend({ classes, colours, decisions, reject, novel }) {
   if (store.layer === "confidence")
-    return [{ colour: colours.doubt, name: "Unsure. Where it is clear, the model is sure." }];
+    return [{ colour: colours.unsure, name: "Unsure. Where it is clear, the model is sure." }];
   if (store.layer === "novelty")
     return [{ colour: colours.novel, name: "Unlike the labels. It may need a stroke, or a new class." }];
   if (store.layer === "image") return [];
