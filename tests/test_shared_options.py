@@ -64,6 +64,6 @@ def test_what_cannot_apply_is_refused_once(model):
     Path("images").mkdir()
     for k in range(3):
         Image.new("L", (8, 8)).save(f"images/{k}.png")
-    with pytest.raises(po.InputError, match=r"^There is no .*nowhere\.tif"):
+    with pytest.raises(po.InputError, match=r"^The mask 'nowhere\.tif' is neither"):
         po.classify(po.Model.given(po.Gaussian.given([0, 9], [1, 1])), "images", "maps", mask="nowhere.tif")
     assert not Path("maps").exists()
