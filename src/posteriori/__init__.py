@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from posteriori.report import plots
     from posteriori.web.studio import studio
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that no command pays for libraries that it does not need.
 _COMMANDS = "assess", "calibrate", "classify", "cluster", "demo", "inspect", "sample", "survey", "train"

@@ -13,7 +13,7 @@ from posteriori import __version__
 from posteriori.cli import options
 from posteriori.cli.panels import grouped
 from posteriori.cli.streams import output_is_saved_apart
-from posteriori.errors import InputError
+from posteriori.errors import InputError, printable
 
 ORDER = (
     "demo",
@@ -107,6 +107,13 @@ def summary_of(model: Any) -> dict[str, Any]:
 def summary_to_show(model: Any, as_json: bool) -> dict[str, Any]:
     """Without the warnings, where standard error is about to show them beside it."""
     return summary_of(model) | ({} if as_json or output_is_saved_apart() else {"warnings": []})
+
+
+def tell_written(options: dict[str, Any], names: str, as_json: bool, opening: str = "Wrote") -> None:
+    """Name the files of some options."""
+    paths = dict.fromkeys(str(options[name]) for name in names.split() if options[name] is not None)
+    if paths and not as_json:
+        print(f"{opening} {printable(', '.join(paths))}.")
 
 
 def show(result: dict[str, Any], as_text: Callable[[dict[str, Any]], str], as_json: bool) -> None:

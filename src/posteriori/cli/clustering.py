@@ -4,7 +4,7 @@ from typing import Any
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.cli.app import command, show, summary_to_show
+from posteriori.cli.app import command, show, summary_to_show, tell_written
 from posteriori.cli.options import option, output
 from posteriori.cli.streams import warnings_last
 from posteriori.report.text import describe
@@ -33,3 +33,4 @@ def cluster(as_json: bool, **options: Any) -> None:
     """
     with warnings_last():
         show(summary_to_show(posteriori.cluster(**options), as_json), describe, as_json)
+        tell_written(options, "output", as_json, "\nWrote")

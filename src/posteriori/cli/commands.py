@@ -6,7 +6,7 @@ from typing import Any
 
 import posteriori
 from posteriori.cli import options as o
-from posteriori.cli.app import command, show, summary_of, summary_to_show
+from posteriori.cli.app import command, show, summary_of, summary_to_show, tell_written
 from posteriori.cli.options import argument, flag, option, output
 from posteriori.cli.streams import warnings_last
 from posteriori.errors import IncompleteError
@@ -76,6 +76,7 @@ def train(as_json: bool, **options: Any) -> None:
         record = summary_to_show(posteriori.train(**options), as_json)
         images = _image_names(options["inputs"][0], options["labels"]) if "dice" in record else []
         show(record, partial(describe, images=images), as_json)
+        tell_written(options, "output report", as_json, "\nWrote")
 
 
 def _image_names(folder: str, masks: str) -> list[str]:
@@ -134,6 +135,8 @@ def classify(as_json: bool, **options: Any) -> None:
     except IncompleteError as error:
         show(error.result, describe_result, as_json)
         raise
+    others = {name: None if path == options["output"] else path for name, path in options.items()}
+    tell_written(others, "probabilities confidence risk overlay measure objects", as_json, "Also wrote")
 
 
 @command(
@@ -156,6 +159,7 @@ def calibrate(as_json: bool, **options: Any) -> None:
       posteriori calibrate model.json new.csv --positive tumour --miss 0.05 -o capped.json
     """
     show(summary_of(posteriori.calibrate(**options)), describe_calibration, as_json)
+    tell_written(options, "output", as_json, "\nWrote")
 
 
 @command(

@@ -18,10 +18,15 @@ def describe_result(result: dict[str, Any]) -> str:
         plural(result["row"]): [f"{each['count']:,}" for each in classes],
         "share": _shares(result),
     }
+    if result["row"] == "row":  # a table holds the names
+        del columns["id"]
     if "area_unit" in result:
         columns["area, summed over planes" if "planes" in result else "area"] = _areas(result)
     nodata = f" {counted(result['nodata'], 'pixel')} had no data." if result["nodata"] else ""
-    parts = [*(_priors(result["priors"]) if "priors" in result else ()), table(columns, left=2)]
+    parts = [
+        *(_priors(result["priors"]) if "priors" in result else ()),
+        table(columns, left=1 + ("id" in columns)),
+    ]
     return "\n\n".join([*parts, f"Wrote {printable(result['output'])}.{nodata}"])
 
 

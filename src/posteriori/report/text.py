@@ -9,7 +9,10 @@ from posteriori.report.layout import bullets, paragraph, percent, table
 from posteriori.report.rules import describe_rule
 from posteriori.report.verdict import Findings, describe_verdict
 
-TRIALS = "The selection loss decides, and lower is better. These figures only compare the candidates."
+TRIALS = (
+    "A lower selection loss is better. A small lead may be chance, so it need not win. These figures only compare the "
+    "candidates."
+)
 
 
 def describe(record: dict[str, Any], images: Sequence[str] = ()) -> str:
@@ -59,7 +62,7 @@ def _method(record: dict[str, Any]) -> list[str]:
             "accuracy": [percent(trial["accuracy"]) for trial in trials],
             "selection loss": [f"{trial['brier']:.4f}" for trial in trials],
         }
-        parts += [table(columns), TRIALS]
+        parts += [table(columns), paragraph(TRIALS)]
     return parts
 
 

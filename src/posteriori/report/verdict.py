@@ -178,7 +178,7 @@ def figures(findings: Findings) -> list[Figure]:
     if errors := measures.get("errors"):
         missed = f"{errors['misses']:,} of {errors['positives']:,} '{errors['positive']}'"
         if otherwise := errors.get("decided_otherwise"):
-            missed += f", of which {otherwise:,} got a decision that is no class"
+            missed += f", of which {otherwise:,} were given {' or '.join(map(repr, findings.decisions))}"
         alarms = f"{errors['false_alarms']:,} of {errors['others']:,} others"
         shown.append(Figure(f"Misses{unweighted}", percent(errors["miss_rate"]), missed))
         shown.append(Figure(f"False alarms{unweighted}", percent(errors["false_alarm_rate"]), alarms))
