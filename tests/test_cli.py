@@ -115,7 +115,7 @@ def test_the_demo_prints_commands_that_repeat_it(succeed, refuse):
 
 def test_train_and_inspect_print_one_summary(succeed):
     out = succeed(f"{TRAIN} --class-field cover -o new.json")
-    assert succeed("inspect new.json").startswith(out)
+    assert succeed("inspect new.json").startswith(out.removesuffix("\nWrote new.json.\n"))
     for words in (
         *NAMES,
         "Priors: equal",

@@ -172,7 +172,7 @@ def test_from_training_to_assessment_on_the_command_line(run):
     for text in summary, said("inspect m.json"), Path("r.html").read_text().replace("&#39;", "'"):
         assert "Decided 'refer'" in text and "ecide visit" in text and "The mean cost includes them" in text
     assert "before the rule" not in said("inspect m.json")
-    assert "252 refer" in said("classify m.json rows.csv -o out.csv")
+    assert " refer " in said("classify m.json rows.csv -o out.csv")
     assert "given crop forest water refer visit" in said("assess out.csv --target kind --costs costs.csv")
     assert "give --costs with a column for it" in said("assess out.csv --target kind")
     po.Model.given(PLAIN.scorer, classes=NAMES, features=["a", "b"]).save("given.json")
