@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
 import rasterio
 import shapely
@@ -70,6 +71,16 @@ def test_a_table_of_patients_that_names_none_of_the_images():
     Path("t.csv").write_text("person,file\nP1,x.png\nP1,y.png\n")
     with refused("gives no patient for 'a.png'"):
         patients_of("t.csv", [Path("a.png")])
+
+
+def test_a_parquet_page_with_more_rows_than_its_values():
+    pl.DataFrame({"size": [1.0, 2, 3], "class": list("aba")}).write_parquet(
+        "t.parquet", compression="uncompressed"
+    )
+    content = Path("t.parquet").read_bytes()
+    Path("t.parquet").write_bytes(content.replace(b",\x15\x06\x15\x10", b",\x15\x08\x15\x10"))
+    with refused("Cannot read 't.parquet'"):
+        po.train("t.parquet", target="class")
 
 
 def test_a_stray_cell_in_the_far_corner_of_a_workbook():

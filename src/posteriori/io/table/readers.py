@@ -18,6 +18,7 @@ from posteriori.io.table.extents import check_extents
 from posteriori.io.table.table import BATCH_CELLS, Table, readable
 from posteriori.model import canonical
 
+BAD_PARQUET = pl.exceptions.PolarsError, pl.exceptions.PanicException  # Polars asserts some lengths
 EARLY = r"^190[0-9]-[0-9-]{5} [0-9:.]+$"  # a date, or a duration of a day or more
 
 
@@ -35,7 +36,7 @@ def open_table(path: PathName, names: Iterable[str] = ()) -> Table:
 class Parquet(Table):
     def __init__(self, path: PathName, wanted: set[str]) -> None:
         self._scan = pl.scan_parquet(Path(path).resolve(), glob=False)
-        with readable(path, pl.exceptions.PolarsError):
+        with readable(path, BAD_PARQUET):
             super().__init__(path, self._scan.collect_schema().names())
             self.dialect = headers.dialect_of(
                 self._scan.select(pl.col(pl.String)).head(headers.HEAD).collect()
@@ -43,7 +44,7 @@ class Parquet(Table):
 
     def _read(self) -> Iterator[Batch]:
         done = 0
-        with readable(self.path, pl.exceptions.PolarsError):
+        with readable(self.path, BAD_PARQUET):
             for frame in self._scan.collect_batches(chunk_size=max(BATCH_CELLS // len(self.columns), 500)):
                 frame.columns = self.columns
                 yield Batch(frame, done + 1 + np.arange(len(frame)), f"'{self.path}', row", self.dialect)

@@ -145,9 +145,12 @@ def check_width(path: PathName, columns: int) -> None:
 
 
 @contextmanager
-def readable(path: PathName, failure: type[Exception] | tuple[type[Exception], ...]) -> Iterator[None]:
+def readable(
+    path: PathName, failure: type[BaseException] | tuple[type[BaseException], ...]
+) -> Iterator[None]:
     try:
         yield
     except failure as error:
-        cause = str(error).partition("\n")[0]
+        panic = isinstance(error, pl.exceptions.PanicException)  # whose words are about Polars' own code
+        cause = "it is damaged, or of an unusual kind" if panic else str(error).partition("\n")[0]
         raise InputError(f"Cannot read '{path}' as {suffix(path)} ({cause}). Export it again.") from None
