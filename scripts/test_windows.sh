@@ -7,7 +7,7 @@ home=${POSTERIORI_PLATFORMS:-$PWD/.venv/platforms}/windows
 version=$(cat .python-version)
 packages=$home/python/Lib/site-packages
 # Microsoft's C library, which comes with this Python, has functions that NumPy needs and Wine's lacks.
-export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n;mscoree,mshtml,winedbg.exe="
+export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winedbg.exe="
 unset PYTHONPATH
 
 if [ ! -e "$home/ready" ]; then
