@@ -1,5 +1,6 @@
 """Signals, full disks, cut inputs and limits: no partial output, and a message that gives the cause."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -15,7 +16,6 @@ from posteriori import InputError
 from posteriori.data.labels import rasters as label_rasters
 from posteriori.io.table.readers import open_table
 
-resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore::posteriori.PosterioriWarning")
 COMMAND = [sys.executable, "-m", "posteriori"]
 
@@ -42,12 +42,18 @@ def assert_intact(output, pattern="*"):
     assert found == {output.name: b"older", f"{output.name}.aux.xml": b"older"}
 
 
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_leaves_the_older_map(stop, files, tmp_path, tmp_path_factory):
-    # A mosaic of nothing but nodata costs no disk, and takes minutes to map.
+@pytest.fixture(scope="module")
+def mosaic(tmp_path_factory):
+    """A mosaic of nothing but nodata costs no disk, and takes minutes to map."""
     bands = "".join(f'<VRTRasterBand dataType="UInt16" band="{k + 1}"/>' for k in range(4))
     mosaic = tmp_path_factory.mktemp("mosaic") / "mosaic.vrt"
     mosaic.write_text(f'<VRTDataset rasterXSize="90000" rasterYSize="90000">{bands}</VRTDataset>')
+    return mosaic
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows sends no signal to one process")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_the_older_map(stop, files, mosaic, tmp_path):
     output, number = older(tmp_path, "map.tif"), getattr(signal, stop)
     words = ["classify", files / "model.json", mosaic, "-o", output, "--overwrite", "--no-check-units"]
     with subprocess.Popen(
@@ -71,6 +77,39 @@ def test_a_signal_leaves_the_older_map(stop, files, tmp_path, tmp_path_factory):
         assert f"Stopped by {stop}" in message and "Traceback" not in message
 
 
+INTERRUPTED = """
+import pathlib, signal, threading, time
+from posteriori.cli import launch
+
+def interrupt():
+    while not list(pathlib.Path().glob(".*/map.tif")):
+        time.sleep(0.02)
+    signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+threading.Thread(target=interrupt, daemon=True).start()
+launch()
+"""
+
+
+def test_ctrl_c_removes_a_draft_that_is_open(files, mosaic, tmp_path):
+    output = older(tmp_path, "map.tif")
+    words = ["classify", files / "model.json", mosaic, "-o", output, "--overwrite", "--no-check-units"]
+    command = [sys.executable, "-c", INTERRUPTED, *words]
+    child = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=100)
+    assert child.returncode == 130 and "Stopped by SIGINT" in child.stderr
+    assert_intact(output)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="Only Windows refuses to replace an open file")
+@pytest.mark.parametrize("name", ["map.tif", "map.tif.aux.xml"])
+def test_a_map_that_is_open_elsewhere_is_left_whole(name, files, tmp_path):
+    output = older(tmp_path, "map.tif")
+    with (tmp_path / name).open(), pytest.raises(InputError, match="Close any program"):
+        posteriori.classify(files / "model.json", files / "scene.tif", output=output, overwrite=True)
+    assert_intact(output)
+
+
 @pytest.mark.parametrize(
     ("words", "name", "room"),
     [
@@ -85,6 +124,7 @@ def test_a_signal_leaves_the_older_map(stop, files, tmp_path, tmp_path_factory):
     ],
 )
 def test_a_full_disk_leaves_the_older_output(words, name, room, files, tmp_path, run, monkeypatch):
+    resource = pytest.importorskip("resource", reason="Only POSIX limits the size of a process's files")
     monkeypatch.chdir(files)
     assert run(*words.split(), name, "--overwrite").code == 0
     limit, output = int(room * (files / name).stat().st_size), older(tmp_path, name)

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -17,6 +18,15 @@ PathName = str | PathLike[str]
 # What GDAL keeps beside a raster. Left over from an older file, these would describe the wrong pixels.
 SIDECARS = (".aux.xml", ".ovr", ".msk")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+SWEEP = """
+import shutil, signal, sys, time
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.stdin.read()
+for pause in 0, 0.5:  # the pipe may close before the files do
+    time.sleep(pause)
+    for folder in sys.argv[1:]:
+        shutil.rmtree(folder, ignore_errors=True)
+"""
 
 _drafts: set[Path] = set()  # the folders of every unfinished output
 _moving = threading.Lock()  # so that a stop never comes between a map and its sidecar
@@ -28,6 +38,16 @@ def abandon() -> None:
     for _ in range(2):  # a writer may add a file meanwhile
         for folder in list(_drafts):
             shutil.rmtree(folder, ignore_errors=True)
+    if left := [folder for folder in list(_drafts) if folder.exists()]:
+        _remove_after_exit(left)
+
+
+def _remove_after_exit(folders: list[Path]) -> None:
+    """Windows removes no file that is open, so another process waits for the end of this one's pipe."""
+    import subprocess
+
+    ending, _ = os.pipe()
+    subprocess.Popen([sys.executable, "-I", "-S", "-c", SWEEP, *folders], stdin=ending)
 
 
 def check_room(draft: Path) -> None:
@@ -152,6 +172,9 @@ def _exists(target: Path) -> InputError:
 
 def _link(source: Path, path: Path) -> None:
     """Give a file a name that must be free. A rename would replace what another run has just put there."""
+    if os.name == "nt":  # there it would not, and a link to a file that is open could not be removed
+        source.rename(path)
+        return
     try:
         path.hardlink_to(source)
     except OSError:  # the name is taken, or the file system has no links
