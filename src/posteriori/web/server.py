@@ -1,6 +1,7 @@
 """The web server, on the loopback address."""
 
 import logging
+import socket
 from typing import Any
 
 from waitress import create_server
@@ -28,11 +29,15 @@ class Server:
             "outbuf_overflow": 2**30,
         }
         try:
-            self._server: Any = create_server(guard, host=HOST, port=port or 0, threads=THREADS, **limits)
+            listener = socket.create_server(
+                (HOST, port or 0)
+            )  # on Windows, Waitress's would share a port in use
         except OSError as error:
+            cause = str(error.strerror).partition(" (while")[0]
             raise InputError(
-                f"Cannot listen on port {port}: {error.strerror}. Give another, or leave out --port."
+                f"Cannot listen on port {port}: {cause}. Give another, or leave out --port."
             ) from None
+        self._server: Any = create_server(guard, sockets=[listener], threads=THREADS, **limits)
         root = f"http://{HOST}:{self._server.effective_port}"
         self.address, self.ticket = f"{root}/{guard.token}/", f"{root}/{guard.ticket}"
 

@@ -63,9 +63,12 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the answers
     order = pickle.load(sys.stdin.buffer)
+    # On Windows, a thread that waits on standard input blocks each library that looks at it while loading.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def stop_with_the_studio() -> None:
-        os.read(0, 1)
+        os.read(lifeline, 1)
         abandon()
         os._exit(1)
 
