@@ -15,6 +15,7 @@ import pytest
 import rasterio
 import shapely
 from scipy import special, stats
+from shell import arguments_of
 
 import posteriori as po
 
@@ -108,7 +109,7 @@ def test_the_demo_prints_commands_that_repeat_it(succeed, refuse):
         Path("my demo", name).unlink()
     for line in out.splitlines():
         if line.startswith("$ posteriori "):
-            succeed(line.removeprefix("$ posteriori "))
+            succeed(shlex.join(arguments_of(line.removeprefix("$ "))))
     np.testing.assert_array_equal(read("my demo/map.tif"), first)
     assert np.unique(first).tolist() == [1, 2, 3, 4]
 
@@ -124,6 +125,12 @@ def test_train_and_inspect_print_one_summary(succeed):
         "33.3%",
     ):
         assert words in out
+
+
+@pytest.mark.skipif(os.name != "nt", reason="Elsewhere the shell expands them")
+def test_wildcards_are_expanded(succeed):
+    out = succeed("train B*.tif --labels fields.gpkg --class-field cover --method maxlik -o new.json --json")
+    assert json.loads(out)["features"] == ["B1", "B2", "B3"]
 
 
 def test_the_summary_as_json(succeed):

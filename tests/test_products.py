@@ -1,6 +1,7 @@
 """Sentinel-2 and Landsat products, built here from ground whose reflectance is known."""
 
 import json
+import os
 import shutil
 import tarfile
 from dataclasses import replace
@@ -237,6 +238,7 @@ def test_a_pass_that_was_split_is_one_scene():
     assert len(names) == 4 and block.valid is None
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets few users make links")
 def test_wildcards_and_links_still_give_the_products_bands(monkeypatch):
     root = sentinel2(offset=1000).absolute()
     assert pixels(sorted(landsat().iterdir()))[0] == ["B2", "B3", "B4", "B5"]

@@ -1,7 +1,6 @@
 """What the studio shows and saves is what the commands give."""
 
 import json
-import shlex
 from pathlib import Path
 
 import geopandas
@@ -15,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from painter import Painter, Refused
 from PIL import Image
+from shell import arguments_of
 from synthetic import GRID, read_raster, separable_scene, training_boxes, write_raster, write_shapes
 
 import posteriori as po
@@ -129,7 +129,7 @@ def test_what_is_saved_is_what_is_shown_and_what_the_commands_give(run):
     assert b"<h1" in painter.client.get(job["report"]).data
 
     for command in job["commands"]:
-        assert run(*shlex.split(command)[1:]).code == 0
+        assert run(*arguments_of(command)).code == 0
     assert Path("model.json").read_text() == Path("work/saved-1/model.json").read_text()
     assert (names_in("model.json", "map.tif") == saved).all()
     labels = geopandas.read_file("work/saved-1/labels.gpkg")
@@ -379,7 +379,7 @@ def test_classes_keep_their_numbers_and_one_without_data_is_named(run):
     assert "'edge': painted only where there is no data" in " ".join(painter.get("accuracy")["cautions"])
     priors = [each["prior"] for each in painter.get("images/0/model")["classes"]]
     assert priors == pytest.approx([3 / 6, 1 / 6, 2 / 6, 0])
-    assert run(*shlex.split(painter.save()["commands"][0])[1:]).code == 0
+    assert run(*arguments_of(painter.save()["commands"][0])).code == 0
     assert Path("model.json").read_text() == Path("work/saved-1/model.json").read_text()
     assert (read_raster("work/saved-1/map.tif") == truth * 10)[3:].all()
     painter.post("controls", controls={})  # the saved model has those priors in it

@@ -1,7 +1,9 @@
 """What the product raises and warns with, and the wording that its messages share."""
 
 import difflib
+import os
 import re
+import shlex
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,6 +22,18 @@ def public(text: object) -> str:
 def printable(text: object) -> str:
     """Names come from users' files, so nothing in them may steer a terminal."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+
+
+def command_line(*words: object) -> str:
+    """Words as one types them in this system's shell. Windows's cmd takes a single quote for a letter."""
+    return " ".join(map(_double_quoted if os.name == "nt" else shlex.quote, map(str, words)))
+
+
+def _double_quoted(word: str) -> str:
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes count as escapes only before a quote.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
 class InputError(ValueError):

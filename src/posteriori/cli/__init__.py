@@ -1,6 +1,7 @@
 """The `posteriori` command, as a process: its errors, its warnings and how it stops."""
 
 import gc
+import glob
 import io
 import os
 import signal
@@ -8,7 +9,7 @@ import socket
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from posteriori.atomic import abandon
@@ -24,7 +25,8 @@ def _stoppable() -> Iterator[None]:
 
     A thread listens for the signal. An exception would wait for a long native call, and then for each worker.
     """
-    stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    names = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"  # the last is Windows's Ctrl-Break
+    stops = [getattr(signal, name) for name in names if hasattr(signal, name)]
     stops = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]  # as under nohup
 
     def listen() -> None:
@@ -54,6 +56,16 @@ def _stoppable() -> Iterator[None]:
         receiver.close()
 
 
+def expanded(words: Iterable[str]) -> Iterator[str]:
+    """Expand wildcards and ~, which Windows's shells leave to the program.
+
+    Typer would give the bands in the disk's order, and would take $, % and brackets in any name for patterns.
+    """
+    for word in map(os.path.expanduser, words):
+        matches = glob.glob(word.replace("[", "[[]")) if set(word) & set("*?") else []  # noqa: PTH207
+        yield from sorted(matches, key=str.casefold) or [word]
+
+
 def main() -> None:
     # The work is spread over our own threads. BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -62,7 +74,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _stoppable():
-            app(prog_name="posteriori")
+            app(list(expanded(sys.argv[1:])) if os.name == "nt" else None, prog_name="posteriori")
     except MemoryError:
         sys.exit("Error: There is not enough memory. Use fewer features, classes or threads.")
     except (InputError, OSError) as error:

@@ -1,6 +1,5 @@
 """The whole job, offline, on a small real scene that ships in the package."""
 
-import shlex
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +9,7 @@ import rasterio
 from posteriori.commands.classify import classify
 from posteriori.commands.inspect import summarize
 from posteriori.commands.train import train
-from posteriori.errors import InputError
+from posteriori.errors import InputError, command_line
 from posteriori.report.maps import scene_beside_map
 from posteriori.report.text import describe
 
@@ -60,7 +59,7 @@ def demo(
 
     def show(*words: str | Path) -> None:
         flags = ["--overwrite"] if overwrite else []
-        echo(f"\n$ posteriori {shlex.join([*map(str, words), *flags])}\n")
+        echo(f"\n$ posteriori {command_line(*words, *flags)}\n")
 
     echo(ABOUT)
     show("train", scene, "--labels", fields, "--class-field", "class", "-o", model_file)

@@ -1,9 +1,8 @@
 """A survey, and the areas estimated from it, as plain text."""
 
-import shlex
 from typing import Any
 
-from posteriori.errors import counted, printable
+from posteriori.errors import command_line, counted, printable
 from posteriori.report.layout import area_format, paragraph, percent, table, with_interval
 
 
@@ -39,5 +38,5 @@ def describe_survey(record: dict[str, Any]) -> str:
     return (
         f"{table(columns, left=2)}\n\nWrote {counted(record['points'], 'point')} to {output}. "
         "Without looking at the map, fill in the field 'class' of each\nwith its true class, all by name or all by id. "
-        f"Then run:\n\n  posteriori assess MAP --labels {shlex.quote(output)} --areas"
+        f"Then run:\n\n  posteriori assess MAP --labels {command_line(output)} --areas"
     )

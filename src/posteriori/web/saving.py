@@ -1,8 +1,6 @@
 """The labels as files, the jobs that train and map from them, and the commands that do the same."""
 
 import os
-import shlex
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +15,7 @@ from posteriori.atomic import Drafts, PathName
 from posteriori.commands.rules import RuleOptions
 from posteriori.commands.train import TrainJob
 from posteriori.data.options import LabelOptions, as_list
-from posteriori.errors import public
+from posteriori.errors import command_line, public
 from posteriori.io.formats import output_stem
 from posteriori.io.vector import geojson, geopackage
 from posteriori.training.training import TrainOptions
@@ -137,8 +135,7 @@ class Export:
                 priors=job.options.priors, reject=job.stated.reject, costs=costs, colours=job.colours
             )
             lines.insert(0, ["train", *inputs, *labels, *reading, *rule, "--report", REPORT, "-o", MODEL])
-        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        return [join(["posteriori", *words]) for words in lines]
+        return [command_line("posteriori", *words) for words in lines]
 
 
 def _as_argument(path: PathName) -> str:
