@@ -145,7 +145,7 @@ def test_a_rename_that_fails_leaves_the_old_files(model, monkeypatch, locked):
     before, replace = {path: path.read_bytes() for path in Path().iterdir()}, Path.replace
 
     def refuse(source, target):
-        if target.name == locked:
+        if source.name == target.name == locked:  # the draft, and not the older file on its way back
             raise PermissionError(13, "Permission denied")
         return replace(source, target)
 

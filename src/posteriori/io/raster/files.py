@@ -60,7 +60,9 @@ def open_raster(path: PathName, **options: Any) -> rasterio.DatasetReader:
         with rasterio.Env(**_unless_set(HTTP | NO_SIDECARS if is_url(path) else settings)):
             dataset = rasterio.open(path, **options)
     except RasterioError as error:
-        if "No such file" in str(error):
+        # To Windows a wildcard is no name at all, and GDAL words that differently.
+        unmatched = "*" in str(path) and "does not exist" in str(error) and not is_url(path)
+        if unmatched or "No such file" in str(error):
             raise MissingFileError(f"There is no file '{path}'.{near_path(path)} Check the path.") from None
         raise unreadable(path, error) from None
     except UnicodeDecodeError as error:  # GDAL's complaint quotes bytes of the file
