@@ -11,4 +11,4 @@ nav:
   - Tutorials: [tutorial-land-cover.md, tutorial-tumour.md, tutorial-costs.md]
   - Tasks: [studio.md, scenes.md, products.md, finishing.md, clustering.md, images.md, labels.md, stacks.md, encoder.md, tables.md, decisions.md, assessment.md, explaining.md, validation.md, scale.md]
   - Background: [methods.md, accuracy.md, coming-from.md, speed.md]
-  - Look-up: [glossary.md, reference.md, model-format.md, limits.md, contributing.md]
+  - Look-up: [glossary.md, reference.md, model-format.md, limits.md, platforms.md, contributing.md]
