@@ -77,6 +77,7 @@ def test_the_published_example_from_files():
     assert "21,158 (15,000–27,315)" in describe_areas(record) and "probability sample" in record["notes"][0]
 
 
+@pytest.mark.slow
 def test_intervals_match_the_spread_of_repeated_samples():
     random, shares = np.random.default_rng(0), COUNTS / COUNTS.sum(1, keepdims=True)
     runs = [stratified(random.multinomial(2000, shares), PIXELS)["classes"][0] for _ in range(500)]

@@ -101,6 +101,7 @@ def test_sparse_logistic_regression_equals_dense(gaps):
 
 
 @pytest.mark.parametrize("signs", [False, True], ids=["counts", "signed"])
+@pytest.mark.slow
 def test_the_default_takes_a_matrix_too_wide_to_be_dense(tmp_path, signs):
     X, y = counts(n=600)
     X = sparse.hstack(

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from cases import blobs
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -26,6 +27,8 @@ ESTIMATORS = [
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 def test_scikit_learn_conformance(estimator, monkeypatch):
+    few_trees = lambda self, features: ExtraTreesClassifier(5, min_samples_leaf=2)  # noqa: E731
+    monkeypatch.setattr("posteriori.training.nonlinear.ExtraTrees.ensemble", few_trees)
     monkeypatch.setattr(
         "posteriori.training.folds.ROW_FOLDS", 2
     )  # the checks fit the default a hundred times
@@ -52,6 +55,7 @@ def test_samples_follow_the_model():
     np.testing.assert_allclose(np.cov(drawn[labels == "a"].T), np.cov(X[y == 0].T), atol=0.06)
 
 
+@pytest.mark.slow
 def test_groups_expose_a_model_that_only_knows_its_groups():
     # Each group has its own place, unrelated to its class. Only whole-group validation can see that.
     rng = np.random.default_rng(0)

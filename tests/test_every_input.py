@@ -11,7 +11,7 @@ import pyogrio.raw
 import pytest
 import rasterio.shutil
 import rioxarray
-from synthetic import read_raster, separable_scene, write_raster
+from synthetic import read_raster, separable_scene, slow, write_raster
 
 import posteriori as po
 from posteriori.model.file import to_json
@@ -146,9 +146,17 @@ def run_on_rows(kind, rules):
     }
 
 
-@pytest.mark.parametrize("rules", RULES.values(), ids=RULES)
-@pytest.mark.parametrize("context", CONTEXTS.values(), ids=CONTEXTS)
-def test_pixels(context, rules):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "plain, no rule",
+        "plain, costs",
+        "context, cap",
+        *slow("plain, cap", "context, no rule", "context, costs"),
+    ],
+)
+def test_pixels(setting):
+    context, rules = (each[name] for each, name in zip((CONTEXTS, RULES), setting.split(", "), strict=True))
     expected = run_on_pixels("stack", context, rules)
     assert expected["assess"]["accuracy"]["value"] > 0.6
     assert expected["assess a map"] == expected["assess"]["confusion"]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from synthetic import separable_scene, write_raster
 
 import posteriori
 from posteriori import InputError
+from posteriori.atomic import Drafts
 from posteriori.data.labels import rasters as label_rasters
 from posteriori.io.table.readers import open_table
 
@@ -174,7 +176,7 @@ def test_a_cut_input_leaves_the_older_output(name, profile, kept, files, tmp_pat
 
 @pytest.mark.parametrize("method", ["maxlik", "gaussian", "pooled", "mixture", "kernel", "fisher"])
 def test_huge_covariances_are_refused(method):
-    X, y = np.random.default_rng(0).normal(size=(20, 50_000)), np.arange(20) % 2
+    X, y = np.random.default_rng(0).normal(size=(20, 12_000)), np.arange(20) % 2
     with pytest.raises(InputError, match="over the limit"):
         posteriori.train(X, y + 1, method=method)
 
@@ -199,3 +201,24 @@ def test_speckled_labels_have_blocks_as_units(share, files, tmp_path, monkeypatc
     model = posteriori.train(files / "scene.tif", write_raster(tmp_path / "ids.tif", ids), method="maxlik")
     assert model.summary["unit"] == "block" and model.summary["units"] == [100] * 3
     assert sum(model.summary["rows"]) == np.count_nonzero(ids)
+
+
+def test_an_older_output_that_cannot_be_put_back_is_kept(tmp_path, monkeypatch):
+    first, second = tmp_path / "a.txt", tmp_path / "b.txt"
+    replace = Path.replace
+
+    def only_the_first(source, target):
+        if source.name != first.name:
+            raise PermissionError(13, "Permission denied")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", only_the_first)
+    for path in first, second:
+        path.write_text("old")
+    with (
+        pytest.raises(InputError, match="Cannot put the older"),
+        Drafts([first, second], overwrite=True) as drafts,
+    ):
+        for path in first, second:
+            drafts[path].write_text("new")
+    assert [each.read_text() for each in tmp_path.glob(".posteriori-*/older-a.txt")] == ["old"]

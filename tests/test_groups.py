@@ -51,7 +51,7 @@ def noise(how, rng):
 
 @pytest.mark.parametrize(
     "how",
-    ["nearby polygons", "raster", *slow("touching polygons", "one-pixel polygons", "points", "transects")],
+    ["nearby polygons", *slow("raster", "touching polygons", "one-pixel polygons", "points", "transects")],
 )
 def test_noise_scores_near_chance_however_it_is_drawn(how):
     found = []
@@ -173,6 +173,7 @@ def test_a_name_alone_drops_no_predictor():
         assert po.train(columns, y, method="naive").features.names == [name, "x"]
 
 
+@pytest.mark.slow
 def test_files_frames_estimators_and_caps_find_the_same_subjects():
     frame = patients(0)
     frame.to_csv("a.csv", index=False)

@@ -65,6 +65,7 @@ def test_the_intervals_of_train_and_assess_cover_the_true_accuracy(groups):
 
 
 @pytest.mark.parametrize("points", [6, 10, 20, 100])
+@pytest.mark.slow
 def test_the_intervals_of_areas_cover(points):
     rng, mapped, rates = (
         np.random.default_rng(0),

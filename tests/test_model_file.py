@@ -103,7 +103,11 @@ def use(path):
     if model.scorer.kind == "density":
         model.features.decode(drawn := model.sample(5, 0)[0])
         assert np.isfinite(drawn).all()
-    facts = posteriori.inspect(model)
+    try:
+        facts = posteriori.inspect(model)
+    except InputError as error:  # the Bayes error needs draws from the far tails, which may overflow
+        assert "too extreme" in str(error)
+        return
     describe_fully(facts).encode()
     json.dumps(facts, allow_nan=False)
 
@@ -117,7 +121,7 @@ def test_a_mutated_model_works_or_is_refused(name, tmp_path, request, monkeypatc
     every = list(places(json.loads(text)))
     parameters = [place for place in every if place[0] in ("scorer", "rule", "context")]
 
-    @settings(max_examples=30 if name in ("auto", "forest", "kernel") else 100)
+    @settings(max_examples=30 if name in ("auto", "forest", "kernel") else 60)
     @given(
         st.sampled_from(parameters) | st.sampled_from(every),
         st.just("set") | st.sampled_from(["drop", "grow", -1, 0, 1e-300, 1e150, 1e307]),

@@ -33,6 +33,7 @@ def held_out_dice(source, folder, folds):
 @pytest.mark.parametrize(
     ("name", "folds", "least"), [pytest.param("ocdc", 5, 0.84, marks=pytest.mark.slow), ("wbc1", 2, 0.95)]
 )
+@pytest.mark.slow
 def test_default_finds_the_outlines(data, tmp_path, name, folds, least):
     dice = held_out_dice(data / "images" / name, tmp_path, folds)
     print(name, dice)

@@ -83,12 +83,14 @@ def test_maxlik_is_the_textbook_classifier(data, tmp_path, name):
     assert scene.percent_right(labels) == pytest.approx(scene.case.textbook, abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_default_beats_the_textbook(data, tmp_path):
     scenes = [PublicScene(data, name) for name in ("amazon_sentinel2", "nc_landsat7")]
     scores = [scene.percent_right(scene.map(tmp_path)) for scene in scenes]
     assert np.mean(scores) >= 82, scores
 
 
+@pytest.mark.slow
 def test_the_default_warns_of_many_bands_and_few_fields(data, tmp_path):
     with pytest.warns(po.PosterioriWarning, match="Validation is weak"):
         labels = PublicScene(data, "indian_pines").map(tmp_path)
@@ -115,6 +117,7 @@ def test_novelty_finds_most_classes_that_were_left_out(data, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["nc_landsat7", "indian_pines"])
+@pytest.mark.slow
 def test_smoothing_adds_four_points(data, tmp_path, name):
     scene = PublicScene(data, name)
     smoothed = scene.percent_right(scene.map(tmp_path, method="maxlik", smooth=2))

@@ -167,7 +167,7 @@ def test_a_cap_counts_polygons(train, ok, refused, decide):
     assert "needs 59 held-out polygons" in refused(f"train {SCENE} {cap} -o no.json")
     train(SCENE)
     said = ok(f"calibrate model.json {SCENE.replace('train', 'new')} {cap} --group none -o capped.json")
-    assert "120 polygons" in said and said in ok("inspect capped.json")
+    assert "120 polygons" in said and said.split("Wrote")[0].strip() in ok("inspect capped.json")
     Path("capped.json").replace("model.json")
     called = decide(SCENE)[0].reshape(60, 60) == 2
     assert called[:, :40].mean() < 0.05 and called[:, 40:].mean() > 0.5

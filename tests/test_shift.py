@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import rasterio
 from PIL import Image
-from synthetic import MEANS, separable_scene, training_boxes, write_raster, write_shapes
+from synthetic import MEANS, separable_scene, slow, training_boxes, write_raster, write_shapes
 
 import posteriori as po
 
@@ -187,6 +187,7 @@ def test_another_date_and_an_offset_on_public_scenes(data):
 
 
 @pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.slow
 def test_a_model_of_nuclei_on_a_retina(data, normalize):
     nuclei, retina = data / "segmentation/monuseg", data / "segmentation/drive/test/images"
     model = po.train(nuclei / "train/images", nuclei / "train/masks", method="gaussian", normalize=normalize)
@@ -198,10 +199,9 @@ def test_a_model_of_nuclei_on_a_retina(data, normalize):
             po.classify(model, retina, "retina")
 
 
-@pytest.mark.parametrize(
-    ("name", "target"), [("Spambase", "Class"), ("HouseVotes84", "Class"), ("BreastCancer", "Class")]
-)
-def test_a_default_model_holds_no_row_and_no_id_and_passes_its_own_table(data, name, target):
+@pytest.mark.parametrize("name", ["BreastCancer", *slow("Spambase", "HouseVotes84")])
+def test_a_default_model_holds_no_row_and_no_id_and_passes_its_own_table(data, name):
+    target = "Class"
     path = data / f"tables/{name}.csv"
     model = po.train(path, target=target, output="model.json")
     assert not shifts(po.classify, model, path, "out.csv")

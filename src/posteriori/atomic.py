@@ -156,7 +156,7 @@ class Drafts:
             if path.exists() and (self._overwrite or suffix):
                 backup = folder / f"older-{draft.name}"
                 _link(path, backup)
-                undo.callback(_restore, backup, path)
+                undo.callback(self._restore, backup, path)
                 if draft.exists():
                     draft.replace(path)
                 else:
@@ -164,6 +164,17 @@ class Drafts:
             elif draft.exists():
                 _link(draft, path)
                 undo.callback(path.unlink)
+
+    def _restore(self, backup: Path, path: Path) -> None:
+        try:
+            if not (path.exists() and path.samefile(backup)):
+                backup.replace(path)
+        except OSError as error:  # the backup may now be the only copy, so its folder stays
+            self._folders = {key: folder for key, folder in self._folders.items() if folder != backup.parent}
+            _drafts.discard(backup.parent)
+            raise InputError(
+                f"Cannot put the older '{path}' back: {error.strerror}. It is in '{backup}'."
+            ) from None
 
 
 def _exists(target: Path) -> InputError:
@@ -184,8 +195,3 @@ def _link(source: Path, path: Path) -> None:
         except OSError:
             path.unlink()
             raise
-
-
-def _restore(backup: Path, path: Path) -> None:
-    if not (path.exists() and path.samefile(backup)):
-        backup.replace(path)

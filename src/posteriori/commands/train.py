@@ -187,7 +187,7 @@ class TrainJob:
         data = self._open()
         with start_workers() as workers:
             labelled = label(data, self.labelling, workers, remember=True)
-            if labelled.pictures:
+            if labelled.source and getattr(labelled.source.parts[0][0], "is_picture", False):
                 labelled = replace(labelled, classes=labelled.classes.for_pictures())
             if self.colours:
                 labelled = replace(labelled, classes=labelled.classes.recolored(self.colours))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -45,34 +45,33 @@ class Band(NamedTuple):
 def name_bands(layers: Sequence[Layer]) -> list[Band]:
     """The bands under the plainest names that tell them apart, whatever the order of the files."""
     sources = [(layer, index) for layer in layers for index in layer.indexes]
-    telling = dict(zip(layers, _telling_parts(layers), strict=True))
-    every = [
-        _namings(layer, index, telling[layer], place, len(layers) > 1)
-        for place, (layer, index) in enumerate(sources, 1)
-    ]
+    every = list[Namings]()
+    for layer, telling_part in zip(layers, telling := _telling_parts(layers), strict=True):
+        every += _namings(layer, telling_part, len(every) + 1, len(layers) > 1)
     dated, described, by_file, qualified, _ = map(list, zip(*every, strict=True))
     choices = [dated] if len({_date_of(layer) for layer in layers} - {""}) > 1 else []
     choices += [] if _only_order_tells(described, layers) else [described]
     choices += [by_file] if len(sources) == len(layers) else []
-    choices += [qualified] if all(telling.values()) else []
+    choices += [qualified] if all(telling) else []
     names = next(filter(_distinct, choices), _counted(described))
     return [Band(name, *source, namings) for name, source, namings in zip(names, sources, every, strict=True)]
 
 
-def _namings(layer: Layer, index: int, telling: str, place: int, several: bool) -> Namings:
-    stem, description, date = _stem(layer), _description(layer, index), _date_of(layer)
-    alone = len(layer.indexes) == 1
-    by_file = (_sensor_name(stem) or telling) if alone and several else ""
-    within = description or ("" if alone else f"#{index}")
+def _namings(layer: Layer, telling: str, first: int, several: bool) -> Iterator[Namings]:
+    """Those of each of a layer's bands, of which the first has this place in the scene."""
+    stem, date, alone = _stem(layer), _date_of(layer), len(layer.indexes) == 1
+    by_sensor = _sensor_name(stem)
+    by_file = (by_sensor or telling) if alone and several else ""
     # Words with digits, such as a tile or a time, change from date to date.
     words = "_".join(word for word in _words(without_date(stem)) if word.isalpha())
-    variable, plain = within or _sensor_name(stem) or words, description or by_file
-    is_dated = date and not date_in(description)
-    dated, by_date = (
-        f"{each} {date}" if is_dated else plain for each in (variable, within or _sensor_name(stem))
-    )
-    names = dated, plain, by_file, f"{within} {telling}", by_date
-    return Namings(*(name.strip() or f"band {place}" for name in names))
+    for place, index in enumerate(layer.indexes, first):
+        description = _description(layer, index)
+        within = description or ("" if alone else f"#{index}")
+        variable, plain = within or by_sensor or words, description or by_file
+        is_dated = date and not date_in(description)
+        dated, by_date = (f"{each} {date}" if is_dated else plain for each in (variable, within or by_sensor))
+        names = dated, plain, by_file, f"{within} {telling}", by_date
+        yield Namings(*(name.strip() or f"band {place}" for name in names))
 
 
 def _stem(layer: Layer) -> str:
