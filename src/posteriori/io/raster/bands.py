@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ DERIVED = re.compile(
     r"(?<![a-z])(std|stdd?ev|sd|var|variance|count|diff|ratio|entropy|qa|mask)(?![a-z])", re.IGNORECASE
 )
 PLACE_NAME = re.compile(r"band \d+|x\d+")
+KEPT_KEYS = 2**14  # each image of a folder asks for the same ones
 
 
 class Namings(NamedTuple):
@@ -131,12 +133,14 @@ def _words(text: str) -> list[str]:
     return re.split(r"[\s_.-]+", text)
 
 
+@lru_cache(KEPT_KEYS)
 def key(name: str) -> str:
     """What two names of one band have in common: B04, b4 and SR_B4 are the same, but B4_stdDev is another."""
     sensor = [] if DERIVED.search(name) else SENSOR_NAME.findall(name)
     return f"b{sensor[0].lower()}" if len(sensor) == 1 else whole_key(name)
 
 
+@lru_cache(KEPT_KEYS)
 def whole_key(name: str) -> str:
     """A name without its spelling: the case, the separators, the form of a date and the zero in B04."""
     rest = SENSOR_NAME.sub(r"b\1", without_date(name)).casefold()
