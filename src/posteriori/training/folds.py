@@ -1,5 +1,6 @@
 """Splitting labelled rows for cross-validation, with each independent group kept whole."""
 
+import math
 import operator
 import time
 from collections.abc import Callable, Hashable
@@ -25,7 +26,8 @@ MANY_IMAGES = 20  # from which five folds lose little, and save half the fits
 VALIDATION_ROWS, VALIDATION_PIXELS = 5_000, 20_000
 MOST_REPEATS = 20_000  # rows, up to which those that are equal by chance are all dealt out
 LOPSIDED = 0.9  # of a class, in one group
-WORTH_THREADS = 0.02  # seconds a fold; quicker work mostly holds the interpreter lock
+SLOW_FOLD = 0.02  # seconds
+WORTH_THREADS = 100_000  # values; a fit to fewer mostly holds the interpreter lock
 NEVER = -1  # the fold of rows that always stay in training
 
 
@@ -143,8 +145,9 @@ class Folds:
         """
         (first, *others), start = self.held_out, time.perf_counter()
         results, seconds = [work(first)], time.perf_counter() - start
-        workers = Workers(self.threads if seconds > WORTH_THREADS else 1)
-        return results + list(tracked(workers.map(work, others), doing, len(others), seconds > WORTH_THREADS))
+        slow = seconds > SLOW_FOLD
+        workers = Workers(self.threads if slow and math.prod(self.rows.X.shape) >= WORTH_THREADS else 1)
+        return results + list(tracked(workers.map(work, others), doing, len(others), slow))
 
     def model(self, like: Model, family: Family, fold: int) -> Model:
         """A model of features, with the priors of another, that has not seen one fold."""

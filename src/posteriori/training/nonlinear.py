@@ -16,7 +16,7 @@ from posteriori.densities.network import NetworkScorer
 from posteriori.densities.rows import repeated
 from posteriori.threads import Workers
 from posteriori.training.adam import fit_network
-from posteriori.training.folds import column_order
+from posteriori.training.folds import WORTH_THREADS, column_order
 from posteriori.training.linear import count_levels, standard_frame
 
 MOST_ROWS, MOST_VALUES = 40_000, 20_000_000  # in the sample that is fitted
@@ -137,8 +137,9 @@ class Forest(NonlinearFamily):
     def solve(self, rows: Rows, center: np.ndarray, scale: np.ndarray) -> ForestScorer:
         # A bootstrap draws as many rows as the weights sum to, whatever their unit.
         weights = rows.weights / rows.weights.mean()
+        threads = Workers(None).count if rows.X.size >= WORTH_THREADS else 1
         fitted = self.ensemble(rows.X.shape[1]).set_params(
-            max_leaf_nodes=MOST_LEAVES, n_jobs=Workers(None).count, random_state=0
+            max_leaf_nodes=MOST_LEAVES, n_jobs=threads, random_state=0
         )
         forest = ForestScorer.of(fitted.fit(rows.X.clip(-1e30, 1e30), rows.y, weights))
         votes = np.zeros((len(forest.votes), rows.n_classes))

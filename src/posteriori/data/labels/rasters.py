@@ -168,6 +168,7 @@ class PatchLabels(RasterLabels):
     def __init__(self, raster: ClassRaster, grid: Grid, notes: list[str]) -> None:
         super().__init__(raster, grid, notes)
         self._labelled = set[Window]()
+        self._sums = [np.empty((5, 0))]  # for each window's patches: the number, and sums for the centre
         self.classes = self.classes_among(self._survey())
 
     def _patches(self, window: Window, values: np.ndarray, labelled: np.ndarray) -> np.ndarray:
@@ -178,8 +179,12 @@ class PatchLabels(RasterLabels):
         first = 1 + window.row_off * self._grid.width + window.col_off * window.height
         for value in np.unique(values[labelled]):
             members = labelled & (values == value)
-            numbers, count = ndimage.label(members)
-            patches[members] = numbers[members] + (first - 1)
+            # Without the empty rows and columns, but for one after each patch, there is far less to search.
+            rows, columns = (
+                np.flatnonzero(np.convolve(members.any(axis=axis), [1, 1])[:-1]) for axis in (1, 0)
+            )
+            numbers, count = ndimage.label(packed := members[rows].take(columns, axis=1))
+            patches[members] = numbers[packed].astype(np.int64) + (first - 1)
             first += count
         return patches
 
@@ -198,6 +203,9 @@ class PatchLabels(RasterLabels):
             Classes.check_count(len(ids))
             self._labelled.add(window)
             patches, top, left = self._patches(window, values, labelled), window.row_off, window.col_off
+            rows, columns = np.divmod(np.flatnonzero(labelled), window.width)
+            cells = values[labelled], columns + left, rows + top, np.ones(len(rows))
+            self._sums.append(_sums_by(patches[labelled], cells))
             for axis, beyond in (0, (top + window.height, left)), (1, (top, left + window.width)):
                 if before := edges.pop((axis, top, left), None):
                     pairs = np.array([before[1], patches.take(0, axis)])
@@ -212,19 +220,8 @@ class PatchLabels(RasterLabels):
 
     @cached_property
     def centres(self) -> Centres:
-        found = [np.empty((5, 0))]
-        for window in self.pieces():
-            if (truth := self.read(window)) is not None:
-                rows, columns = np.nonzero(truth.known)
-                cells = (
-                    truth.ids[truth.known],
-                    columns + window.col_off,
-                    rows + window.row_off,
-                    np.ones(len(rows)),
-                )
-                found.append(_sums_by(np.asarray(truth.groups)[truth.known], cells))
-        groups, *sums = np.hstack(found)
-        numbers, ids, columns, rows, pixels = _sums_by(groups, sums)
+        patches, *sums = np.hstack(self._sums)
+        numbers, ids, columns, rows, pixels = _sums_by(self._across_windows(patches.astype(np.int64)), sums)
         return Centres(
             numbers.astype(np.int64), (ids / pixels).round(), np.array([columns, rows]).T / pixels[:, None]
         )
@@ -234,6 +231,10 @@ class PatchLabels(RasterLabels):
 
     def _groups_in(self, window: Window, ids: np.ndarray, known: np.ndarray) -> np.ndarray:
         patches = self._patches(window, ids, known)
+        patches[known] = self._across_windows(patches[known])
+        return patches
+
+    def _across_windows(self, patches: np.ndarray) -> np.ndarray:
         place = np.searchsorted(self._joined, patches).clip(max=len(self._joined) - 1)
         return np.where(self._joined[place] == patches, self._whole[place], patches)
 

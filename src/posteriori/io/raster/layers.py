@@ -309,8 +309,9 @@ def either(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | 
 
 
 def find_gaps(values: np.ndarray, nodata: float | None, dtype: str) -> np.ndarray | None:
-    finite = np.isfinite(values) if values.dtype.kind == "f" else np.True_
-    gaps = None if finite.all() else ~finite
+    gaps = None
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        gaps = ~finite
     if nodata is not None and math.isfinite(nodata):
         if np.dtype(dtype).kind != "f":
             marked = values == (nodata if nodata % 1 else int(nodata))
