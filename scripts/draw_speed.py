@@ -1,5 +1,6 @@
 """Draw the chart of docs/speed.md from its own table."""
 
+import re
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -9,15 +10,12 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 def ratios():
     """The name, ratio and target of each in-memory case that is held against a peer."""
-    for line in (DOCS / "speed.md").read_text().splitlines():
-        cells = [cell.strip(" *") for cell in line.split("|")[1:-1]]
-        if (
-            len(cells) == 5
-            and cells[3].endswith("×")
-            and cells[4].endswith("×")
-            and float(cells[4][:-1]) >= 3
-        ):
-            yield cells[0], float(cells[3][:-1]), float(cells[4][:-1])
+    section = (DOCS / "speed.md").read_text(encoding="utf-8").split("## In memory")[1].split("\n#")[0]
+    for name, ratio, target in re.findall(
+        r"^\| (\S+) \|.*\| ([\d.]+)× \| ([\d.]+)× \|$", section, re.MULTILINE
+    ):
+        if float(target) >= 3:
+            yield name, float(ratio), float(target)
 
 
 def main():
