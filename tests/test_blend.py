@@ -149,3 +149,17 @@ def test_a_group_that_is_nearly_all_of_its_class_is_always_fitted():
             X, y, group=(groups + 31 * shift) % 211, method="pooled", positive=1, false_alarm=0.1
         )
         assert capped.totals[1] >= 570
+
+
+def test_members_that_share_a_tile_score_as_they_do_alone():
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    X = rng.normal(y[:, None], 1, (600, 5)) * [1, 1e3, 1e-3, 0, 1] + 1e4
+    members = [po.train(X, y + 1, method=method).scorer for method in ("pooled", "network")]
+    blend = BlendScorer(tuple(members), np.array([0.3, 0.6]))
+    X[100, 0], X[101, 0] = 1e9, np.nan
+    found, exact = blend.approximate(X)[:, :600], blend.exact(X, relative=True)[:, :600]
+    assert found.dtype == np.float32 and blend._in_one_frame
+    np.testing.assert_allclose(found - found.max(axis=0), exact - exact.max(axis=0), rtol=1e-4, atol=1e-3)
+    # Among many gaps the members load the rows for themselves, which must not change a bit.
+    X[300:330, 1] = np.nan
+    np.testing.assert_array_equal(blend.approximate(X)[:, :300], found[:, :300])

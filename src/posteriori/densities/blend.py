@@ -2,14 +2,23 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from posteriori.densities.family import Family
-from posteriori.densities.gaps import flag_gaps
+from posteriori.densities.gaps import flag_gaps, glance_at_gaps
 from posteriori.densities.independent import PartStatistics
 from posteriori.densities.rows import Rows
-from posteriori.densities.scorer import OPTIONAL, Density, Repair, Scorer, check_reach
+from posteriori.densities.scorer import (
+    FAR_IN_FLOAT32,
+    OPTIONAL,
+    Density,
+    Repair,
+    Scorer,
+    check_reach,
+    unusual_rows,
+)
 from posteriori.densities.sparse import gaps_in
 from posteriori.errors import InputError
 
@@ -70,18 +79,48 @@ class BlendScorer(Scorer):
         return max(member.tile_rows for member in self.members)
 
     def exact(self, X: np.ndarray, *, relative: bool = False, valid: np.ndarray | None = None) -> np.ndarray:
-        return self._weighted(lambda member, rows: member.exact(X, relative=True, valid=rows), X, valid)
+        return self._weighted(
+            self.members, lambda member, rows: member.exact(X, relative=True, valid=rows), X, valid
+        )
+
+    @cached_property
+    def _in_one_frame(self) -> list[Scorer] | None:
+        """The members, if all can score one tile of float32. Loading it is a third of their work."""
+        first, *others = self.members
+        try:
+            with np.errstate(all="ignore"):
+                moved = [each.in_frame(*first.frame) for each in others]
+        except InputError:  # the weights would overflow
+            return None
+        members = [each for each in (first, *moved) if each is not None and each.takes_float32]
+        return members if len(members) == len(self.members) and self.gap_scores is None else None
 
     def approximate(self, X: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
-        return self._weighted(lambda member, rows: member.approximate(X, rows), X, valid)
+        def one_by_one(X: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+            members = self._in_one_frame or self.members
+            return self._weighted(members, lambda member, rows: member.approximate(X, rows), X, valid)
+
+        if self._in_one_frame is None or glance_at_gaps(X, valid).any():
+            return one_by_one(X, valid)
+        x, norms, own = self.members[0].load(X, np.float32)
+        scores = np.zeros_like(own)
+        with np.errstate(invalid="ignore", over="ignore"):  # such rows are scored again
+            for member, weight in zip(self._in_one_frame, self.weights.tolist(), strict=True):
+                member.rank(x, own)
+                own *= weight
+                scores += own
+        if len(rows := unusual_rows(norms[: len(X)], FAR_IN_FLOAT32, valid)):
+            scores[:, rows] = one_by_one(X[rows], None)[:, : len(rows)]
+        return scores
 
     def _weighted(
         self,
+        members: Sequence[Scorer],
         score: Callable[[Scorer, np.ndarray | None], np.ndarray],
         X: np.ndarray,
         valid: np.ndarray | None,
     ) -> np.ndarray:
-        tile, flags = score(self.members[0], valid), gaps_in(X)
+        tile, flags = score(members[0], valid), gaps_in(X)
         gaps = np.flatnonzero(flags)
         scores = tile[:, : len(X)]  # without the tile's spare columns
         generative = scores[:, gaps]
@@ -89,7 +128,7 @@ class BlendScorer(Scorer):
             valid = ~flags if valid is None else valid & ~flags
         first, *others = self.weights.tolist()  # plain floats leave float32 tiles as they are
         tile *= first
-        for member, weight in zip(self.members[1:], others, strict=True):
+        for member, weight in zip(members[1:], others, strict=True):
             own = score(member, valid)
             own *= weight
             tile += own

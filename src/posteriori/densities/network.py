@@ -72,5 +72,12 @@ class NetworkScorer(Scorer):
         scores = self.score_plainly(np.where(np.isnan(X), self.hidden.center, X), relative)
         return scores * ~np.isnan(X).all(axis=1)
 
+    def in_frame(self, center: np.ndarray, scale: np.ndarray) -> Self | None:
+        weights = self.hidden.linear[0]
+        if weights[:, scale == 0].any():
+            return None
+        biases = self.hidden.intercepts + weights @ (center - self.hidden.center)
+        return replace(self, hidden=Linear(center, scale, weights / np.where(scale == 0, 1, scale), biases))
+
     def marginal(self, columns: np.ndarray) -> Self:
         return replace(self, hidden=self.hidden.marginal(columns))

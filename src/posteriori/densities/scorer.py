@@ -123,6 +123,16 @@ class Scorer(ABC):
         """The centre that is taken from each column, and the scale that then multiplies it."""
         return np.zeros(self.shape[1]), np.ones(self.shape[1])
 
+    def in_frame(self, center: np.ndarray, scale: np.ndarray) -> Scorer | None:
+        """A scorer that gives whole rows the same scores from another `frame`, if there is one.
+
+        Parameters
+        ----------
+        center, scale : ndarray of shape (n_features,)
+            The other frame.
+        """
+        return None
+
     @property
     def generative(self) -> Density | None:
         """The class densities behind the scores, if there are any."""
@@ -240,12 +250,12 @@ class Scorer(ABC):
             scores[:, : len(X)], scores[:, len(X) :] = self.score_sparse(X, relative), 0
             return scores
         x, norms, scores = self.load(X)
-        rows = _unusual(norms[: len(X)], FAR, valid)
+        rows = unusual_rows(norms[: len(X)], FAR, valid)
         if len(rows) and self.fills_gaps:
             # Many gaps in a row mostly come in a few patterns, as under clouds, and a marginal then serves better.
             gaps = Gaps.taken_from(x, norms, len(X), min(3 + len(x) // 6, len(x) - 1))
             self.score_filled(x, gaps, scores, relative)
-            rows = _unusual(norms[: len(X)], FAR, valid)
+            rows = unusual_rows(norms[: len(X)], FAR, valid)
         else:
             (self.rank if relative else self.score)(x, scores)
         if len(rows):
@@ -266,7 +276,7 @@ class Scorer(ABC):
             return self.exact(X, relative=True, valid=valid)
         x, norms, scores = self.load(X, np.float32)
         self.rank(x, scores)
-        if len(rows := _unusual(norms[: len(X)], FAR_IN_FLOAT32, valid)):
+        if len(rows := unusual_rows(norms[: len(X)], FAR_IN_FLOAT32, valid)):
             own = self.exact(X[rows], relative=True)[:, : len(rows)]
             scores[:, rows] = np.maximum(own - own.max(axis=0), -1e20)
         return scores
@@ -564,7 +574,7 @@ def check_covariances(classes: int, features: int) -> None:
         )
 
 
-def _unusual(norms: np.ndarray, far: float, valid: np.ndarray | None) -> np.ndarray:
+def unusual_rows(norms: np.ndarray, far: float, valid: np.ndarray | None) -> np.ndarray:
     """The places of the valid rows that have gaps or lie far out."""
     if norms.max(initial=0) < far**2:
         return np.empty(0, int)
